@@ -1,0 +1,1 @@
+"""Case studies on real data, which the workflow runs under the target `cases`."""

@@ -1,0 +1,1 @@
+"""The scikit-learn classes, and the backtests and cross-validation of them."""

@@ -1,0 +1,64 @@
+"""The parts of a page, and the template that turns them into one offline HTML file."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: Path
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return "data:image/png;base64," + b64encode(self.png.read_bytes()).decode()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table; floats are shown to four significant digits."""
+
+    table: pd.DataFrame
+    caption: str = ""
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[_shown(cell) for cell in row] for row in self.table.itertuples(index=False)]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Preformatted text, folded under its title."""
+
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its parts; a plain string is a paragraph. All text is escaped."""
+
+    heading: str
+    parts: Sequence[str | Picture | Listing | Verbatim]
+
+
+def render_page(templates: Path, title: str, sections: Sequence[Section]) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(templates),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(title=title, sections=sections)
+
+
+def _shown(cell: object) -> str:
+    if pd.isna(cell):  # type: ignore[call-overload]
+        return ""
+    return f"{cell:.4g}".replace("-", "−") if isinstance(cell, float) else str(cell)

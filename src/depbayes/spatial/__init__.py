@@ -1,0 +1,1 @@
+"""Spatial Gaussian time series: correlation, kriging, rules, error rates and designs."""

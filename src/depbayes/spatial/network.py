@@ -1,0 +1,143 @@
+"""A network of labelled stations, and kriging from it.
+
+Axes: n stations, L locations, T times, K classes, q covariates (the constant included).
+Classes are numbered from 0, so the paper's class 1 is label 0.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+from scipy.spatial.distance import cdist
+
+from depbayes.arrays import Floats, Ints, cholesky, solve_lower, solve_positive
+from depbayes.errors import InputError
+from depbayes.spatial.correlation import Matern
+
+# On a station without a nugget ρ is 0, or slightly negative from rounding.
+SMALLEST_KRIGING_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Network:
+    """Stations with their classes and spatial correlation: all of the model but B and Σ.
+
+    Parameters
+    ----------
+    coordinates : (n, d)
+        Distances are Euclidean, in any number of dimensions.
+    labels : (n,)
+        Classes 0, …, K − 1.
+    covariates : (n, q), optional
+        The rows x(s), the constant included. By default the class means alone, q = 1.
+    """
+
+    coordinates: Floats
+    labels: Ints
+    correlation: Matern
+    covariates: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    @property
+    def classes(self) -> int:
+        return max(2, int(self.labels.max()) + 1)
+
+    @property
+    def freedom(self) -> int:
+        """ν = n − Kq, the degrees of freedom left for Σ."""
+        return self.size - self.design.shape[1]
+
+    @cached_property
+    def design(self) -> Floats:
+        """X = X₁ ⊕ … ⊕ X_K, ``(n, Kq)``, in the stations' own order."""
+        covariates = np.ones((self.size, 1)) if self.covariates is None else self.covariates
+        return class_rows(covariates, self.classes)[np.arange(self.size), self.labels]
+
+    @cached_property
+    def factor(self) -> Floats:
+        """The lower Cholesky factor of R."""
+        factor = cholesky(self.correlation.among(cdist(self.coordinates, self.coordinates)))
+        if np.isnan(factor[0, 0]):
+            raise InputError(
+                "The stations' correlation matrix is singular: some are at one place, or too close"
+                " for so smooth a correlation. Add a nugget."
+            )
+        return factor
+
+    @cached_property
+    def whitened_design(self) -> Floats:
+        return solve_lower(self.factor, self.design)
+
+    @cached_property
+    def coefficient_cov(self) -> Floats:
+        """R_B = (XᵀR⁻¹X)⁻¹: the covariance of B̂ is R_B ⊗ Σ."""
+        information = self.whitened_design.T @ self.whitened_design
+        cov = solve_positive(information, np.eye(len(information)))
+        if np.isnan(cov).any():
+            raise InputError(
+                "The class means cannot be estimated: a class is empty, or a covariate is"
+                " collinear within a class."
+            )
+        return cov
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """The inverse of `factor`. A product with it is much faster than a triangular solve."""
+        return np.asarray(lapack.dtrtri(self.factor, lower=True)[0])
+
+
+@dataclass(frozen=True)
+class Kriging:
+    """What a network says about L locations, before any measurement.
+
+    Attributes
+    ----------
+    whitened : (L, n)
+        r₀ whitened by the factor of R.
+    variance : (L,)
+        ρ = 1 − r₀ᵀα₀.
+    rows : (L, K, Kq)
+        x₀ in each class's block.
+    offsets : (L, K, Kq)
+        h_l, those rows minus Xᵀα₀. In class l, Z₀ − Mᵀα₀ is N(Bᵀh_l, ρΣ).
+    """
+
+    network: Network
+    whitened: Floats
+    variance: Floats
+    rows: Floats
+    offsets: Floats
+
+    @cached_property
+    def weights(self) -> Floats:
+        """α₀ = R⁻¹r₀, ``(L, n)``."""
+        return self.whitened @ self.network.whitener
+
+    def class_means(self, measurements: Floats, coefficients: Floats) -> Floats:
+        """The mean of Z₀ in each class, ``(..., L, K, T)``, given M ``(..., n, T)`` and B."""
+        kriged = self.weights @ measurements
+        trend = self.offsets.reshape(-1, self.offsets.shape[-1]) @ coefficients
+        return kriged[..., None, :] + trend.reshape(*trend.shape[:-2], *self.offsets.shape[:2], -1)
+
+
+def krige(network: Network, locations: Floats, covariates: Floats | None = None) -> Kriging:
+    """Krige ``locations`` ``(L, d)``; ``covariates`` ``(L, q)`` are needed if the network has any."""
+    if (covariates is None) != (network.covariates is None):
+        raise InputError("Give covariates for both the stations and the locations, or for neither.")
+    correlations = network.correlation.between(cdist(locations, network.coordinates))
+    whitened = blas.dtrmm(1.0, network.whitener, correlations.T, lower=True, overwrite_b=True).T
+    variance = np.maximum(1 - np.vecdot(whitened, whitened), SMALLEST_KRIGING_VARIANCE)
+    covariates = np.ones((len(locations), 1)) if covariates is None else covariates
+    rows = class_rows(covariates, network.classes)
+    offsets = rows - (whitened @ network.whitened_design)[:, None, :]
+    return Kriging(network, whitened, variance, rows, offsets)
+
+
+def class_rows(covariates: Floats, classes: int) -> Floats:
+    """Each row of ``(L, q)`` placed in each class's block: ``(L, K, Kq)``."""
+    blocks = np.einsum("kc,lq->lkcq", np.eye(classes), covariates)
+    return np.asarray(blocks.reshape(len(covariates), classes, -1))

@@ -1,0 +1,113 @@
+"""AR(p) covariance over T times, and its maximum-likelihood fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import toeplitz
+
+from depbayes.arrays import Floats
+from depbayes.errors import InputError
+
+
+@dataclass(frozen=True)
+class Autoregression:
+    """A stationary AR(p): partial autocorrelations ``(..., p)`` and marginal variance ``(...)``."""
+
+    partials: Floats
+    variance: Floats
+
+    @classmethod
+    def from_coefficients(cls, coefficients: Floats, variance: float = 1.0) -> "Autoregression":
+        """From φ₁, …, φ_p, by running Durbin and Levinson's recursion backwards."""
+        phi = np.asarray(coefficients, dtype=float)
+        partials = np.empty(len(phi))
+        for lag in reversed(range(len(phi))):
+            partials[lag] = last = phi[lag]
+            if not abs(last) < 1:
+                raise InputError("the AR coefficients are not stationary; move them towards 0")
+            phi = (phi[:lag] + last * phi[:lag][::-1]) / (1 - last**2)
+        return cls(partials, np.asarray(variance, dtype=float))
+
+    @property
+    def coefficients(self) -> Floats:
+        return -_lag_polynomial(self.partials)[..., 1:]
+
+    def covariance(self, times: int) -> Floats:
+        """Σ, ``(..., T, T)``."""
+        order = self.partials.shape[-1]
+        correlations = np.zeros((*self.partials.shape[:-1], times))
+        correlations[..., 0] = 1
+        for lag in range(1, times if order else 0):
+            used = min(lag, order)
+            if lag <= order:
+                phi = -_lag_polynomial(self.partials[..., :used])[..., 1:]
+            correlations[..., lag] = np.vecdot(phi, correlations[..., lag - used : lag][..., ::-1])
+        lags = np.abs(np.subtract.outer(np.arange(times), np.arange(times)))
+        return np.asarray(self.variance[..., None, None] * correlations[..., lags])
+
+    def covariance_tangents(self, times: int) -> Floats:
+        """∂Σ/∂θ_j, ``(p + 1, T, T)``, for the log innovation variance and each φ; needs T > p."""
+        cov, polynomial = self.covariance(times), _lag_polynomial(self.partials)
+        innovation = self.variance * np.prod(1 - self.partials**2)
+        # Σ⁻¹ is quadratic in φ, so a central difference of any width is exact.
+        slopes = [
+            (_precision(polynomial - step, times) - _precision(polynomial + step, times)) / 2
+            for step in np.eye(len(polynomial))[1:]
+        ]
+        return np.stack([cov, *(-cov @ slope @ cov / innovation for slope in slopes)])
+
+
+def fit_autoregression(sample_cov: Floats, order: int) -> Autoregression:
+    """Maximise the exact Gaussian likelihood of an AR(p), given ``(..., T, T)``; needs T ≥ 2p."""
+    times = sample_cov.shape[-1]
+    if times < 2 * order:
+        raise InputError(f"An AR({order}) fit needs at least {2 * order} times, not {times}.")
+    # With β = (1, −φ), tr(Σ⁻¹S) is βᵀDβ over the innovation variance.
+    sums = np.empty((*sample_cov.shape[:-2], order + 1, order + 1))
+    for i, j in np.ndindex(order + 1, order + 1):
+        sums[..., i, j] = np.trace(sample_cov[..., i : times - j, j : times - i], 0, -2, -1)
+
+    partials = np.zeros((*sample_cov.shape[:-2], order))
+    for _ in range(500):
+        before = partials.copy()
+        for lag in range(order):
+            partials[..., lag] = _best_partial(sums, partials, lag, times)
+        if order < 2 or not (np.abs(partials - before) > 1e-9).any():
+            break
+    polynomial = _lag_polynomial(partials)
+    innovation = np.vecdot(polynomial, np.matvec(sums, polynomial)) / times
+    return Autoregression(partials, np.asarray(innovation / np.prod(1 - partials**2, axis=-1)))
+
+
+def _best_partial(sums: Floats, partials: Floats, lag: int, times: int) -> Floats:
+    """Minimise T·log(βᵀDβ) − (lag + 1)·log(1 − κ²) in one partial κ, of which β is affine."""
+    chosen = np.arange(partials.shape[-1]) == lag
+    base = _lag_polynomial(np.where(chosen, 0.0, partials))
+    slope = _lag_polynomial(np.where(chosen, 1.0, partials)) - base
+    a, b, c = (
+        np.vecdot(left, np.matvec(sums, right))
+        for left, right in ((slope, slope), (slope, base), (base, base))
+    )
+    kappa, step = np.zeros(np.shape(a)), 0.5
+    for _ in range(40):  # The derivative is a cubic with one root in (−1, 1): bisect.
+        squares = (a * kappa + 2 * b) * kappa + c
+        rising = times * (a * kappa + b) * (1 - kappa**2) + (lag + 1) * kappa * squares > 0
+        kappa, step = kappa + np.where(rising, -step, step), step / 2
+    return kappa
+
+
+def _lag_polynomial(partials: Floats) -> Floats:
+    """β = (1, −φ₁, …, −φ_p), by Durbin and Levinson's recursion."""
+    order = partials.shape[-1]
+    polynomial = np.zeros((*partials.shape[:-1], order + 1))
+    polynomial[..., 0] = 1
+    for lag in range(1, order + 1):
+        polynomial[..., : lag + 1] -= partials[..., lag - 1, None] * polynomial[..., lag::-1]
+    return polynomial
+
+
+def _precision(polynomial: Floats, times: int) -> Floats:
+    """Σ⁻¹ at unit innovation variance, by Gohberg and Semencul's formula."""
+    padded = np.pad(polynomial, (0, times + 1 - len(polynomial)))
+    ahead, behind = (toeplitz(column, np.zeros(times)) for column in (padded[:-1], padded[:0:-1]))
+    return np.asarray(ahead @ ahead.T - behind @ behind.T)

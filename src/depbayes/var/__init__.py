@@ -1,0 +1,1 @@
+"""Vector autoregressions: the process, priors, posteriors and predictive densities."""
