@@ -1,0 +1,67 @@
+"""The series to expect in each class, at new places or at each station with that one left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depbayes.arrays import Bools, Floats, cholesky, diagonal, solve_lower
+from depbayes.spatial.fitting import FittedModel, Sites
+from depbayes.spatial.network import class_rows, krige
+
+_TINY = 1e-10
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """In class l the series is N(``means[:, l]``, ``scales[:, l]`` · Σ), with B integrated out.
+
+    ``withdrawn`` ``(n, T)`` holds, for stations left out, the v whose vvᵀ leaves the scatter.
+    """
+
+    model: FittedModel
+    means: Floats  # (L, K, T)
+    scales: Floats  # (L, K)
+    withdrawn: Floats | None = None
+
+    @classmethod
+    def at(cls, model: FittedModel, sites: Sites) -> "Forecast":
+        kriging = krige(model.network, sites.coordinates, sites.covariates)
+        leverage = diagonal(kriging.offsets @ model.network.coefficient_cov @ kriging.offsets.mT)
+        means = kriging.class_means(model.measurements, model.coefficients)
+        return cls(model, means, kriging.variance[:, None] + leverage)
+
+    @classmethod
+    def left_out(cls, model: FittedModel) -> "Forecast":
+        """All n forecasts without a refit, from the diagonal of P; R stays as it was fitted."""
+        network, contrasts = model.network, model.contrasts
+        precision = np.maximum(contrasts.precision.diagonal(), _TINY)[:, None]
+        residuals = contrasts.precision @ model.measurements / precision
+        covariates = (
+            np.ones((network.size, 1)) if network.covariates is None else network.covariates
+        )
+        # From the station's own class to each class, and its own pull on that change of mean.
+        change = class_rows(covariates, network.classes) - network.design[:, None]
+        gain = 1 + np.matvec(change, contrasts.estimator.T)
+        means = model.measurements[:, None] - gain[..., None] * residuals[:, None]
+        means += change @ model.coefficients
+        scales = gain**2 / precision + np.vecdot(change @ contrasts.coefficient_cov, change)
+        return cls(model, means, scales, np.sqrt(precision) * residuals)
+
+    def log_densities(self, series: Floats, observed: Bools) -> Floats:
+        """The predictive rule's t densities ``(L, K)`` of the ``observed`` times, up to a constant."""
+        model = self.model
+        factor = cholesky((model.temporal.scatter + model.scatter)[np.ix_(observed, observed)])
+        whitener = solve_lower(factor, np.eye(len(factor))).T
+        gaps = (series[:, None] - self.means)[..., observed] @ whitener
+        squares = np.vecdot(gaps, gaps)
+        freedom = model.temporal.freedom + model.network.freedom - np.count_nonzero(~observed)
+        if self.withdrawn is not None:
+            own = self.withdrawn[:, observed] @ whitener
+            squares += (
+                np.matvec(gaps, own) ** 2 / np.maximum(1 - np.vecdot(own, own), _TINY)[:, None]
+            )
+            freedom -= 1
+        return np.asarray(
+            -len(factor) / 2 * np.log(self.scales)
+            - (freedom + 1) / 2 * np.log1p(squares / self.scales)
+        )

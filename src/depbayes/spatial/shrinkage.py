@@ -1,0 +1,119 @@
+"""The temporal covariance Σ: unstructured, AR(p), or shrunk from the first towards the second.
+
+All three are one law, Σ ~ inverse Wishart(Ψ, d) with Ψ proportional to an AR(p) covariance:
+Ψ = 0 and d = 0 leave Σ unstructured, and a huge d pins it to the AR(p).
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import eigvalsh
+from scipy.special import gammaln
+
+from depbayes.arrays import Floats, cholesky, log_determinant
+from depbayes.errors import InputError
+from depbayes.spatial.temporal import fit_autoregression
+
+Structure = Literal["auto", "unstructured", "ar", "shrunk"]
+
+HIGHEST_ORDER = 4
+_PINNED = 1e7
+
+
+@dataclass(frozen=True)
+class TemporalPrior:
+    """Σ ~ inverse Wishart(``scatter``, ``freedom``), and the deviance (BIC) that it earned."""
+
+    structure: Structure
+    order: int
+    scatter: Floats
+    freedom: float
+    deviance: float
+
+    def __str__(self) -> str:
+        names = {"ar": "AR({})", "shrunk": "shrunk towards AR({})", "unstructured": "unstructured"}
+        return names[self.structure].format(self.order)
+
+    def covariance(self, scatter: Floats, freedom: int) -> Floats:
+        """Σ̂, the inverse of the posterior mean of Σ⁻¹, given the residuals' scatter."""
+        return (self.scatter + scatter) / (self.freedom + freedom)
+
+
+def choose_temporal(scatter: Floats, freedom: int, structure: Structure = "auto") -> TemporalPrior:
+    """The best-supported prior, given the scatter MᵀPM with ν = ``freedom``."""
+    if structure == "unstructured":
+        return _require(_unstructured(scatter, freedom), freedom)
+    autoregression = _autoregression(scatter, freedom, np.ones(len(scatter)))
+    if structure == "ar":
+        return autoregression
+    # Each time may have a variance of its own, as rainfall has over the seasons.
+    scaled = _autoregression(scatter, freedom, np.sqrt(scatter.diagonal()))
+    options = [_shrunk(scatter, freedom, target) for target in (autoregression, scaled)]
+    if structure == "auto":
+        options += [autoregression, scaled, _unstructured(scatter, freedom)]
+    return min(options, key=lambda option: option.deviance)
+
+
+def _unstructured(scatter: Floats, freedom: int) -> TemporalPrior:
+    times = len(scatter)
+    deviance = np.inf
+    if freedom >= times and np.linalg.cond(_correlation(scatter)) < 1e11:
+        deviance = freedom * (float(log_determinant(cholesky(scatter / freedom))) + times)
+        deviance += times * (times + 1) / 2 * np.log(freedom)
+    return TemporalPrior("unstructured", 0, np.zeros_like(scatter), 0.0, deviance)
+
+
+def _require(unstructured: TemporalPrior, freedom: int) -> TemporalPrior:
+    times = len(unstructured.scatter)
+    if freedom < times:
+        raise InputError(
+            f"An unstructured covariance over {times} times needs {times - freedom} more stations."
+        )
+    if np.isinf(unstructured.deviance):
+        raise InputError(
+            "An unstructured covariance is singular: one time is a combination of the others,"
+            " such as their total. Leave it out."
+        )
+    return unstructured
+
+
+def _autoregression(scatter: Floats, freedom: int, scales: Floats) -> TemporalPrior:
+    """The AR(p) of the series over ``scales``, with p raised for as long as BIC falls."""
+    times, outer = len(scatter), np.outer(scales, scales)
+    fits: list[TemporalPrior] = []
+    for order in range(min(HIGHEST_ORDER, (times - 1) // 2) + 1):
+        cov = fit_autoregression(scatter / freedom / outer, order).covariance(times) * outer
+        parameters = order + (times if np.ptp(scales) else 1)
+        deviance = freedom * (float(log_determinant(cholesky(cov))) + times)
+        deviance += parameters * np.log(freedom)
+        if fits and not deviance < fits[-1].deviance:
+            break
+        fits.append(TemporalPrior("ar", order, _PINNED * cov, _PINNED, deviance))
+    return fits[-1]
+
+
+def _shrunk(scatter: Floats, freedom: int, target: TemporalPrior) -> TemporalPrior:
+    """Ψ = c · ``target``, with c and d from a grid of the marginal likelihood."""
+    times, cov = len(scatter), target.scatter / target.freedom
+    spectrum = np.maximum(eigvalsh(scatter, cov), 0)
+    strength = times - 1 + np.geomspace(1, 100 * (times + freedom), 40)[:, None]
+    scale = strength * np.geomspace(1e-3, 1.5, 120)
+    halves = (strength - np.arange(times)) / 2
+    normaliser = (gammaln(halves + freedom / 2) - gammaln(halves)).sum(axis=1, keepdims=True)
+    # As a difference from the target's deviance, which already pays for the target's parameters.
+    excess = (
+        (strength + freedom) * np.log1p(spectrum / scale[..., None]).sum(axis=-1)
+        + freedom * times * (np.log(scale / 2) - 1)
+        - 2 * normaliser
+    )
+    row, column = np.unravel_index(excess.argmin(), excess.shape)
+    deviance = target.deviance + excess[row, column] + np.log(freedom)
+    return TemporalPrior(
+        "shrunk", target.order, scale[row, column] * cov, strength[row, 0], deviance
+    )
+
+
+def _correlation(scatter: Floats) -> Floats:
+    scales = np.sqrt(scatter.diagonal())
+    return np.asarray(scatter / np.outer(scales, scales))
