@@ -64,11 +64,15 @@ class FittedModel:
         return self.temporal.covariance(self.scatter, self.network.freedom)
 
 
+def uncorrelated_network(sites: Sites, labels: Ints) -> Network:
+    return Network(sites.coordinates, labels, Matern(1.0, nugget=1.0), sites.covariates)
+
+
 def fit_model(
     sites: Sites, labels: Ints, known: Known | None = None, structure: Structure = "auto"
 ) -> FittedModel:
     """Alternate between the correlation, and Σ with the gaps, until the likelihood stops rising."""
-    network = Network(sites.coordinates, labels, Matern(1.0, nugget=1.0), sites.covariates)
+    network = uncorrelated_network(sites, labels)
     model = fit_given_correlation(network, sites.series, structure)
     likelihood = RestrictedLikelihood(
         sites.coordinates, network.design, sites.series.shape[1], known or Known()

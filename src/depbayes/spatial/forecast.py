@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depbayes.arrays import Bools, Floats, cholesky, diagonal, solve_lower
+from depbayes.arrays import Bools, Floats, Ints, cholesky, diagonal, solve_lower
 from depbayes.spatial.fitting import FittedModel, Sites
+from depbayes.spatial.gaps import gap_patterns
 from depbayes.spatial.network import class_rows, krige
 
 _TINY = 1e-10
@@ -47,21 +48,30 @@ class Forecast:
         scales = gain**2 / precision + np.vecdot(change @ contrasts.coefficient_cov, change)
         return cls(model, means, scales, np.sqrt(precision) * residuals)
 
-    def log_densities(self, series: Floats, observed: Bools) -> Floats:
-        """The predictive rule's t densities ``(L, K)`` of the ``observed`` times, up to a constant."""
-        model = self.model
-        factor = cholesky((model.temporal.scatter + model.scatter)[np.ix_(observed, observed)])
-        whitener = solve_lower(factor, np.eye(len(factor))).T
-        gaps = (series[:, None] - self.means)[..., observed] @ whitener
-        squares = np.vecdot(gaps, gaps)
-        freedom = model.temporal.freedom + model.network.freedom - np.count_nonzero(~observed)
-        if self.withdrawn is not None:
-            own = self.withdrawn[:, observed] @ whitener
-            squares += (
-                np.matvec(gaps, own) ** 2 / np.maximum(1 - np.vecdot(own, own), _TINY)[:, None]
-            )
+    def log_densities(self, series: Floats) -> Floats:
+        """The predictive rule's t densities ``(L, K)`` of the observed times, up to a constant."""
+        return self.condition(series)[0]
+
+    def condition(self, series: Floats) -> tuple[Floats, Floats]:
+        """`log_densities`, and the series ``(L, K, T)`` with its gaps filled for each class."""
+        scatter = self.model.temporal.scatter + self.model.scatter
+        densities, filled = np.empty(self.scales.shape), self.means.copy()
+        for observed, rows in gap_patterns(series):
+            factor = cholesky(scatter[np.ix_(observed, observed)])
+            whitener = solve_lower(factor, np.eye(len(factor))).T
+            surprises = (series[rows, None] - self.means[rows])[..., observed] @ whitener
+            filled[rows] += surprises @ (whitener.T @ scatter[observed])
+            densities[rows] = self._student(surprises, whitener, observed, rows)
+        return densities, filled
+
+    def _student(self, surprises: Floats, whitener: Floats, observed: Bools, rows: Ints) -> Floats:
+        squares, scales = np.vecdot(surprises, surprises), self.scales[rows]
+        freedom = self.model.temporal.freedom + self.model.network.freedom - np.sum(~observed)
+        if self.withdrawn is not None:  # Sherman and Morrison's formula
+            own = self.withdrawn[np.ix_(rows, observed)] @ whitener
+            remaining = np.maximum(1 - np.vecdot(own, own), _TINY)
+            squares += np.matvec(surprises, own) ** 2 / remaining[:, None]
             freedom -= 1
         return np.asarray(
-            -len(factor) / 2 * np.log(self.scales)
-            - (freedom + 1) / 2 * np.log1p(squares / self.scales)
+            -observed.sum() / 2 * np.log(scales) - (freedom + 1) / 2 * np.log1p(squares / scales)
         )

@@ -37,7 +37,7 @@ class Completion:
         for run in self.runs:
             weighted = run.cov * precision[np.ix_(run.stations, run.stations)]
             scatter += _sum_by(run.times, len(scatter), weighted)
-        return (scatter + scatter.T) / 2
+        return np.asarray((scatter + scatter.T) / 2)
 
     def whitened(self, temporal_cov: Floats) -> Floats:
         """Some ``(n, m)`` matrix Y with YYᵀ = E[MΣ⁻¹Mᵀ], but for a constant at each time."""

@@ -17,7 +17,7 @@ def on_globe(lonlat: Floats) -> Floats:
     lon, lat = np.radians(wrap_longitudes(lonlat[:, 0])), np.radians(lonlat[:, 1])
     unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
     # To a millimetre, so that two spellings of one place, such as a pole, are at distance 0.
-    return np.round(EARTH_RADIUS_KM * unit, 6)
+    return np.asarray(EARTH_RADIUS_KM * unit).round(6)
 
 
 def wrap_longitudes(longitudes: Floats, centre: float = 0.0) -> Floats:

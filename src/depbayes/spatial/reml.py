@@ -53,7 +53,7 @@ def fit_range(network: Network, measurements: Floats) -> Matern:
         value += network.freedom * pivots[width:].sum()
         return 1e30 if np.isnan(value) else float(value)
 
-    grid = np.linspace(*np.log(range_bounds(network.coordinates)), 9)
+    grid = np.log(np.geomspace(*range_bounds(network.coordinates), num=9))
     best = int(np.argmin([deviance(log_range) for log_range in grid]))
     bracket = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     found = minimize_scalar(deviance, bounds=bracket, options={"xatol": 1e-3})
@@ -67,6 +67,9 @@ class Known:
     range: float | None = None
     smoothness: float | None = None
     nugget: float | None = None
+
+    def __post_init__(self) -> None:
+        Matern(**{"range": 1.0} | self.values)  # refuses values that no Matérn has
 
     @property
     def values(self) -> dict[str, float]:
@@ -101,7 +104,7 @@ class RestrictedLikelihood:
             for share, nugget in ((0.08, 0.2), (0.4, 0.15), (2.0, 0.04))
         ]
         points = [np.clip(guess[self.free], *self.bounds.T) for guess in guesses]
-        return min(points, key=lambda point: self.deviance(point, whitened)[0])
+        return np.asarray(min(points, key=lambda point: self.deviance(point, whitened)[0]))
 
     def improve(self, point: Floats, whitened: Floats) -> tuple[Floats, float]:
         """The optimum near ``point``, and the fall in deviance on the way."""

@@ -51,14 +51,22 @@ def choose_temporal(scatter: Floats, freedom: int, structure: Structure = "auto"
     scaled = _autoregression(scatter, freedom, np.sqrt(scatter.diagonal()))
     options = [_shrunk(scatter, freedom, target) for target in (autoregression, scaled)]
     if structure == "auto":
-        options += [autoregression, scaled, _unstructured(scatter, freedom)]
+        options += [autoregression, scaled]
+        if freedom >= len(scatter) + 2:  # With fewer, Σ̂⁻¹ has no mean.
+            options.append(_unstructured(scatter, freedom))
     return min(options, key=lambda option: option.deviance)
+
+
+def is_invertible(scatter: Floats, freedom: int) -> bool:
+    """Whether an unstructured Σ̂ can be used: enough stations, and no time made of the others."""
+    scales = np.sqrt(scatter.diagonal())
+    return freedom >= len(scatter) and np.linalg.cond(scatter / np.outer(scales, scales)) < 1e11
 
 
 def _unstructured(scatter: Floats, freedom: int) -> TemporalPrior:
     times = len(scatter)
     deviance = np.inf
-    if freedom >= times and np.linalg.cond(_correlation(scatter)) < 1e11:
+    if is_invertible(scatter, freedom):
         deviance = freedom * (float(log_determinant(cholesky(scatter / freedom))) + times)
         deviance += times * (times + 1) / 2 * np.log(freedom)
     return TemporalPrior("unstructured", 0, np.zeros_like(scatter), 0.0, deviance)
@@ -112,8 +120,3 @@ def _shrunk(scatter: Floats, freedom: int, target: TemporalPrior) -> TemporalPri
     return TemporalPrior(
         "shrunk", target.order, scale[row, column] * cov, strength[row, 0], deviance
     )
-
-
-def _correlation(scatter: Floats) -> Floats:
-    scales = np.sqrt(scatter.diagonal())
-    return np.asarray(scatter / np.outer(scales, scales))

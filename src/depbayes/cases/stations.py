@@ -1,0 +1,143 @@
+"""A case study of stations: the fit, the comparison, the classes, the error map and a design."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from depbayes.cases.us_states import CREDIT, us_states
+from depbayes.errors import InputError
+from depbayes.estimators import station_notes as notes
+from depbayes.estimators.error_map import error_map
+from depbayes.estimators.error_model import ErrorModel
+from depbayes.estimators.network_design import add_stations
+from depbayes.estimators.sgts_classifier import SGTSClassifier
+from depbayes.estimators.station_comparison import compare_classifiers
+from depbayes.plots.station_fit import comparison_plot, correlation_plot
+from depbayes.plots.station_maps import class_map, design_maps, error_maps
+from depbayes.plots.style import save_figure
+from depbayes.report.page import Listing, Picture, Section
+from depbayes.studies.config.station_case import US_STATES, StationCase
+from depbayes.tables.stations import StationTable, read_stations
+from depbayes.tables.writing import write_csv
+
+_ROWS_LISTED = 50
+
+
+def run_station_case(case: StationCase, out: Path) -> list[Section]:
+    """Write the tables and figures into the folder ``out``, and return the report's sections."""
+    table = _load(case)
+    study = _Study(case, table, SGTSClassifier(**table.roles).fit(*table.labelled), out)
+    sections = [study.fit(), study.comparison()]
+    if not table.unlabelled.empty:
+        sections.append(study.classes())
+    return sections + study.errors()
+
+
+def _load(case: StationCase) -> StationTable:
+    if case.data == US_STATES:
+        states = us_states()
+        features = states.drop(columns="region")
+        return StationTable(features, states["region"], ["lon", "lat"], True, [], [CREDIT])
+    roles = {"label", "coords", "lonlat", "id", "series", "covariates", "time", "value"}
+    return read_stations(case.data, **case.model_dump(include=roles))
+
+
+@dataclass(frozen=True)
+class _Study:
+    case: StationCase
+    table: StationTable
+    classifier: SGTSClassifier
+    out: Path
+
+    def fit(self) -> Section:
+        figure = correlation_plot(self.classifier.correlogram(), lonlat=self.table.lonlat)
+        return Section(
+            "The stations and the model",
+            [
+                *filter(None, [self.case.about]),
+                " ".join(self.table.notes),
+                " ".join(notes.describe_fit(self.classifier)),
+                self._picture(figure, "correlation", "The fitted and the empirical correlation."),
+            ],
+        )
+
+    def comparison(self) -> Section:
+        case, places = self.case, self.table.places
+        found = compare_classifiers(
+            self.classifier, *self.table.labelled, folds=case.folds, seed=case.seed
+        )
+        write_csv(found.predictions, self.out / "predictions.csv")
+        ours = found.predictions.query("method == 'depbayes'").set_index("id")
+        wrong = places[self.table.place].join(ours[ours["class"] != ours["actual"]], how="inner")
+        title = "Held-out mistakes (outlined), with the class and probability that they were given"
+        mistakes = class_map(places, wrong, title, lonlat=self.table.lonlat)
+        return Section(
+            "Cross-validation",
+            [
+                " ".join(notes.describe_comparison(found)),
+                self._listing(found.scores, "scores", "Every method is refitted in every fold."),
+                self._picture(comparison_plot(found.scores), "scores", "The same scores."),
+                self._picture(mistakes, "mistakes", "Where the default rule goes wrong."),
+            ],
+        )
+
+    def classes(self) -> Section:
+        table = self.table
+        classes = self.classifier.classify(table.unlabelled)
+        placed = table.unlabelled[table.place].join(classes)
+        figure = class_map(table.places, placed, "Classified stations", lonlat=table.lonlat)
+        return Section(
+            "Stations without a class",
+            [
+                *notes.describe_targets(self.classifier, table.unlabelled),
+                self._listing(classes.reset_index(), "classes", "By the default rule."),
+                self._picture(figure, "classes", "Outlined, with the probability of their class."),
+            ],
+        )
+
+    def errors(self) -> list[Section]:
+        """The map and the design, or why this network can have none."""
+        heading, case, table = "The error of the paper's plug-in rule", self.case, self.table
+        try:
+            model = ErrorModel.fit(self.classifier, *table.labelled)
+            rates = error_map(model, seed=case.seed)
+            verdict = notes.vouch_for(model, {"folds": case.folds, "seed": case.seed})
+        except InputError as error:
+            return [Section(heading, [f"There is no error map, and so no design. {error}"])]
+        write_csv(rates.table, self.out / "error_rates.csv")
+        figure = error_maps(rates.table, table.places, lonlat=table.lonlat, grid=True)
+        picture = self._picture(
+            figure, "error_rates", "Error rates over the stations' convex hull."
+        )
+        parts: list[str | Picture] = [
+            verdict[0],
+            " ".join(verdict[1:]),
+            " ".join(notes.describe_error_map(rates)),
+            picture,
+        ]
+        return [Section(heading, parts), *([self._design(model)] if case.add else [])]
+
+    def _design(self, model: ErrorModel) -> Section:
+        design, table = add_stations(model, self.case.add, seed=self.case.seed), self.table
+        figure = design_maps(
+            design.table, table.places, design.sites, adding=True, lonlat=table.lonlat, grid=True
+        )
+        return Section(
+            "Where to add stations",
+            [
+                " ".join(notes.describe_design(design)),
+                self._listing(design.sites.drop(columns="class"), "design", "The proposed sites."),
+                self._picture(figure, "design", "The plug-in rule's EER, before and after."),
+            ],
+        )
+
+    def _picture(self, figure: Figure, name: str, caption: str) -> Picture:
+        save_figure(figure, self.out / name)
+        return Picture(self.out / f"{name}.png", caption)
+
+    def _listing(self, table: pd.DataFrame, name: str, caption: str) -> Listing:
+        write_csv(table, self.out / f"{name}.csv")
+        more = f" The first {_ROWS_LISTED} rows of {name}.csv." if len(table) > _ROWS_LISTED else ""
+        return Listing(table.head(_ROWS_LISTED), caption + more)

@@ -1,0 +1,114 @@
+"""How adding or removing stations changes the error's geometry, with no new factor of R.
+
+Either is a low-rank update with the same form. For a set J of moves, let W whiten ``gram[J, J]``,
+u = W · ``reach[J]`` and h = W · ``rows[J]``. Then ρ loses uᵀu, a loses uᵀh, and XᵀR⁻¹X gains hᵀh;
+a removal has the opposite signs.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from depbayes.arrays import Floats, Ints, cholesky, solve_lower, solve_positive
+from depbayes.spatial.error_rates import Geometry
+from depbayes.spatial.network import SMALLEST_KRIGING_VARIANCE, Kriging
+
+
+@dataclass(frozen=True)
+class Moves:
+    """C possible moves on a two-class network, seen from L locations; X has p = 2q columns."""
+
+    sign: int  # +1 to add, −1 to remove
+    variance: Floats  # ρ, (L,)
+    centre: Floats  # a, (L, p)
+    difference: Floats  # g, (L, p)
+    information: Floats  # XᵀR⁻¹X, (p, p)
+    gram: Floats  # (C, C)
+    reach: Floats  # (C, L)
+    rows: Floats  # (C, 2, p), for each class that the site may have
+    chances: Floats  # (C, 2), the probabilities of those classes
+
+    @classmethod
+    def additions(
+        cls, region: Kriging, candidates: Kriging, places: tuple[Floats, Floats], chances: Floats
+    ) -> "Moves":
+        """``places`` holds the coordinates of the region, then of the candidates."""
+        correlation, (locations, sites) = region.network.correlation, places
+        gram = correlation.among(cdist(sites, sites)) - candidates.whitened @ candidates.whitened.T
+        reach = correlation.between(cdist(sites, locations))
+        reach -= candidates.whitened @ region.whitened.T
+        return cls(1, *_state(region), gram, reach, candidates.offsets, chances)
+
+    @classmethod
+    def removals(cls, region: Kriging) -> "Moves":
+        network = region.network
+        gram = network.whitener.T @ network.whitener
+        rows = np.stack(2 * [gram @ network.design], axis=1)
+        return cls(-1, *_state(region), gram, region.weights.T, rows, np.eye(2)[network.labels])
+
+    def __len__(self) -> int:
+        return len(self.gram)
+
+    def exhausts_a_class(self, chosen: Ints) -> bool:
+        """Whether too few stations would be left for some class's q coefficients."""
+        left = self.chances.sum(axis=0) - self.chances[chosen].sum(axis=0)
+        return self.sign < 0 and 2 * left.min() < len(self.information)
+
+    def seen_from(self, locations: Ints) -> "Moves":
+        return replace(
+            self,
+            variance=self.variance[locations],
+            centre=self.centre[locations],
+            difference=self.difference[locations],
+            reach=self.reach[:, locations],
+        )
+
+    def geometry(self, chosen: Ints, classes: Ints) -> Geometry:
+        """After the moves ``chosen`` ``(..., k)`` with ``classes`` ``(..., k)``: ``(..., L)``.
+
+        It is NaN for a set that leaves R, or the class means, singular.
+        """
+        variance, centre, information = self._updated(*self._whitened(chosen, classes)[1:])
+        cov = solve_positive(information, np.eye(information.shape[-1]))
+        centre_cov, difference_cov = centre @ cov, self.difference @ cov
+        return Geometry(
+            variance,
+            np.einsum("...p,...p", centre_cov, centre) / variance,
+            np.einsum("...p,...p", centre_cov, self.difference) / variance,
+            np.einsum("...p,...p", difference_cov, self.difference) / variance,
+        )
+
+    def after(self, chosen: Ints) -> "Moves":
+        """The moves that follow ``chosen`` ``(k,)``, each made with its likelier class."""
+        whitener, reach, rows = self._whitened(chosen, self.chances[chosen].argmax(axis=1))
+        variance, centre, information = self._updated(reach, rows)
+        link = (whitener @ self.gram[chosen]).T
+        return replace(
+            self,
+            variance=variance,
+            centre=centre,
+            information=information,
+            gram=self.gram - link @ link.T,
+            reach=self.reach - link @ reach,
+            rows=self.rows - (link @ rows)[:, None],
+        )
+
+    def _whitened(self, chosen: Ints, classes: Ints) -> tuple[Floats, Floats, Floats]:
+        factor = cholesky(self.gram[chosen[..., :, None], chosen[..., None, :]])
+        whitener = solve_lower(factor, np.eye(chosen.shape[-1]))
+        return whitener, whitener @ self.reach[chosen], whitener @ self.rows[chosen, classes]
+
+    def _updated(self, reach: Floats, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        variance = self.variance - self.sign * (reach * reach).sum(axis=-2)
+        return (
+            np.maximum(variance, SMALLEST_KRIGING_VARIANCE),
+            self.centre - self.sign * reach.mT @ rows,
+            self.information + self.sign * rows.mT @ rows,
+        )
+
+
+def _state(region: Kriging) -> tuple[Floats, Floats, Floats, Floats]:
+    design = region.network.whitened_design
+    difference = region.rows[:, 0] - region.rows[:, 1]
+    return region.variance, region.offsets.mean(axis=1), difference, design.T @ design
