@@ -100,7 +100,7 @@ class ErrorModel:
             )
         stations = columns.positions(self.stations)
         grid = region_grid(stations, points, lonlat=columns.lonlat, corners=corners)
-        return pd.DataFrame(grid, pd.RangeIndex(1, len(grid) + 1), columns.place)
+        return pd.DataFrame(grid, [f"grid-{row + 1}" for row in range(len(grid))], columns.place)
 
     def points(self, given: Any, what: str, most: int) -> pd.DataFrame:
         """A user's table of places; an array holds the two coordinates, then any covariates."""

@@ -158,7 +158,9 @@ def _chances(model: ErrorModel, candidates: pd.DataFrame, classes: Any) -> Float
 
 
 def _describe_sites(model: ErrorModel, sites: pd.DataFrame, chances: Floats) -> pd.DataFrame:
-    known = np.where(chances.all(axis=1), np.array(None), model.classes[chances.argmax(axis=1)])
+    known = np.where(
+        chances.all(axis=1), np.nan, model.classes.astype(object)[chances.argmax(axis=1)]
+    )
     shares = {f"p_{name}": share for name, share in zip(model.classes, chances.T, strict=True)}
     return sites[model.columns.place].assign(**{"class": known}, **shares)
 

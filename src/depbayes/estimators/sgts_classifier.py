@@ -146,7 +146,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return table
 
     def correlogram(self) -> pd.DataFrame:
-        """The ``empirical`` and ``fitted`` correlation by ``distance``, and each band's ``pairs``."""
+        """The ``empirical`` and ``fitted`` correlation by ``distance``, with the ``pairs`` seen."""
         check_is_fitted(self)
         bands = correlogram(self.model_)
         return pd.DataFrame(vars(bands)).assign(fitted=self.correlation_.between(bands.distance))

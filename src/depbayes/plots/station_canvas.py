@@ -30,16 +30,19 @@ class Canvas:
         self.figure, self.axes = panels(
             count,
             columns=columns,
-            height=0.35 + shape * (PAGE_WIDTH - 1.5) / columns,
+            height=0.6 + shape * (PAGE_WIDTH - 1.5) / columns,
             sharex=True,
             sharey=True,
         )
+        self.figure.set_layout_engine("compressed")  # made for panels of fixed aspect
         for axes in self.axes:
             axes.set_aspect(aspect, adjustable="box" if width and height else "datalim")
-            axes.set(xlabel=str(tables[0].columns[0]), ylabel=str(tables[0].columns[1]))
-            axes.label_outer()
             if lonlat:
                 axes.xaxis.set_major_formatter(FuncFormatter(_longitude))
+        for axes in self.axes[::columns]:
+            axes.set_ylabel(str(tables[0].columns[1]))
+        for axes in self.axes[-columns:]:
+            axes.set_xlabel(str(tables[0].columns[0]))
 
     def xy(self, table: pd.DataFrame) -> Floats:
         return self._unwrapped(table.iloc[:, :2].to_numpy(dtype=float)).T

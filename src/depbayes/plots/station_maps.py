@@ -14,9 +14,9 @@ _MOST_ANNOTATIONS = 30
 _RATES = {
     "eer": "Expected error rate (EER)",
     "bayes": "Bayes error",
-    "aer": "The paper's approximation (AER)",
+    "aer": "Approximation (AER)",
 }
-_INTERVAL = {"eer_lower": "EER: lower end of the 90% interval", "eer_upper": "EER: upper end"}
+_INTERVAL = {"eer_lower": "EER: 90% interval, from", "eer_upper": "EER: 90% interval, to"}
 
 
 @styled

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import eigvalsh
 from scipy.spatial import KDTree
 
 from depbayes.arrays import Bools, Floats, Ints
-from depbayes.errors import InputError
 from depbayes.spatial.contrasts import Contrasts
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.gaps import Completion, complete
@@ -63,6 +63,10 @@ class FittedModel:
     def temporal_cov(self) -> Floats:
         return self.temporal.covariance(self.scatter, self.network.freedom)
 
+    @cached_property
+    def whitened(self) -> Floats:
+        return self.completion.whitened(self.temporal_cov)
+
 
 def uncorrelated_network(sites: Sites, labels: Ints) -> Network:
     return Network(sites.coordinates, labels, Matern(1.0, nugget=1.0), sites.covariates)
@@ -72,54 +76,47 @@ def fit_model(
     sites: Sites, labels: Ints, known: Known | None = None, structure: Structure = "auto"
 ) -> FittedModel:
     """Alternate between the correlation, and Σ with the gaps, until the likelihood stops rising."""
-    network = uncorrelated_network(sites, labels)
-    model = fit_given_correlation(network, sites.series, structure)
-    likelihood = RestrictedLikelihood(
-        sites.coordinates, network.design, sites.series.shape[1], known or Known()
-    )
-
-    def refit(point: Floats) -> FittedModel:
-        moved = replace(network, correlation=likelihood.correlation(point))
-        return fit_given_correlation(moved, sites.series, structure, model)
-
-    point = likelihood.start(model.completion.whitened(model.temporal_cov))
+    network, times = uncorrelated_network(sites, labels), sites.series.shape[1]
+    likelihood = RestrictedLikelihood(sites.coordinates, network.design, times, known or Known())
+    model = _first_guess(network, sites.series, structure)
+    point = likelihood.start(model.whitened)
     for _ in range(_MOST_ROUNDS):
-        model = refit(point)
-        whitened = model.completion.whitened(model.temporal_cov)
-        point, gain = likelihood.improve(point, whitened)
+        network = replace(network, correlation=likelihood.correlation(point))
+        model = _moved(model, network, structure, likelihood.contrasts(point))
+        point, gain = likelihood.improve(point, model.whitened)
         if gain < NEGLIGIBLE_DEVIANCE:
             break
-    point, bounds = likelihood.settle_on_bounds(point, whitened)
-    return replace(refit(point), bounds=bounds)
+    point, bounds = likelihood.settle_on_bounds(point, model.whitened)
+    network = replace(network, correlation=likelihood.correlation(point))
+    return replace(_moved(model, network, structure), bounds=bounds)
 
 
-def fit_given_correlation(
-    network: Network,
-    series: Floats,
-    structure: Structure = "auto",
-    start: FittedModel | None = None,
-) -> FittedModel:
-    """Fit B, Σ and the gaps; ``start`` is a similar fit of the same series, to save time."""
-    if network.freedom < 2:
-        raise InputError(f"The model needs at least {network.design.shape[1] + 2} stations.")
+def _first_guess(network: Network, series: Floats, structure: Structure) -> FittedModel:
     contrasts, missing = Contrasts.of(network.factor, network.design), np.isnan(series)
-    precision, freedom = contrasts.precision, network.freedom
-    filled = np.where(missing, np.nanmean(series, axis=0), series)
-    completion = start.completion if start else Completion(filled)
-    scatter = completion.scatter(precision)
-    temporal = choose_temporal(scatter, freedom, structure)
-    if missing.any():
-        order = KDTree(network.coordinates).indices
-        for _ in range(_MOST_FILLS):
-            cov = temporal.covariance(scatter, freedom)
-            completion = complete(completion.values, missing, precision, cov, order)
-            before, scatter = scatter, completion.scatter(precision)
-            if _is_close(before, scatter, temporal.scatter):
-                break
-        temporal = choose_temporal(scatter, freedom, structure)
+    completion = Completion(np.where(missing, np.nanmean(series, axis=0), series))
+    temporal = choose_temporal(completion.scatter(contrasts.precision), network.freedom, structure)
     return FittedModel(network, contrasts, missing, completion, temporal)
 
 
-def _is_close(before: Floats, after: Floats, prior: Floats) -> bool:
-    """Whether the scatter has stopped moving, in whatever direction it is smallest."""
-    return bool(np.abs(np.linalg.solve(after + prior, after - before)).max() < 2e-3)
+def _moved(
+    model: FittedModel, network: Network, structure: Structure, contrasts: Contrasts | None = None
+) -> FittedModel:
+    """The model under another correlation, which changes the scale of Σ and the gaps."""
+    contrasts = contrasts or Contrasts.of(network.factor, network.design)
+    moved = replace(model, network=network, contrasts=contrasts)
+    before, after = (np.linalg.solve(model.temporal_cov, m.scatter).trace() for m in (model, moved))
+    temporal = replace(model.temporal, scatter=after / before * model.temporal.scatter)
+    moved = _filled(replace(moved, temporal=temporal))
+    return replace(moved, temporal=choose_temporal(moved.scatter, network.freedom, structure))
+
+
+def _filled(model: FittedModel) -> FittedModel:
+    """EM for Σ and the gaps, until Σ has stopped moving in every direction."""
+    order, precision = KDTree(model.network.coordinates).indices, model.contrasts.precision
+    for _ in range(_MOST_FILLS if model.missing.any() else 0):
+        cov = model.temporal_cov
+        completion = complete(model.measurements, model.missing, precision, cov, order)
+        model = replace(model, completion=completion)
+        if np.abs(eigvalsh(model.temporal_cov, cov) - 1).max() < 2e-3:
+            break
+    return model

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from depbayes.arrays import Floats
 
-_STEP = 0.015  # in log distance; the interpolation error is then a few parts in 10⁹
+_STEP = 0.02  # in log distance; the interpolation error is then about 10⁻⁸
 
 
 class Pairs:

@@ -151,14 +151,15 @@ class RestrictedLikelihood:
         squares = np.vdot(residuals, whitened)
         value = contrasts.log_volume + contrasts.freedom * np.log(squares)
         weights = contrasts.precision - (contrasts.freedom / squares * residuals) @ residuals.T
-        slopes = [
-            (self._at_knots(point + step) - self._at_knots(point - step)) / 2e-4
-            for step in 1e-4 * np.eye(len(point))
-        ]
-        gradient = np.reshape(slopes, (len(point), len(self.pairs.knots))) @ self.pairs.gradient(
-            weights
-        )
+        gradient = self._slopes(point) @ self.pairs.gradient(weights)
         return self.times * float(value), self.times * gradient
+
+    def _slopes(self, point: Floats) -> Floats:
+        """The derivative of the correlation at each knot in each free parameter."""
+        slopes = np.empty((len(point), len(self.pairs.knots)))
+        for slope, step in zip(slopes, 1e-4 * np.eye(len(point)), strict=True):
+            slope[:] = (self._at_knots(point + step) - self._at_knots(point - step)) / 2e-4
+        return slopes
 
     def _at_knots(self, point: Floats) -> Floats:
         return self.correlation(point).between(self.pairs.knots)

@@ -34,7 +34,7 @@ def read_labels(
             spellings.setdefault(_key(cell), []).append(cell)
     notes = [f"The labels {quoted(same)} are one class." for same in spellings.values() if same[1:]]
     notes += [
-        f"The label '{cell}', in {counts[cell]} rows, means no class. If it is one, rename it."
+        f"The label '{cell}' ({counts[cell]} rows) means no class; if it is one, rename it."
         for cell in blank
     ]
     return [
@@ -54,5 +54,5 @@ def check_class_sizes(labels: "pd.Series[Any]", column: str) -> None:
 
 
 def _key(label: str) -> str:
-    """Without case and spaces; and 1.0 is 1, as numbers with gaps are often saved."""
+    """Without case and spaces; 1.0 is 1, as numbers with gaps are often saved."""
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", "".join(label.casefold().split()))
