@@ -1,0 +1,100 @@
+"""Linear rules for y given x, and their exact risk. Equations are Reihanian and Zollanvari's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from depbayes.arrays import Floats, cholesky, solve_factored, solve_positive
+from depbayes.errors import InputError
+from depbayes.var.posterior import GaussianPrior, Posterior, posterior
+from depbayes.var.process import CrossProducts
+
+
+@dataclass(frozen=True)
+class Density:
+    """The mean ``(..., q)`` and covariance ``(..., q, q)`` of (x, y), with y last."""
+
+    mean: Floats
+    cov: Floats
+
+    @classmethod
+    def of_sample(cls, points: Floats) -> "Density":
+        """The moments of the empirical distribution of ``(..., m, q)``."""
+        weights = np.full(points.shape[-2], 1 / points.shape[-2])
+        mean = weights @ points
+        centred = points - mean[..., None, :]
+        return cls(mean, centred.mT @ centred * weights[0])
+
+    def regression(self) -> "LinearRule":
+        """E[y | x], as in (3) and (28)."""
+        slopes = solve_positive(self.cov[..., :-1, :-1], self.cov[..., :-1, -1:])[..., 0]
+        intercept = self.mean[..., -1] - np.vecdot(slopes, self.mean[..., :-1])
+        return LinearRule(intercept, np.broadcast_to(slopes, (*intercept.shape, slopes.shape[-1])))
+
+
+@dataclass(frozen=True)
+class LinearRule:
+    """ŷ = intercept + slopesᵀx."""
+
+    intercept: Floats  # (...)
+    slopes: Floats  # (..., q − 1)
+
+    def predict(self, x: Floats) -> Floats:
+        """ŷ, ``(..., m)``, for x ``(..., m, q − 1)``."""
+        return np.asarray(self.intercept[..., None] + np.matvec(x, self.slopes))
+
+    def risk(self, test: Density) -> Floats:
+        """The mean squared error on test points with these moments."""
+        weights = np.concatenate([-self.slopes, np.ones_like(self.intercept)[..., None]], axis=-1)
+        bias = np.vecdot(weights, test.mean) - self.intercept
+        return np.asarray(np.vecdot(weights, np.matvec(test.cov, weights)) + bias**2)
+
+
+def effective_density(
+    belief: Posterior, noise_cov: Floats, regressors: Floats | None = None
+) -> Density:
+    """(23) and (24): the density of Az + u. The paper's test point, the default, has no lags."""
+    z = np.eye(belief.mean.shape[-1])[0] if regressors is None else regressors
+    return Density(np.matvec(belief.mean, z), noise_cov + belief.spread(z))
+
+
+def least_squares(data: CrossProducts) -> tuple[Floats, Floats]:
+    """Â, ``(..., q, k)``, and the Σ̂ of (31), whose divisor is n − k."""
+    solution = solve_factored(cholesky(data.zz), data.zv)
+    freedom = data.size - data.zz.shape[-1]
+    return solution.mT, (data.vv - data.zv.mT @ solution) / freedom[..., None, None]
+
+
+def plugin_rule(data: CrossProducts, noise_cov: Floats) -> LinearRule:
+    """The baseline (3): the sample mean, as if the rows were independent."""
+    return Density(data.sample_mean, noise_cov).regression()
+
+
+def optimal_bayesian_regression(
+    series: ArrayLike, prior: GaussianPrior, noise_cov: ArrayLike | None = None
+) -> LinearRule:
+    """The paper's rule (28), exactly: a zero presample, and a test point c + u with no past.
+
+    To predict the next row of a real series, use `depbayes.VARRegressor` instead.
+
+    Parameters
+    ----------
+    series : (..., n, q)
+        The training rows, with y last.
+    prior
+        Its mean, ``(q, 1 + pq)``, sets the order p.
+    noise_cov : (q, q), optional
+        Σ. By default it is estimated by (31), which needs n ≥ 1 + pq + q.
+    """
+    rows = np.asarray(series, dtype=float)
+    q, k = prior.mean.shape
+    if rows.ndim < 2 or rows.shape[-1] != q or (k - 1) % q or not np.isfinite(rows).all():
+        raise InputError("The series must be finite and (n, q), and the prior mean (q, 1 + pq).")
+    if noise_cov is None and rows.shape[-2] < k + q:
+        raise InputError(f"Estimating Σ needs at least {k + q} rows, not {rows.shape[-2]}.")
+    data = CrossProducts.of(rows, (k - 1) // q)
+    cov = least_squares(data)[1] if noise_cov is None else np.asarray(noise_cov, dtype=float)
+    if cov.shape[-2:] != (q, q) or np.isnan(cholesky(cov)).any():
+        raise InputError(f"Σ must be {q} × {q} and positive definite.")
+    return effective_density(posterior(data, prior, cov), cov).regression()
