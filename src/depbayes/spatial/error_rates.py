@@ -46,7 +46,7 @@ def bayes_error(geometry: Geometry, separation: Floats | float, prior: Floats) -
     with np.errstate(divide="ignore", invalid="ignore"):
         shift = gamma / delta
     error = prior[..., 0] * ndtr(-delta / 2 - shift) + prior[..., 1] * ndtr(shift - delta / 2)
-    return np.where(delta > 0, error, prior.min(axis=-1))
+    return np.asarray(np.where(delta > 0, error, prior.min(axis=-1)))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _VALUES_IN_CACHE = 2**14
 
 @dataclass(frozen=True)
 class ErrorDraws:
-    """Independently scrambled Sobol sets of the integral's variables, each ``(scrambles, points)``."""
+    """The integral's variables on independently scrambled Sobol sets, ``(scrambles, points)``."""
 
     along: Floats  # z₀
     across: Floats  # √u₁
@@ -82,7 +82,7 @@ class ExpectedError:
 def expected_error(
     geometry: Geometry, separation: Floats | float, prior: Floats, draws: ErrorDraws
 ) -> ExpectedError:
-    """The EER for Δ = ``separation`` and class probabilities ``(..., 2)``; the arguments broadcast."""
+    """The EER for Δ = ``separation`` and class probabilities ``(..., 2)``, which broadcast."""
     slope = geometry.covariance / geometry.difference_variance
     kappa = (1 + geometry.centre_variance - slope * geometry.covariance) ** -0.5
     scalars = np.broadcast_arrays(

@@ -17,7 +17,7 @@ class Field:
 
     @property
     def times(self) -> int:
-        return self.coefficients.shape[-1]
+        return int(self.coefficients.shape[-1])
 
     def mean_difference(self, kriging: Kriging) -> Floats:
         """d = BᵀGᵀx₀, ``(..., L, T)``: the first class's mean minus the second's."""

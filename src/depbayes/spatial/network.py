@@ -49,7 +49,7 @@ class Network:
     @property
     def freedom(self) -> int:
         """ν = n − Kq, the degrees of freedom left for Σ."""
-        return self.size - self.design.shape[1]
+        return self.size - len(self.design.T)
 
     @cached_property
     def design(self) -> Floats:
@@ -125,7 +125,7 @@ class Kriging:
 
 
 def krige(network: Network, locations: Floats, covariates: Floats | None = None) -> Kriging:
-    """Krige ``locations`` ``(L, d)``; ``covariates`` ``(L, q)`` are needed if the network has any."""
+    """Krige ``locations`` ``(L, d)``; give ``covariates`` ``(L, q)`` if the network has any."""
     if (covariates is None) != (network.covariates is None):
         raise InputError("Give covariates for both the stations and the locations, or for neither.")
     correlations = network.correlation.between(cdist(locations, network.coordinates))

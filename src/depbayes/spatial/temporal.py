@@ -8,6 +8,8 @@ from scipy.linalg import toeplitz
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
 
+_LARGEST_PARTIAL = 1 - 1e-12
+
 
 @dataclass(frozen=True)
 class Autoregression:
@@ -88,11 +90,19 @@ def _best_partial(sums: Floats, partials: Floats, lag: int, times: int) -> Float
         np.vecdot(left, np.matvec(sums, right))
         for left, right in ((slope, slope), (slope, base), (base, base))
     )
-    kappa, step = np.zeros(np.shape(a)), 0.5
-    for _ in range(40):  # The derivative is a cubic with one root in (−1, 1): bisect.
-        squares = (a * kappa + 2 * b) * kappa + c
-        rising = times * (a * kappa + b) * (1 - kappa**2) + (lag + 1) * kappa * squares > 0
-        kappa, step = kappa + np.where(rising, -step, step), step / 2
+    # The derivative vanishes with a cubic of three real roots, the middle one in (−1, 1).
+    # From 0, Laguerre's method moves steadily towards that one.
+    order = lag + 1
+    c3, c2, c1, c0 = a * (order - times), b * (2 * order - times), times * a + order * c, times * b
+    kappa = np.zeros(np.shape(a))
+    for _ in range(60):
+        value = ((c3 * kappa + c2) * kappa + c1) * kappa + c0
+        rise, bend = (3 * c3 * kappa + 2 * c2) * kappa + c1, 6 * c3 * kappa + 2 * c2
+        reach = rise + np.sqrt(np.maximum(4 * rise**2 - 6 * value * bend, 0))
+        step = 3 * value / np.where(reach > 0, reach, np.inf)
+        kappa = np.clip(kappa - step, -_LARGEST_PARTIAL, _LARGEST_PARTIAL)
+        if not (np.abs(step) > 1e-11).any():
+            break
     return kappa
 
 
