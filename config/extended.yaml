@@ -1,0 +1,155 @@
+# Where do the papers' results stop being true? Studies that they did not run.
+#   snakemake --cores 8 --configfile config/extended.yaml
+seed: 1
+
+regression:
+  replicates: 500
+  sizes: [20, 50, 100]
+  methods: [obr, plugin, iid, var_ols, learned]
+  scenarios:
+    wrong-prior:
+      about: >-
+        The paper's scenario a, with every entry of the prior mean off by prior.shift. The prior
+        variance is too tight, the paper's, or too loose. Where does OBR lose to least squares?
+      lags: &first_order
+        - [[0.8, 0, 0], [0.2, 0.4, 0.2], [0, 0, 0.5]]
+      noise_cov: 0.2
+      sigma_modes: [estimated]
+      sweep:
+        prior.shift: [0, 0.1, 0.2, 0.4, 0.8]
+        prior.cov: [0.001, 0.1, 10]
+      compare:
+        - obr/estimated < iid/estimated
+        - obr/estimated < learned/estimated
+
+    truth-from-prior:
+      about: >-
+        Each replicate draws its coefficients from the prior, so with Σ known no rule should beat
+        OBR. The lags have a small prior variance, which keeps explosive draws rare.
+      lags:
+        - [[0.5, 0, 0], [0.2, 0.4, 0.2], [0, 0, 0.5]]
+      noise_cov: &correlated [[0.2, 0.06, 0.12], [0.06, 0.2, 0.1], [0.12, 0.1, 0.2]]
+      prior: {cov: [0.1, 0.005, 0.005, 0.005]}
+      truth: prior
+      replicates: 1000
+      compare:
+        - obr/known < plugin/known
+        - obr/known < var_ols/known
+        - obr/known < obr/estimated
+        - obr/known < plugin/estimated
+        - obr/known < iid/estimated
+        - obr/known < var_ols/estimated
+        - obr/known < learned/estimated
+
+    correlated:
+      about: A correlated Σ and an intercept, so that x says something about y.
+      lags: *first_order
+      intercept: &intercept [0.2, -0.1, 0.3]
+      noise_cov: *correlated
+      compare:
+        - obr/estimated < plugin/estimated
+        - obr/estimated < iid/estimated
+        - obr/estimated < learned/estimated
+
+    wrong-order:
+      about: >-
+        The paper's scenario b, a VAR(2), fitted with other orders. The method learned is never
+        told an order.
+      lags: &second_order
+        - [[0.8, 0, 0], [0.2, 0.4, 0.2], [0, 0, 0.5]]
+        - [[-0.9, 0, 0], [0, 0.1, 0], [-0.2, 0.2, 0]]
+      noise_cov: 0.2
+      sizes: [30, 50, 100]
+      sigma_modes: [estimated]
+      sweep:
+        order: [0, 1, 2, 3, 4]
+      compare:
+        - obr/estimated < iid/estimated
+        - obr/estimated < learned/estimated
+
+    heavy-tails:
+      about: Student-t noise of the same covariance, with fewer and fewer degrees of freedom.
+      lags: *first_order
+      noise_cov: *correlated
+      sigma_modes: [estimated]
+      sweep:
+        tail_freedom: [5, 8, 15, 60]
+      compare:
+        - obr/estimated < plugin/estimated
+        - obr/estimated < iid/estimated
+
+    regimes:
+      about: >-
+        Three test points: c + u as in the paper (innovation), the next row of the series
+        (continuation), and a row far in time (stationary). In continuation obr, var_ols and
+        learned use the actual lags; in stationary obr and var_ols stay the paper's rule.
+      lags: *second_order
+      intercept: *intercept
+      noise_cov: *correlated
+      sigma_modes: [estimated]
+      sweep:
+        regime: [innovation, continuation, stationary]
+      compare:
+        - obr/estimated < iid/estimated
+        - learned/estimated < iid/estimated
+
+sgts:
+  replicates: 2000
+  grid: 0
+  sigma_modes: [estimated]
+  scenarios:
+    ar-covariance:
+      about: >-
+        Σ is fitted as an AR(1), beside the paper's unstructured estimate. Each has an
+        approximation of its own, which is checked against simulation as the lattice grows.
+      layout: {lattice: 10}
+      correlation: {range: 0.5}
+      times: 8
+      ar: [0.5]
+      delta: 2
+      sigma_modes: [known, estimated, ar]
+      methods: [plugin]
+      sweep:
+        layout.lattice: [4, 6, 10, 14]
+      compare: [plugin/ar < plugin/estimated]
+
+    rules:
+      about: The plug-in rule beside the predictive rule, and one that assumes independence.
+      layout: {lattice: 6}
+      correlation: {range: 2}
+      times: 12
+      delta: 1
+      methods: [plugin, predictive, independent, bayes]
+      sweep:
+        times: [2, 6, 12, 24]
+      compare:
+        - predictive/estimated < plugin/estimated
+        - plugin/estimated < independent/estimated
+
+    range:
+      about: >-
+        The plug-in rule with the true range, with range_factor times that, and with the range
+        estimated from each training sample by REML.
+      layout: {lattice: 6}
+      correlation: {range: 2}
+      times: 6
+      delta: 1
+      methods: [plugin, wrong_range, estimated_range]
+      sweep:
+        range_factor: [0.125, 0.25, 0.5, 2, 4, 8]
+      compare:
+        - plugin/estimated < wrong_range/estimated
+        - plugin/estimated < estimated_range/estimated
+        - estimated_range/estimated < wrong_range/estimated
+
+    designs:
+      about: >-
+        Two equal classes, arranged by a search for the least mean EER under equal class
+        probabilities, against the hand-made designs. The result is scored with fresh draws.
+      layout: {lattice: 6}
+      designs: [optimised, halves, checkerboard, stripes, core-and-ring, random]
+      correlation: {range: 2}
+      times: 12
+      delta: 1
+      prior: 0.5
+      grid: 60

@@ -1,0 +1,1 @@
+"""The models that check a config before any job starts."""

@@ -1,0 +1,1 @@
+"""Study 1: optimal Bayesian regression with VAR(p) training data."""

@@ -1,0 +1,1 @@
+"""Study 2: error rates of discriminating spatial Gaussian time series."""

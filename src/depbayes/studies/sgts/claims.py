@@ -1,0 +1,92 @@
+"""The lemma and theorem of Karaliutė, Dučinskas and Šaltytė-Vaisiauskė, and our own checks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from depbayes.studies.blocks import load_arrays
+from depbayes.studies.findings import Row, claim, contrast, finding
+from depbayes.studies.moments import Moments
+from depbayes.studies.plan import Entry, Plan
+from depbayes.studies.verdicts import Contrast
+
+LEMMA_MARGIN = 0.002
+AER_MARGIN = 0.01
+
+
+def claims(plan: Plan) -> Iterator[Row]:
+    # Settings of a sweep share their draws, so only the first of each scenario is pooled.
+    simulated = [
+        entry
+        for entries in plan.scenarios("sgts").values()
+        for entry in entries
+        if entry.setting == entries[0].setting and entry.run.has("bayes", entry.modes[0])
+    ]
+    if simulated:
+        gaps = [_gap(entry, "bayes", entry.modes[0], "bayes", "sampled") for entry in simulated]
+        yield claim(
+            "lemma",
+            "The Bayes rule (3) has the error rate (4).",
+            "its error on simulated series − (4), over locations and designs; holds if within"
+            f" ±{LEMMA_MARGIN}",
+            simulated,
+            Contrast.combine(gaps).is_within(LEMMA_MARGIN),
+        )
+    trends = {name: trend for name in plan.curves if (trend := _trend(plan.curve_file(name)))}
+    if trends:
+        yield claim(
+            "theorem",
+            "The approximation (7) is right to first order in 1/n.",
+            "n·|AER − EER| on the larger half of the lattices − that on the smaller half, with Σ"
+            " estimated; holds if negative",
+            [plan.curves[name] for name in trends],
+            _without_advice(Contrast.combine(list(trends.values())).is_negative()),
+        )
+
+
+def findings(plan: Plan) -> Iterator[Row]:
+    entries = plan.of("sgts")
+    for entry in entries:
+        if entry.run.has("plugin", "ar"):
+            statement = f"the AR(p) approximation is within {AER_MARGIN} of simulation"
+            yield finding(
+                entry, statement, _gap(entry, "plugin", "ar", "aer").is_within(AER_MARGIN)
+            )
+        if entry.run.design == "optimised":
+            yield from _against_hand_made(entry, entries)
+
+
+def _gap(entry: Entry, method: str, mode: str, formula: str, kind: str = "exact") -> Contrast:
+    """The simulated error minus a formula, averaged over the check locations."""
+    expected = load_arrays(entry.rates(mode))[f"checks/{formula}"].mean()
+    return contrast(entry, {(method, mode): 1}, kind, minus=expected)
+
+
+def _trend(curve_file: str) -> Contrast | None:
+    rows = pd.read_parquet(curve_file).query("curve == 'n' and sigma_mode == 'estimated'")
+    if (half := len(rows) // 2) == 0:
+        return None
+    gaps = rows["aer"].to_numpy()[:, None] - np.stack(rows["estimates"].tolist())
+    # The sign comes from all scrambles together: |noise| in each would bias a small gap upwards.
+    scaled = (rows["n"].to_numpy() * np.sign(gaps.mean(axis=1)))[:, None] * gaps
+    return Contrast.of(Moments.of(scaled[-half:].mean(axis=0) - scaled[:half].mean(axis=0)))
+
+
+def _against_hand_made(optimised: Entry, entries: list[Entry]) -> Iterator[Row]:
+    mode = "estimated" if "estimated" in optimised.modes else optimised.modes[0]
+    means = {
+        entry.run.design: arrays["mean/common"]
+        for entry in entries
+        if (entry.run.name, entry.setting) == (optimised.run.name, optimised.setting)
+        and "mean/common" in (arrays := load_arrays(entry.rates(mode)))
+    }
+    for design in [design for design in means if design != "optimised"]:
+        gain = Contrast.of(Moments.of(means["optimised"] - means[design]))
+        statement = f"the optimised design has a smaller mean EER than {design} (Σ {mode})"
+        yield finding(optimised, statement, _without_advice(gain.is_negative()))
+
+
+def _without_advice(verdict: Row) -> Row:
+    """These contrasts are over scrambles, which more replicates would not sharpen."""
+    return verdict | {"replicates_needed": None}

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+from depbayes.report.edition import Edition
+from depbayes.studies.blocks import Block
+from depbayes.studies.regression import chain
+from tests.reference.draws import assert_mean_is
+from tests.studies.planned import block_scores, losses, run_of
+from tests.workflow.running import PROCESS, ROOT
+
+# At n = 20, 60 and 100, from 300,000 replicates with a standard error of at most 0.0002.
+REFERENCE = {
+    ("a", "known"): {"obr": [0.2130, 0.2045, 0.2025], "plugin": [0.2366, 0.2130, 0.2078]},
+    ("b", "known"): {"obr": [0.2132, 0.2044, 0.2024], "plugin": [0.2538, 0.2208, 0.2128]},
+    ("a", "estimated"): {
+        "obr": [0.2520, 0.2125, 0.2069],
+        "plugin": [0.2863, 0.2224, 0.2128],
+        "iid": [0.2839, 0.2254, 0.2158],
+    },
+    ("b", "estimated"): {
+        "obr": [0.2608, 0.2127, 0.2069],
+        "plugin": [0.3012, 0.2293, 0.2174],
+        "iid": [0.2863, 0.2329, 0.2221],
+    },
+}
+SMALL = PROCESS | {"intercept": [1, -1], "sizes": [15, 40], "test_points": 30, "replicates": 100}
+
+
+@pytest.mark.parametrize(("name", "mode"), REFERENCE)
+def test_the_papers_scenarios_give_the_reference_risks(name, mode):
+    larger = {"replicates": 20_000, "sizes": [20, 60, 100], "test_points": 5}
+    run = Edition.load(ROOT, [], {"regression": larger}).plan.scenarios("regression")[name][0].run
+    for method, risks in losses(run, mode).items():
+        # The reference has 15 times the replicates, and four decimals.
+        reference_se = np.hypot(risks.std(axis=0) / np.sqrt(300_000), 3e-5)
+        assert_mean_is(risks, REFERENCE[name, mode][method], reference_se)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"regime": "continuation"}, {"regime": "stationary"}, {"tail_freedom": 9}, {"order": 2}],
+)
+def test_the_sampled_mse_estimates_the_exact_risk(changes):
+    run = run_of(
+        "regression", SMALL | {"replicates": 2000, "methods": ["obr", "var_ols"]} | changes
+    )
+    exact, sampled = losses(run, "estimated"), losses(run, "estimated", "sampled")
+    for method in exact:
+        assert_mean_is(sampled[method] - exact[method], 0)
+
+
+@pytest.mark.parametrize("regime", ["continuation", "stationary"])
+def test_the_risk_is_the_error_on_a_later_row_of_the_same_path(regime):
+    run = run_of("regression", SMALL | {"sizes": [15], "replicates": 8000, "regime": regime})
+    block = Block(0, 8000)
+    longer = chain.simulate(run_of("regression", SMALL | {"sizes": [80]}), block)["paths"]
+    rule = chain.fit(run, "known", block, chain.simulate(run, block))["obr"][:, 0]
+    x, y = longer[:, 15 if regime == "continuation" else -1].T
+    assert_mean_is((rule[:, 0] + rule[:, 1] * x - y) ** 2 - losses(run, "known")["obr"][:, 0], 0)
+
+
+def test_with_the_truth_from_the_prior_obr_has_the_least_risk():
+    drawn = {"truth": "prior", "prior": {"cov": [0.1, 0.005, 0.005]}, "replicates": 3000}
+    risks = losses(
+        run_of("regression", SMALL | drawn | {"methods": ["obr", "plugin", "var_ols"]}), "known"
+    )
+    for rival in ("plugin", "var_ols"):
+        gap = risks[rival] - risks["obr"]
+        assert (gap.mean(axis=0) > 4 * gap.std(axis=0) / np.sqrt(len(gap))).all()
+
+
+def test_a_replicate_does_not_depend_on_its_block_or_on_the_other_methods():
+    whole = block_scores(run_of("regression", SMALL), "estimated", Block(0, 300))
+    part = block_scores(
+        run_of("regression", SMALL | {"methods": ["obr"]}), "estimated", Block(100, 250)
+    )
+    for kind in ("exact", "sampled"):
+        np.testing.assert_allclose(part[kind], whole[kind][100:250, :1], rtol=1e-12)
+
+
+def test_explosive_draws_are_failures_and_spoil_no_other_replicate():
+    wild = SMALL | {"truth": "prior", "prior": {"cov": 1}, "sizes": [15, 900]}
+    risks = losses(run_of("regression", wild), "estimated")["obr"]
+    assert 10 < np.isnan(risks[:, 1]).sum() < 100
+    assert np.nanmin(risks) >= 0.75
+
+
+def test_scikit_learn_sees_the_same_draws():
+    own = {"own_methods": {"ols": "sklearn.linear_model:LinearRegression"}}
+    run = run_of("regression", SMALL | own)
+    sampled, exact = losses(run, "estimated", "sampled"), losses(run, "estimated")
+    np.testing.assert_allclose(sampled["ols"], sampled["iid"])
+    assert_mean_is(exact["ols"] - exact["iid"], 0)
+
+
+def test_random_estimators_repeat():
+    trees = {"call": "sklearn.tree:ExtraTreeRegressor", "options": {"max_depth": 2}}
+    run = run_of("regression", SMALL | {"replicates": 20, "own_methods": {"trees": trees}})
+    np.testing.assert_array_equal(*(losses(run, "estimated")["trees"] for _ in range(2)))
+
+
+def test_the_learned_prior_nears_the_floor_on_a_long_series():
+    long = {
+        "sizes": [400],
+        "replicates": 20,
+        "regime": "continuation",
+        "methods": ["learned", "iid"],
+    }
+    risks = losses(run_of("regression", SMALL | long | {"sigma_modes": ["estimated"]}), "estimated")
+    assert 0.75 < risks["learned"].mean() < 0.75 * (1 + 10 / 400) < risks["iid"].mean()
