@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -25,6 +26,7 @@ class Listing:
 
     table: pd.DataFrame
     caption: str = ""
+    folded: bool = False
 
     @property
     def rows(self) -> list[list[str]]:
@@ -58,7 +60,7 @@ def render_page(templates: Path, title: str, sections: Sequence[Section]) -> str
     return environment.get_template("page.html").render(title=title, sections=sections)
 
 
-def _shown(cell: object) -> str:
-    if pd.isna(cell):  # type: ignore[call-overload]
+def _shown(cell: Any) -> str:
+    if pd.isna(cell):
         return ""
     return f"{cell:.4g}".replace("-", "−") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,52 @@
+"""`depbayes reproduce`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from depbayes.cli.project import project_folder
+from depbayes.errors import InputError
+
+
+@click.command("reproduce", context_settings={"ignore_unknown_options": True})
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to work in. The report is reports/report.html there.",
+)
+@click.option("--resume", is_flag=True, help="Finish a run that was killed.")
+@click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm.")
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def command(out: Path, resume: bool, slurm: bool, arguments: tuple[str, ...]) -> None:
+    """Regenerate both papers' results, or run your own config.
+
+    Further ARGUMENTS go to Snakemake.
+
+    \b
+    Examples:
+      depbayes reproduce --out papers
+      depbayes reproduce --out study --configfile study/config.yaml --cores 4
+      depbayes reproduce --out papers cases
+    """
+    from importlib.util import find_spec
+
+    project = project_folder()
+    call = [sys.executable, "-m", "snakemake", "--snakefile", str(project / "Snakefile")]
+    if not slurm:
+        call += ["--cores", "all"]
+    elif find_spec("snakemake_executor_plugin_slurm"):
+        call += ["--profile", str(project / "workflow" / "profiles" / "slurm")]
+    else:
+        raise InputError("--slurm needs the extra depbayes[slurm].")
+    out.mkdir(parents=True, exist_ok=True)
+    call += ["--directory", str(out.resolve())]
+    if resume:
+        if failure := subprocess.call([*call, "--unlock", *arguments]):
+            sys.exit(failure)
+        call.append("--rerun-incomplete")
+    # Snakemake takes this process's place, so signals and the exit code are its own.
+    os.execv(sys.executable, [*call, *arguments])

@@ -1,0 +1,59 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.workflow.running import (
+    QUICK,
+    command,
+    published,
+    reproduce,
+    succeed,
+    wait_for,
+    waiting_config,
+)
+
+pytestmark = pytest.mark.slurm
+
+ON_SLURM = ["--slurm", "--latency-wait", "5", "--seconds-between-status-checks", "1"]
+ON_SLURM += ["--slurm-init-seconds-before-status-checks", "1"]
+
+
+@pytest.fixture(autouse=True)
+def _never_a_real_cluster():
+    assert os.environ.get("DEPBAYES_PRIVATE_CLUSTER"), "run these with `make test-slurm`"
+
+
+def queue(states, field):
+    return succeed(["squeue", "--noheader", "--states", states, "--format", field]).split()
+
+
+def test_quick_config_gives_the_same_bytes_as_a_local_run(tmp_path):
+    before = len(queue("completed", "%i"))
+    reproduce(tmp_path / "cluster", QUICK, *ON_SLURM)
+    reproduce(tmp_path / "local", QUICK)
+    assert published(tmp_path / "cluster") == published(tmp_path / "local")
+    # Four blocks, four maps in pairs, and the curves.
+    assert len(queue("completed", "%i")) - before == 7
+
+
+def test_a_cancelled_job_is_retried_with_more_memory_and_then_resumed(tmp_path):
+    config, hold, out = waiting_config(tmp_path), tmp_path / "hold", tmp_path / "cluster"
+    reproduce(tmp_path / "local", config)
+
+    hold.touch()
+    megabytes = []
+    with subprocess.Popen(command(out, config, *ON_SLURM, "--retries", "1")) as snakemake:
+        try:
+            for attempt in (1, 2):
+                wait_for(lambda count=attempt: len(list(tmp_path.glob("pid-*"))) == count)
+                job, memory = queue("running", "%i %m")
+                megabytes.append(int(memory.removesuffix("M")))
+                succeed(["scancel", job])
+            assert snakemake.wait(600) != 0
+        finally:
+            hold.unlink()
+    assert megabytes[1] == 2 * megabytes[0]
+
+    reproduce(out, config, "--resume", *ON_SLURM)
+    assert published(out) == published(tmp_path / "local")

@@ -1,0 +1,40 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+
+from tests.workflow.running import QUICK, published, reproduce
+
+
+def test_quick_config_end_to_end(tmp_path):
+    out, serial = tmp_path / "with a space", tmp_path / "serial"
+    reproduce(out, QUICK, "--cores", "8")
+    tables = {file.stem: pd.read_csv(file) for file in (out / "reports" / "tables").iterdir()}
+
+    mse = tables["regression_mse"]
+    assert len(mse) == 2 * 5 * 3
+    assert set(mse.query("sigma_mode == 'known'")["method"]) == {"obr", "plugin"}
+    assert (mse["replicates"] == 200).all() and (mse["risk"] > 0.2).all()
+    assert ((mse["mse"] - mse["risk"]).abs() < 4 * mse["mse_se"]).all()
+
+    rates, checks = tables["sgts_error_rates"], tables["sgts_methods"].query("method == 'plugin'")
+    assert len(rates) == 2 * 2 * 12**2
+    assert (rates["bayes"] < rates["eer"]).all()
+    np.testing.assert_allclose(rates["delta"], 1)
+    assert ((checks["error"] - checks["eer"]).abs() < 4 * checks["error_se"]).all()
+    assert (tables["sgts_designs"].groupby(["design", "label"]).size() == 8).all()
+
+    claims = tables["claims"].set_index("claim")["verdict"]
+    assert len(claims) == 5 and claims["obr_beats_plugin"] == claims["theorem"] == "holds"
+    page = (out / "reports" / "report.html").read_text()
+    assert page.count("<img") == len(list(out.glob("reports/figures/*.pdf"))) == 10
+    assert '="http' not in page
+    assert not list(out.glob("results/**/samples.npz")) + list(out.glob("results/**/*fits.npz"))
+
+    assert "Nothing to be done" in reproduce(out, QUICK)
+    shutil.rmtree(out / ".snakemake")
+    assert "Nothing to be done" in reproduce(out, QUICK)
+
+    reproduce(serial, QUICK, "--cores", "1")
+    assert published(serial) == published(out)
+    assert (serial / "reports" / "report.html").read_text() == page

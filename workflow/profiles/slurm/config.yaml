@@ -1,0 +1,10 @@
+# snakemake --profile workflow/profiles/slurm. It needs the extra depbayes[slurm].
+executor: slurm
+jobs: 100 # at most this many in the queue
+local-cores: 2 # for the small steps, which run beside Snakemake
+retries: 2 # each asks for more memory and time
+latency-wait: 60 # seconds for a shared file system to show a new file
+group-components:
+  rates: 2
+# squeue answers on a cluster without accounting too, where sacct would hang.
+slurm-status-command: squeue
