@@ -106,8 +106,9 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         _check_choice("rule", self.rule, Rule)
         _check_choice("temporal", self.temporal, Structure)
         known = Known(self.range, self.smoothness, self.nugget)
+        y = column_or_1d(y, warn=True)
         frame = self._frame(X, reset=True)
-        labels = self._encode(frame, column_or_1d(y, warn=True))
+        labels = self._encode(frame, y)
         self.columns_ = StationColumns.of(frame, self.coords, self.lonlat, self.covariates)
         sites, labels = self._screen(frame, labels)
         with _threads_for(len(labels)):

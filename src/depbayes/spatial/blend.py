@@ -90,7 +90,10 @@ class Blend:
 
 def pooling_weights(evidence: Floats, labels: Ints) -> Floats:
     """The most probable non-negative weights, under a unit normal prior about `SOURCES`."""
-    centre, truth = np.array(list(SOURCES.values())), np.eye(evidence.shape[1])[labels]
+    centre, (stations, classes) = np.array(list(SOURCES.values())), evidence.shape[:2]
+    # Half a station of each class is spread over the labels, as in Platt scaling: a few stations
+    # that are all classified correctly are no ground for certainty.
+    truth = (stations * np.eye(classes)[labels] + 0.5) / (stations + classes / 2)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         log_probabilities, away = log_softmax(evidence @ weights, axis=1), weights - centre

@@ -37,6 +37,11 @@ class Forecast:
         network, contrasts = model.network, model.contrasts
         precision = np.maximum(contrasts.precision.diagonal(), _TINY)[:, None]
         residuals = contrasts.precision @ model.measurements / precision
+        withdrawn = np.sqrt(precision) * residuals
+        if model.missing.any():
+            residuals = model.completion.left_out_residuals(
+                model.missing, contrasts.precision, model.temporal_cov
+            )
         covariates = (
             np.ones((network.size, 1)) if network.covariates is None else network.covariates
         )
@@ -46,7 +51,7 @@ class Forecast:
         means = model.measurements[:, None] - gain[..., None] * residuals[:, None]
         means += change @ model.coefficients
         scales = gain**2 / precision + np.vecdot(change @ contrasts.coefficient_cov, change)
-        return cls(model, means, scales, np.sqrt(precision) * residuals)
+        return cls(model, means, scales, withdrawn)
 
     def log_densities(self, series: Floats) -> Floats:
         """The predictive rule's t densities ``(L, K)`` of the observed times, up to a constant."""

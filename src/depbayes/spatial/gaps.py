@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from depbayes.arrays import Bools, Floats, Ints, cholesky, solve_lower
 from depbayes.errors import InputError
@@ -50,6 +50,24 @@ class Completion:
             columns[-1][stations] = cholesky(_sum_by(index, len(stations), weighted))
         return np.hstack(columns)
 
+    def left_out_residuals(self, missing: Bools, precision: Floats, temporal_cov: Floats) -> Floats:
+        """Each station's series minus its mean given the others' *observed* values, ``(n, T)``.
+
+        The others' fills were drawn towards the station, and would flatter a forecast of it.
+        """
+        temporal_precision = inverse_from_factor(cholesky(temporal_cov))
+        pulls = precision @ (self.values - self.values.mean(axis=0)) @ temporal_precision
+        residuals = np.zeros_like(self.values)
+        for station, (links, seen) in enumerate(zip(precision, ~missing, strict=True)):
+            run = max(self.runs, key=lambda run: np.abs(links[run.stations]).sum())
+            through_gaps = _sum_by(run.times, len(seen), run.cov, links[run.stations])
+            lost = temporal_precision[seen] @ through_gaps @ temporal_precision[:, seen]
+            own = links[station] * temporal_precision[np.ix_(seen, seen)]
+            observed = np.linalg.lstsq(own - lost, pulls[station, seen], rcond=1e-12)[0]
+            regression = np.linalg.solve(temporal_cov[np.ix_(seen, seen)], observed)
+            residuals[station] = temporal_cov[:, seen] @ regression
+        return residuals
+
 
 def complete(
     guess: Floats, missing: Bools, precision: Floats, temporal_cov: Floats, order: Ints
@@ -78,8 +96,8 @@ def gap_patterns(series: Floats) -> list[tuple[Bools, Ints]]:
     return [(pattern, np.flatnonzero(index == k)) for k, pattern in enumerate(patterns)]
 
 
-def _sum_by(groups: Ints, count: int, matrix: Floats) -> Floats:
-    """Add up the rows, and then the columns, of a symmetric ``matrix`` that share a group."""
+def _sum_by(groups: Ints, count: int, matrix: Floats, weights: Floats | float = 1.0) -> Floats:
+    """Add up the weighted rows, and then columns, of a symmetric ``matrix`` that share a group."""
     size = len(groups)
-    members = csr_array((np.ones(size), (groups, np.arange(size))), shape=(count, size))
+    members = csc_array((weights * np.ones(size), groups, np.arange(size + 1)), shape=(count, size))
     return np.asarray(members @ (members @ matrix).T)

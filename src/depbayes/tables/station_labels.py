@@ -47,8 +47,9 @@ def check_class_sizes(labels: "pd.Series[Any]", column: str) -> None:
     if sizes.empty:
         raise InputError(f"Column '{column}' is empty, so there is nothing to learn from.")
     for name in sizes.index[sizes == 1]:
+        station = labels.index[labels == name][0]
         raise InputError(
-            f"The class '{name}' in column '{column}' has one station, '{labels.eq(name).idxmax()}'."
+            f"The class '{name}' in column '{column}' has one station, '{station}'."
             " A class needs at least two: correct the label, or empty it."
         )
 

@@ -1,0 +1,159 @@
+"""Speed, memory, honesty and accuracy of the station tools.
+
+    python -m benchmarks.stations [--only PART] [STATIONS.csv ...]
+
+The parts use simulated networks. Files, and `us_states`, are cross-validated instead: each has
+the columns id, two coordinates (`lon` and `lat` for degrees), class, and then the series.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+
+from depbayes import SGTSClassifier
+from depbayes.cases.us_states import us_states
+from depbayes.estimators.error_map import error_map
+from depbayes.estimators.error_model import ErrorModel
+from depbayes.estimators.network_design import GRID_POINTS, add_stations
+from depbayes.estimators.station_comparison import compare_classifiers
+from depbayes.spatial.correlation import Matern
+from depbayes.spatial.design_error import DesignError, DesignProblem
+from depbayes.spatial.field import Field, simulate_field
+from depbayes.spatial.moves import Moves
+from depbayes.spatial.network import Network
+from depbayes.spatial.temporal import Autoregression
+
+TIMES = 12
+PLANAR = SGTSClassifier(coords=("x", "y"))
+FOREST_SEEDS = 5
+
+
+def simulated(network: Network, delta: float, rng: np.random.Generator) -> pd.DataFrame:
+    cov = Autoregression.from_coefficients(np.array([0.6])).covariance(TIMES)
+    step = delta * np.linalg.cholesky(cov).sum(axis=1) / np.sqrt(TIMES)
+    series = simulate_field(network, Field(np.array([step, 0 * step]), cov), rng, 1)[0]
+    names = ["x", "y", *(f"t{time}" for time in range(TIMES))]
+    return pd.DataFrame(np.hstack([network.coordinates, series]), columns=names)
+
+
+def patchy(size: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Scattered stations whose classes form ragged patches."""
+    rng = np.random.default_rng(size)
+    places = rng.random((size, 2))
+    height = np.sin(7 * places[:, 0]) * np.cos(6 * places[:, 1]) + 0.4 * rng.normal(size=size)
+    labels = (height > 0).astype(np.int64)
+    return simulated(Network(places, labels, Matern(0.15, 0.8, 0.1)), 1.0, rng), labels
+
+
+@contextmanager
+def timed(what: str, target: int) -> Iterator[None]:
+    started, processor = time.perf_counter(), time.process_time()
+    yield
+    wall, processor = time.perf_counter() - started, time.process_time() - processor
+    print(f"{what}: {wall:.1f} s, {processor:.1f} s of this process (target {target} s)")
+
+
+def fit() -> None:
+    X, y = patchy(2000)
+    with timed("Fit of 2,000 stations", 60):
+        correlation = SGTSClassifier(coords=("x", "y")).fit(X, y).correlation_
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(f"  peak memory {peak / (1e9 if sys.platform == 'darwin' else 1e6):.2f} GB (target 2)")
+    print(f"  {correlation}, for the truth 0.15, 0.8 and 0.1")
+
+
+def compare() -> None:
+    with timed("Leave-one-out comparison of 250 stations", 180):
+        scores = compare_classifiers(PLANAR, *patchy(250), folds="loo", n_jobs=None).scores
+    print(scores.to_string(index=False))
+
+
+def design() -> None:
+    rng = np.random.default_rng(0)
+    candidates = pd.DataFrame(rng.random((1000, 2)), columns=["x", "y"])
+    with timed("10 stations added to 100, from 1,000 candidates", 60):
+        model = ErrorModel.fit(PLANAR, *patchy(100))
+        found = add_stations(model, 10, candidates)
+
+    region = model.grid(GRID_POINTS)
+    kriging, places = model.krige(region), (region.to_numpy(), candidates.to_numpy())
+    moves = Moves.additions(kriging, model.krige(candidates), places, model.prior(candidates))
+    delta = model.separation(kriging).estimate
+    judge = DesignError(
+        DesignProblem(moves, 10, delta, model.prior(region), TIMES, 100), rng, 128, 8
+    )
+    best = min(judge.mean(rng.choice(1000, 10, replace=False)) for _ in range(200))
+    print(f"  mean EER {found.before.value:.4f} before; on the same fresh draws,", end=" ")
+    print(f"{judge.mean(found.sites.index.to_numpy()):.4f} after, best of 200 random {best:.4f}")
+
+
+def interval(replicates: int = 400) -> None:
+    """On a 6 × 6 lattice cut into halves, at one place; the targets are for a known correlation."""
+    places = np.array([(x, y) for x in range(6) for y in range(6)], dtype=float)
+    network, at = Network(places, (places[:, 0] >= 3).astype(np.int64), Matern(1.0)), [[1.5, 2.5]]
+    known = SGTSClassifier(coords=("x", "y"), range=1.0, smoothness=0.5, nugget=0.0)
+    for delta in (1.0, 2.5):
+        rng = np.random.default_rng(0)
+        samples = [simulated(network, delta, rng) for _ in range(replicates)]
+        plan = ErrorModel.plan(
+            samples[0], network.labels, coords=("x", "y"), times=TIMES, delta=delta, range=1.0
+        )
+        truth = error_map(plan, at).mean.value
+        for name, classifier in (("known", known), ("fitted", PLANAR)):
+            means = [
+                error_map(ErrorModel.fit(classifier, X, network.labels), at).mean for X in samples
+            ]
+            errors = np.array([mean.value - truth for mean in means])
+            cover = np.mean([mean.lower <= truth <= mean.upper for mean in means])
+            print(
+                f"EER {truth:.3f} at Δ = {delta}, correlation {name}:"
+                f" bias {errors.mean():+.3f} ± {errors.std() / np.sqrt(replicates):.3f} (target 0.05),"
+                f" coverage {cover:.3f} ± {np.sqrt(cover * (1 - cover) / replicates):.3f} (target 0.87)"
+            )
+
+
+def accuracy(files: tuple[str, ...]) -> None:
+    tables = {Path(file).stem: _scores(file) for file in files}
+    scores = pd.concat(tables, names=["task"]).droplevel(1).set_index("method", append=True)
+    print(scores["errors"].unstack().to_string())
+    rates = ["brier", "predicted_error"]
+    scores[rates] = scores[rates].mul(scores["stations"], axis=0)
+    pooled = scores.groupby("method").sum()
+    pooled[rates] = pooled[rates].div(pooled["stations"], axis=0)
+    print(f"\nPooled, with the forest averaged over {FOREST_SEEDS} seeds:\n{pooled.to_string()}")
+
+
+def _scores(file: str) -> pd.DataFrame:
+    table = us_states() if file == "us_states" else pd.read_csv(file, index_col=0)
+    X, y = table.drop(columns=table.columns[2]), table.iloc[:, 2]
+    classifier = SGTSClassifier(**{"lonlat" if "lon" in X else "coords": list(X.columns[:2])})
+    settings = {"folds": "loo", "n_jobs": None, "progress": True}
+    runs = [compare_classifiers(classifier, X, y, **settings)] + [
+        compare_classifiers(classifier, X, y, methods=["forest"], seed=seed, **settings)
+        for seed in range(1, FOREST_SEEDS)
+    ]
+    return pd.concat(run.scores for run in runs).groupby("method", as_index=False).mean()
+
+
+PARTS = {"fit": fit, "compare": compare, "design": design, "interval": interval}
+
+
+@click.command(help=__doc__)
+@click.argument("files", nargs=-1)
+@click.option("--only", type=click.Choice(list(PARTS)), multiple=True)
+def main(files: tuple[str, ...], only: tuple[str, ...]) -> None:
+    for part in only or (() if files else PARTS):
+        PARTS[part]()
+    if files:
+        accuracy(files)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from depbayes import SGTSClassifier
+from depbayes.cli import main
+from tests.station_samples import station_frame
+
+X, y = station_frame(0, size=30)
+y = y.replace({"dry": "=SUM(A1)", "wet": "_$x_1"})
+PLAN = "--coords x,y --times 4 --delta 2 --range 0.3"
+
+
+@pytest.fixture(autouse=True)
+def stations(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X.assign(zone=y[3:]).to_csv("stations.csv")
+    X[["x", "y"]][:6].add(0.01).assign(zone=y[:2]).to_csv("sites.csv")
+
+
+def run(command, options, path="stations.csv", code=0):
+    arguments = [command, path, "--label", "zone", "--out", "out", *options.split()]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def written(name):
+    return pd.read_csv(f"out/{name}.csv", dtype={"id": str})
+
+
+def test_classify():
+    output = run("classify", "--lonlat x,y --id id --folds 3")
+    expected = SGTSClassifier(lonlat=("x", "y")).fit(X[3:], y[3:]).classify(X[:3])
+    classes = written("classes")
+    assert list(classes.columns) == ["id", "class", "probability", "p_=SUM(A1)", "p__$x_1"]
+    assert list(classes["id"]) == ["0000", "0007", "0014"]
+    assert list(classes["class"]) == list(expected["class"].replace("=SUM(A1)", "'=SUM(A1)"))
+    assert list(classes["probability"]) == pytest.approx(list(expected["probability"]), abs=1e-5)
+    feature = json.loads(Path("out/classes.geojson").read_text())["features"][1]
+    assert feature["geometry"]["coordinates"] == pytest.approx(list(X.iloc[1, :2]))
+    assert "Series (4 times): t1, t2, t3, t4." in output
+    assert "Cross-validated error of depbayes (3 folds)" in output
+    assert {"map.png", "correlation.png"} <= {path.name for path in Path("out").iterdir()}
+
+
+def test_compare_counts_the_stations_with_gaps():
+    X.assign(zone=y, t2=X["t2"][5:]).to_csv("gaps.csv")
+    output = run("compare", "--coords x,y --folds blocks:3", "gaps.csv")
+    scores = written("scores")
+    assert list(scores.columns) == ["method", "errors", "stations", "brier", "predicted_error"]
+    assert list(scores["method"]) == ["depbayes", "plugin", "lda", "neighbours", "forest"]
+    assert (scores["stations"] == 30).all()
+    assert "Training stations with gaps: 5" in output
+
+
+def test_error_map_of_measurements():
+    output = run("error-map", "--coords x,y --folds 3")
+    rates = written("error_rates")
+    assert list(rates.columns[:6]) == ["x", "y", "bayes", "aer", "eer", "eer_se"]
+    assert ((rates.eer_lower < rates.eer) & (rates.eer < rates.eer_upper)).all()
+    assert "paper's plug-in rule" in output
+    assert Path("out/summary.txt").read_text() in output
+
+
+def test_a_plan_needs_no_measurements():
+    X[["x", "y"]].assign(zone=y).to_csv("places.csv")
+    run("error-map", f"{PLAN} --at sites.csv", "places.csv")
+    rates = written("error_rates")
+    assert len(rates) == 6
+    assert (rates.bayes < rates.eer).all()
+
+
+@pytest.mark.parametrize("change", ["--add 2 --candidates sites.csv", "--remove 2"])
+def test_design(change):
+    run("design", f"{PLAN} {change} --region sites.csv")
+    chosen, rates = written("design"), written("error_rates").mean()
+    assert len(chosen) == 2
+    assert set(chosen["id"]) <= set(X.index[:6] if "add" in change else X.index[3:])
+    assert rates.eer_after < rates.eer_before + 0.01 * ("remove" in change)
+    assert Path("out/design.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "code", "message"),
+    [
+        ("classify", "", 2, "--coords X,Y or --lonlat"),
+        ("classify", "--coords x,y --lonlat x,y", 2, "--coords X,Y or --lonlat"),
+        ("classify", "--coords x", 2, "X,Y"),
+        ("classify", "--coords x,y --folds many", 1, "not 'many'"),
+        ("classify", "--coords x,y --range nan", 1, "must be positive"),
+        ("compare", "--coords x,yy", 1, "Did you mean 'y'"),
+        ("error-map", "--coords x,y --times 4", 2, "--times, --delta and --range"),
+        ("error-map", "--coords x,y --covariates t1", 1, "no values of 't1'"),
+        ("design", "--coords x,y", 2, "either --add"),
+        ("design", f"{PLAN} --remove 25", 1, "only 21"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_writes_nothing(command, options, code, message):
+    assert message in run(command, options, code=code)
+    assert not Path("out").exists()
+
+
+def test_an_input_is_not_overwritten():
+    Path("out").mkdir()
+    before = Path("sites.csv").rename("out/error_rates.csv").read_bytes()
+    assert "overwrite" in run("error-map", f"{PLAN} --at out/error_rates.csv", code=1)
+    assert Path("out/error_rates.csv").read_bytes() == before

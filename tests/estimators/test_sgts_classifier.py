@@ -1,0 +1,163 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from depbayes import InputError, SGTSClassifier
+from tests.station_samples import FIXED, station_frame
+
+RULES = ["blend", "predictive", "plugin"]
+X, y = station_frame(0)
+TARGETS = station_frame(1, size=9)[0]
+
+
+def fitted(X=X, y=y, **settings):
+    return SGTSClassifier(**{"coords": ("x", "y")} | settings).fit(X, y)
+
+
+def expected_failures(_):
+    reason = "its data have two columns, which the coordinates take, and so no series"
+    checks = (
+        "classifier_data_not_an_array",
+        "classifiers_classes",
+        "classifiers_train",
+        "estimators_fit_returns_self",
+        "estimators_overwrite_params",
+        "fit_check_is_fitted",
+        "fit_idempotent",
+        "n_features_in",
+        "readonly_memmap_input",
+    )
+    gaps = {"check_estimators_pickle": "it puts NaN in the coordinates"}
+    return {f"check_{name}": reason for name in checks} | gaps
+
+
+@parametrize_with_checks([SGTSClassifier(coords=(0, 1))], expected_failed_checks=expected_failures)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_cross_val_score_works_with_named_columns():
+    scores = cross_val_score(SGTSClassifier(coords=("x", "y")), X, y, cv=4, error_score="raise")
+    assert scores.mean() > 0.5 + 3 * np.sqrt(0.25 / len(y))
+
+
+def test_a_pickle_and_an_array_give_the_same_probabilities():
+    expected = fitted().predict_proba(TARGETS)
+    assert (pickle.loads(pickle.dumps(fitted())).predict_proba(TARGETS) == expected).all()
+    by_position = fitted(X.to_numpy(), y.to_numpy(), coords=(0, 1))
+    assert by_position.predict_proba(TARGETS.to_numpy()) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_units_rotation_and_row_order_change_nothing(rule):
+    def changed(frame):
+        turned = {
+            "x": 6e5 + 600 * frame.x - 800 * frame.y,
+            "y": 5e6 + 800 * frame.x + 600 * frame.y,
+        }
+        return (1e6 + 30 * frame).assign(**turned)
+
+    expected = fitted(rule=rule).predict_proba(TARGETS)
+    found = fitted(changed(X)[::-1], y[::-1], rule=rule).predict_proba(changed(TARGETS))
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_date_line_changes_nothing():
+    def probabilities(west):
+        def moved(frame):
+            return frame.assign(x=(west + 20 * frame.x + 180) % 360 - 180, y=40 + 20 * frame.y)
+
+        return fitted(moved(X), coords=None, lonlat=("x", "y")).predict_proba(moved(TARGETS))
+
+    assert probabilities(170) == pytest.approx(probabilities(0), abs=1e-3)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_three_classes_more_times_than_stations_and_gaps(rule):
+    X, y = station_frame(2, size=75, times=40, delta=5.0, classes=3)
+    X.iloc[::4, 5:9] = np.nan
+    found = fitted(X[:30], y[:30], rule=rule).classify(X[30:])
+    assert list(found.columns) == ["class", "probability", "p_dry", "p_wet", "p_wild"]
+    assert (found["class"] == y[30:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_covariate_is_used_in_any_units(rule):
+    X, y = station_frame(3, size=120, delta=2.0)
+    height = np.random.default_rng(0).normal(size=120)
+    X[["t1", "t2", "t3", "t4"]] += 6 * height[:, None]
+    X["height"] = 2000 + 500 * height
+    aware = fitted(X[:60], y[:60], rule=rule, covariates=["height"]).score(X[60:], y[60:])
+    X = X.drop(columns="height")
+    assert aware > fitted(X[:60], y[:60], rule=rule).score(X[60:], y[60:]) + 0.2
+
+
+@pytest.mark.parametrize("nugget", [None, 0.0])
+@pytest.mark.parametrize("rule", RULES)
+def test_a_target_on_a_station_gets_that_class(rule, nugget):
+    found = fitted(rule=rule, nugget=nugget).classify(X)
+    assert (found["class"] == y).all()
+    assert found["probability"].between(0.5 if rule == "blend" else 1, 1).all()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_target_with_no_values_is_classified_by_its_place(rule):
+    west = np.where(X.x < 0.5, "west", "east")
+    targets = pd.DataFrame({"x": [0.05, 0.95], "y": 0.5}).reindex(columns=X.columns)
+    assert list(fitted(y=west, rule=rule).predict(targets)) == ["west", "east"]
+
+
+def test_a_constant_time_and_a_copied_station_are_left_out():
+    def padded(frame):
+        return frame.assign(t5=7.0)
+
+    copy = X[:1].rename(index={"0000": "copy"})
+    classifier = fitted(padded(pd.concat([X, copy])), pd.concat([y, y[:1]]))
+    assert (classifier.skipped_times_, classifier.copies_) == (["t5"], ["copy"])
+    assert classifier.predict_proba(padded(TARGETS)) == pytest.approx(
+        fitted().predict_proba(TARGETS)
+    )
+
+
+def with_cell(column, value):
+    changed = X.astype({column: type(value)})
+    changed.loc["0014", column] = value
+    return changed
+
+
+def test_stations_at_one_place_need_a_nugget():
+    shared = X.copy()
+    shared.loc["0014", ["x", "y"]] = X.loc["0035", ["x", "y"]]
+    assert fitted(shared).shared_places_ == ["0014", "0035"]
+    with pytest.raises(InputError, match="'0014', '0035' share"):
+        fitted(shared, nugget=0.0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"coords": None}, "either coords"),
+        ({"lonlat": ("x", "y")}, "either coords"),
+        ({"coords": ("x", "why")}, "no column 'why'"),
+        ({"X": with_cell("y", 91.0), "coords": None, "lonlat": ("x", "y")}, "'0014'.*'y'.*past 90"),
+        ({"X": with_cell("x", np.nan)}, "'0014'.*'x'.*missing"),
+        ({"X": with_cell("t2", np.inf)}, "'0014'.*'t2'.*not finite"),
+        ({"X": with_cell("t2", "warm")}, "'0014'.*'t2'.*not a number"),
+        ({"X": X.assign(x=1.0, y=1.0)}, "one place"),
+        ({"X": X.assign(h=np.where(y == "wet", 3, X.x)), "covariates": ["h"]}, "'h'.*'wet'"),
+        ({"X": X.assign(h=X.x * 2 + 1), "covariates": ["x", "h"]}, "'h'.*collinear"),
+        ({"y": y.mask(X.x > 0.8, "Wet ")}, "'Wet ' and 'wet'"),
+        ({"y": y.mask(X.x > 0.8)}, "missing"),
+        ({"X": X[:3], "y": ["a", "b", "a"]}, "needs 4 labelled"),
+        ({"X": X.iloc[np.arange(5001) % 40], "y": np.arange(5001) % 2}, "limit is 5,000"),
+        ({"rule": "best"}, "blend, predictive, plugin"),
+        ({**FIXED, "nugget": 2.0}, "between 0 and 1"),
+    ],
+)
+def test_bad_input_is_named(changes, message):
+    with pytest.raises(InputError, match=message):
+        fitted(**changes)
