@@ -29,7 +29,7 @@ def parse_times(cells: Sequence[str]) -> pd.Index:
     complete = [times for times in readings if times.notna().all()]
     if not complete:
         nothing = pd.DatetimeIndex([pd.NaT] * len(cells))
-        return max(readings, key=lambda times: times.notna().sum(), default=nothing)
+        return max(readings, key=lambda times: len(times.dropna()), default=nothing)
     if len(complete) > 1 and not complete[0].equals(complete[1]):
         return _day_or_month_first(cells, *complete[:2])
     return complete[0]

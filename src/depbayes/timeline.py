@@ -1,0 +1,155 @@
+"""Placing times on an even grid, so that a skipped period becomes a gap."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from depbayes.arrays import Floats, Ints
+from depbayes.errors import InputError
+
+# How far a time may sit from the grid, in steps: a weekly figure can move for a holiday.
+SLACK = 0.3
+CLOCK_NAMES = re.compile(
+    r"(year|yr|quarter|qtr|month|week|day|date|time|period|index|idx|id|obs|row|t|trend|no"
+    r"|(unnamed:|column) ?\d+)",
+    re.IGNORECASE,
+)
+
+# Times as numbers that should be evenly spaced, and the way back.
+Clock = tuple[Floats, Callable[[Floats], pd.Index]]
+
+
+def even_grid(
+    times: pd.Index, places: Sequence[str] | None = None, extra: int = 0
+) -> tuple[pd.Index, Ints]:
+    """Every period from the first time to ``extra`` past the last, and each time's position.
+
+    ``places`` says where each time came from, for messages.
+    """
+    places = places or [f"row {number}" for number in range(1, len(times) + 1)]
+    _check_distinct(times, places)
+    if len(times) < 2:
+        raise InputError("One row is too few for a series.")
+    order = np.argsort(times)
+    ticks, to_times = _clock(times[order])
+    step, positions = _positions(ticks, lambda i: f"{times[order[i]]} ({places[order[i]]})")
+    everywhere = np.arange(positions[-1] + 1 + extra)
+    before = np.searchsorted(positions, everywhere, side="right") - 1
+    grid = pd.Series(to_times(ticks[before] + step * (everywhere - positions[before])))
+    grid.iloc[positions] = times[order]
+    return pd.Index(grid, name=times.name), positions[np.argsort(order)]
+
+
+def on_even_grid(
+    frame: pd.DataFrame, places: Sequence[str] | None = None, extra: int = 0
+) -> pd.DataFrame:
+    """Oldest row first, with an empty row for each skipped period and ``extra`` at the end."""
+    grid, positions = even_grid(frame.index, places, extra)
+    return frame.set_axis(positions).reindex(range(len(grid))).set_axis(grid)
+
+
+def is_dated(index: object) -> bool:
+    return isinstance(index, pd.PeriodIndex | pd.DatetimeIndex)
+
+
+def time_labels(times: pd.Index | pd.Series) -> list[str]:
+    """As they are printed: a date has no clock time unless one of them needs it."""
+    return list(pd.Index(times).astype(str))
+
+
+def counts_time(name: str, values: Floats) -> bool:
+    """Whether a column of numbers is a year, a row number or a calendar cycle."""
+    values = values[~np.isnan(values)]
+    steps = np.diff(values)
+    if len(steps) < 3 or not steps.any():
+        return False
+    whole, one_way = np.all(values % 1 == 0), np.all(steps >= 0) or np.all(steps <= 0)
+    usual = np.median(steps)
+    even = usual != 0 and np.mean(np.abs(steps - usual) <= 0.02 * abs(usual)) >= 0.7
+    years = looks_like_years(values) and np.abs(steps).max() == 1
+    cycle = np.ptp(values) + 1
+    cycles = cycle >= 4 and any(np.mean(steps % cycle == s % cycle) >= 0.9 for s in (1, -1))
+    named = has_clock_name(name)
+    return bool((one_way and (even or named or (whole and years))) or (whole and (cycles or named)))
+
+
+def has_clock_name(name: str) -> bool:
+    return bool(CLOCK_NAMES.fullmatch(name.strip()))
+
+
+def looks_like_years(values: Floats) -> bool:
+    return bool(np.nanmin(values) >= 1600 and np.nanmax(values) <= 2200)
+
+
+def _check_distinct(times: pd.Index, places: Sequence[str]) -> None:
+    if times.hasnans:
+        raise InputError(f"There is no time in {places[int(np.argmax(times.isna()))]}.")
+    if times.has_duplicates:
+        again = int(times.duplicated().argmax())
+        first = int((times == times[again]).argmax())
+        raise InputError(
+            f"The time {time_labels(times)[again]} is repeated, "
+            f"in {places[first]} and {places[again]}."
+        )
+
+
+def _positions(ticks: Floats, describe: Callable[[int], str]) -> tuple[float, Ints]:
+    distances = np.diff(ticks)
+    step = float(np.quantile(distances[distances < 1.5 * distances.min()], 0.5, method="lower"))
+    strides = np.rint(distances / step)
+    off_grid = np.abs(distances / step - strides) > SLACK
+    if off_grid.any() or strides.sum() > 2 * len(ticks):
+        odd = int(np.abs(np.log(distances / np.median(distances))).argmax())
+        raise InputError(
+            "The times are not evenly spaced, or most periods are skipped: see the step from "
+            f"{describe(odd)} to {describe(odd + 1)}."
+        )
+    return step, np.concatenate([[0], np.cumsum(strides)]).astype(np.int64)
+
+
+def _clock(times: pd.Index) -> Clock:
+    if isinstance(times, pd.PeriodIndex):
+        return _period_clock(times)
+    if not isinstance(times, pd.DatetimeIndex):
+        return times.to_numpy(float), lambda ticks: pd.Index(ticks.round(9)).astype(times.dtype)
+    local = times.tz_localize(None)
+    shortest = (local[1:] - local[:-1]).min()
+    if shortest >= pd.Timedelta(days=25) and local.to_period("M").is_unique:
+        return _month_clock(times)
+    if shortest == pd.Timedelta(days=1) and len(set(local.time)) == 1:
+        return _day_clock(times)
+    seconds = (times - times[0]).total_seconds().to_numpy()
+    return seconds, lambda ticks: (times[0] + pd.to_timedelta(ticks, "s")).as_unit(times.unit)
+
+
+def _period_clock(times: pd.PeriodIndex) -> Clock:
+    if times.freqstr == "D":
+        days, to_dates = _clock(times.to_timestamp())
+        return days, lambda ticks: pd.DatetimeIndex(to_dates(ticks)).to_period("D")
+    ordinals, freq = np.array([period.ordinal for period in times], dtype=float), times[0].freq
+    return ordinals, lambda ticks: pd.PeriodIndex.from_ordinals(ticks.astype(int), freq=freq)
+
+
+def _month_clock(times: pd.DatetimeIndex) -> Clock:
+    last = times[-1]
+    months = (12 * (times.year - last.year) + times.month - last.month).to_numpy(float)
+    day = 31 if times.is_month_end.all() else last.day
+    return months, lambda ticks: pd.DatetimeIndex(
+        [last + pd.DateOffset(months=int(tick), day=day) for tick in ticks]
+    ).as_unit(times.unit)
+
+
+def _day_clock(times: pd.DatetimeIndex) -> Clock:
+    """A weekend day that never occurs is not a skipped period."""
+    week = [day < 5 or day in times.dayofweek for day in range(7)]
+    local = times.tz_localize(None)
+    days = local.to_numpy().astype("datetime64[D]")
+
+    def to_times(ticks: Floats) -> pd.Index:
+        offsets = np.busday_offset(days[0], ticks.astype(int), weekmask=week) - days[0]
+        moved = pd.DatetimeIndex(local[0] + pd.to_timedelta(offsets))
+        return moved.tz_localize(times.tz).as_unit(times.unit)
+
+    return np.busday_count(days[0], days, weekmask=week).astype(float), to_times

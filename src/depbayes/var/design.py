@@ -1,0 +1,117 @@
+"""A series as regression rows, and the weighted cross-products that are all a fit needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depbayes.arrays import Bools, Floats, Ints, diagonal
+
+# Below these shares of a column's sum of squares, what is left is mostly rounding error.
+LEAST_VARIATION = 1e-13
+LEAST_NOISE = 1e-9
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a row: seasons, x, lag 1 of all series, …, lag p, and y.
+
+    Each lower order is a leading block, so one Cholesky factor serves them all.
+    """
+
+    dimension: int
+    order: int
+    season: int
+
+    @property
+    def width(self) -> int:
+        return self.season + self.dimension * (self.order + 1)
+
+    @property
+    def current(self) -> Ints:
+        return np.append(self.season + np.arange(self.dimension - 1), self.width - 1)
+
+    @property
+    def lags(self) -> Ints:
+        """``(order, dimension)``."""
+        first = self.season + self.dimension - 1
+        return np.arange(first, self.width - 1).reshape(self.order, self.dimension)
+
+    @property
+    def past(self) -> Ints:
+        """z: the columns known before the row's own time."""
+        return np.append(np.arange(self.season), self.lags)
+
+    def spread(self, by_series: Floats, seasonal: float = 1.0) -> Floats:
+        """One value per series, ``(..., q)``, laid over the columns."""
+        columns = np.full((*by_series.shape[:-1], self.width), seasonal)
+        columns[..., self.current] = by_series
+        columns[..., self.lags] = by_series[..., None, :]
+        return columns
+
+    def rows(self, series: Floats, first_time: int = 0) -> Floats:
+        """One row per time, ``(n, width)``. Lags from before the start are NaN."""
+        times = np.arange(len(series))
+        rows = np.full((len(series), self.width), np.nan)
+        rows[:, : self.season] = np.eye(self.season)[(first_time + times) % self.season]
+        rows[:, self.current] = series
+        for back, columns in enumerate(self.lags, start=1):
+            rows[back:, columns] = series[:-back]
+        return rows
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over the complete rows, for each of v variance paths h_t."""
+
+    products: Floats  # Σ r rᵀ / h, (..., v, width, width)
+    log_variance: Floats  # Σ log h, (..., v)
+    count: Floats  # (...)
+
+    @classmethod
+    def of(cls, rows: Floats, log_variances: Floats) -> "Moments":
+        complete = ~np.isnan(rows).any(axis=1)
+        rows, log_variances = rows[complete], log_variances[:, complete]
+        products = (rows.T * np.exp(-log_variances)[:, None, :]) @ rows
+        return cls(products, log_variances.sum(axis=1), np.array(float(len(rows))))
+
+    @classmethod
+    def stack(cls, parts: list["Moments"]) -> "Moments":
+        return cls(*map(np.array, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.products + other.products,
+            self.log_variance + other.log_variance,
+            self.count + other.count,
+        )
+
+    @property
+    def typical_log_variance(self) -> Floats:
+        return self.log_variance / self.count[..., None]
+
+    def has_every_season(self, layout: Layout) -> Bools:
+        return np.asarray((diagonal(self.products)[..., 0, : layout.season] > 0).all(axis=-1))
+
+    def noise_scales(self, layout: Layout) -> Floats:
+        """Each series' residual deviation about its own first lag; infinite if it never varies."""
+        products, seasons = self.products[..., 0, :, :], layout.season
+        sums, counts = products[..., :seasons, :], diagonal(products)[..., :seasons, None]
+        centred = products - sums.mT @ (sums / np.maximum(counts, 1))
+        now, raw = layout.current, diagonal(products)
+        varies = diagonal(centred) > LEAST_VARIATION * raw
+        residual = centred[..., now, now]
+        for lag in layout.lags[:1]:
+            spread = np.where(varies[..., lag], centred[..., lag, lag], np.inf)
+            residual = residual - centred[..., now, lag] ** 2 / spread
+        variance = residual / np.maximum(self.count - seasons - 1, 1)[..., None]
+        variance = np.maximum(variance, LEAST_NOISE * raw[..., now])
+        return np.where(varies[..., now], np.sqrt(variance), np.inf)
+
+    def standardised(self, column_scales: Floats) -> Floats:
+        """The products in units of ``column_scales``, with each h of geometric mean 1.
+
+        That fixes the meaning of Σ, and removes h's Jacobian from the marginal likelihood.
+        """
+        inverse = 1 / column_scales[..., None, :]
+        weight = np.exp(self.typical_log_variance)[..., None, None]
+        return np.asarray(self.products * weight * inverse[..., :, None] * inverse[..., None, :])

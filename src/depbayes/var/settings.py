@@ -1,0 +1,95 @@
+"""What a user may choose about the learned model, and the sizes it accepts."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from depbayes.arrays import Floats, Ints
+from depbayes.errors import InputError
+
+MAX_SERIES = 100
+MAX_ROWS = 100_000
+MAX_TERMS = 600  # in one equation
+MAX_CELLS = 20_000_000  # rows × terms
+
+USUAL_LAGS = 4
+ROWS_PER_LAG = 6
+SPARE_ROWS = 4  # beyond the terms that have a flat prior
+
+
+@dataclass(frozen=True)
+class Settings:
+    """``lags`` fixes the order. Otherwise the orders from 0 to ``max_lags`` are averaged."""
+
+    lags: int | None = None
+    max_lags: int | None = None
+    prior: str = "learned"
+    season: int = 1
+
+    def __post_init__(self) -> None:
+        for name, least in (("lags", 0), ("max_lags", 0), ("season", 1)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, Integral) or int(value) < least):
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+        if self.prior not in ("learned", "flat"):
+            raise InputError(f"The prior must be 'learned' or 'flat', not {self.prior!r}.")
+        if self.lags is not None and self.max_lags is not None:
+            raise InputError("Give the lag order or the greatest lag order, not both.")
+        if self.is_flat and self.lags is None:
+            raise InputError("A flat prior cannot weigh lag orders. Give the number of lags.")
+
+    @property
+    def is_flat(self) -> bool:
+        return self.prior == "flat"
+
+    @property
+    def chosen_order(self) -> int | None:
+        return self.max_lags if self.lags is None else self.lags
+
+    @property
+    def order_limit(self) -> int:
+        return USUAL_LAGS if self.chosen_order is None else self.chosen_order
+
+    @property
+    def least_order(self) -> int:
+        """The lags that the data must support. Without any, levels would get false intervals."""
+        return 1 if self.chosen_order is None else self.chosen_order
+
+    def rows_needed(self, dimension: int) -> int:
+        if self.is_flat:
+            return self.season + dimension * (self.least_order + 1)
+        return self.season + SPARE_ROWS
+
+    def greatest_order(self, usable: Ints) -> int:
+        """The order to fit, given the number of usable rows at each order up to the limit."""
+        if self.chosen_order is not None:
+            return self.chosen_order
+        # All orders are compared on the same rows, so a long one must not lose many to gaps.
+        enough = max(usable[1] / 2, self.season + SPARE_ROWS)
+        supported = int(np.count_nonzero(usable >= enough)) - 1
+        return max(1, min(supported, int(usable[0]) // ROWS_PER_LAG))
+
+    def check_size(self, rows: int, dimension: int) -> None:
+        terms = self.season + dimension * (self.order_limit + 1)
+        for size, limit, what in (
+            (dimension, MAX_SERIES, "series"),
+            (rows, MAX_ROWS, "rows"),
+            (terms, MAX_TERMS, "terms in an equation (seasons + series × (lags + 1))"),
+            (rows * terms, MAX_CELLS, "rows × terms in an equation"),
+        ):
+            if size > limit:
+                raise InputError(f"There are {size:,} {what}, and the limit is {limit:,}.")
+
+
+def usable_counts(series: Floats, order_limit: int) -> Ints:
+    """How many of the first t rows are complete along with their p lags, ``(n + 1, orders)``."""
+    usable = complete_runs(series)[:, None] > np.arange(order_limit + 1)
+    return np.vstack([np.zeros(order_limit + 1, dtype=np.int64), np.cumsum(usable, axis=0)])
+
+
+def complete_runs(series: Floats) -> Ints:
+    """The number of consecutive rows without a gap that end at each row."""
+    times = np.arange(len(series))
+    last_gap = np.maximum.accumulate(np.where(np.isnan(series).any(axis=1), times, -1))
+    return np.asarray(times - last_gap)
