@@ -1,11 +1,12 @@
 """Checking a frame of series, and taking logarithms, before a model sees it."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from depbayes.arrays import Bools, Floats
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError
 from depbayes.timeline import time_labels
 
@@ -41,8 +42,11 @@ def model_values(frame: pd.DataFrame, logged: Bools, places: Sequence[str] | Non
     return values
 
 
-def check_columns(values: Floats, names: Sequence[str]) -> None:
-    """Refuse a column that is empty, constant, or another in different units."""
+def check_columns(values: Floats, names: Sequence[str], *, allow_leak: bool = False) -> None:
+    """Refuse a column that is empty, constant, or another in different units.
+
+    A copy of the target is a leak, but it fits soundly: with ``allow_leak`` it is only a warning.
+    """
     seen = ~np.isnan(values)
     for column, name in enumerate(names):
         known = values[seen[:, column], column]
@@ -50,16 +54,20 @@ def check_columns(values: Floats, names: Sequence[str]) -> None:
             raise InputError(f"Column '{name}' has no values in the rows to be fitted.")
         if len(known) > 1 and np.ptp(known) <= 1e-14 * np.abs(known).max():
             raise InputError(f"Column '{name}' is constant, so nothing can be learned from it.")
-    complete = values[seen.all(axis=1)]
-    if len(complete) > 4:
-        for first, second in np.argwhere(np.triu(_are_multiples(complete), 1))[:1]:
-            raise InputError(
-                f"Columns '{names[first]}' and '{names[second]}' are the same series: one is a "
-                "multiple of the other, give or take a constant. Leave one out."
-            )
+    for first, second in _multiples(values[seen.all(axis=1)]):
+        message = (
+            f"Columns '{names[first]}' and '{names[second]}' are the same series: one is a "
+            "multiple of the other, give or take a constant. Leave one out."
+        )
+        if not (allow_leak and second == len(names) - 1):
+            raise InputError(message)
+        warnings.warn(message, stacklevel=4)
 
 
-def _are_multiples(values: Floats) -> Bools:
+def _multiples(values: Floats) -> Ints:
+    """Pairs of columns, the earlier first. In very few rows, a match can be chance."""
+    if len(values) < 5:
+        return np.zeros((0, 2), dtype=np.int64)
     with np.errstate(invalid="ignore", divide="ignore"):
         correlations = np.atleast_2d(np.corrcoef(values, rowvar=False))
-    return np.asarray(1 - correlations**2 < LEAST_UNEXPLAINED)
+    return np.argwhere(np.triu(1 - correlations**2 < LEAST_UNEXPLAINED, 1))

@@ -33,12 +33,14 @@ class SeriesFit:
         settings: Settings = DEFAULTS,
         log: Logs = False,
         places: Sequence[str] | None = None,
+        *,
+        allow_leak: bool = False,
     ) -> "SeriesFit":
         settings.check_size(*frame.shape)
         names = [str(name) for name in frame.columns]
         logged = logged_columns(log, names)
         values = model_values(frame, logged, places)
-        check_columns(values, names)
+        check_columns(values, names, allow_leak=allow_leak)
         return cls(fit_learned(values, settings, names), names, logged)
 
     def means(self, new: pd.DataFrame) -> pd.Series:

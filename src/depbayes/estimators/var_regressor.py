@@ -84,7 +84,8 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         settings = Settings(self.lags, self.max_lags, self.prior, season)
         frame = self._training_frame(X, y)
         frame = on_even_grid(frame) if is_dated(frame.index) else frame
-        self._fit, self._times = SeriesFit.of(frame, settings, self.log), frame.index
+        self._fit = SeriesFit.of(frame, settings, self.log, allow_leak=True)
+        self._times = frame.index
         self.equation_ = self._fit.equation
         self.coefficients_ = self._fit.coefficients
         self.noise_cov_ = self._fit.noise_cov
@@ -130,10 +131,8 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise InputError("VARRegressor requires y to be passed, but the target y is None.")
         values = column_or_1d(y, dtype=np.float64, warn=True)
-        X = np.empty((len(values), 0)) if X is None else X
-        x = validate_data(
-            self, _numeric(X), ensure_min_samples=2, ensure_min_features=0, **_NUMBERS
-        )
+        X, fewest = (np.empty((len(values), 0)), 0) if X is None else (_numeric(X), 1)
+        x = validate_data(self, X, ensure_min_samples=2, ensure_min_features=fewest, **_NUMBERS)
         if len(x) != len(values):
             raise InputError(f"X has {len(x)} rows and y has {len(values)}.")
         names = list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(x.shape[1])]))
