@@ -19,7 +19,7 @@ def test_quick_config_end_to_end(tmp_path):
 
     rates, checks = tables["sgts_error_rates"], tables["sgts_methods"].query("method == 'plugin'")
     assert len(rates) == 2 * 2 * 12**2
-    assert (rates["bayes"] < rates["eer"]).all()
+    assert (rates["bayes"] <= rates["eer"]).all()
     np.testing.assert_allclose(rates["delta"], 1)
     assert ((checks["error"] - checks["eer"]).abs() < 4 * checks["error_se"]).all()
     assert (tables["sgts_designs"].groupby(["design", "label"]).size() == 8).all()

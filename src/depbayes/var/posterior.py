@@ -1,6 +1,7 @@
 """The Gaussian posterior of A given Σ: equations (17)–(19) of Reihanian and Zollanvari."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,8 +26,12 @@ class GaussianPrior:
         k, full = self.mean.shape[1], self.mean.size
         if self.cov.shape not in {(k, k), (full, full)}:
             raise InputError(f"the prior covariance must be {k} × {k} or {full} × {full}")
-        if not np.allclose(self.cov, self.cov.T, atol=0) or np.isnan(cholesky(self.cov)).any():
+        if not np.allclose(self.cov, self.cov.T, atol=0) or np.isnan(self.factor).any():
             raise InputError("the prior covariance must be symmetric and positive definite")
+
+    @cached_property
+    def factor(self) -> Floats:
+        return cholesky(self.cov)
 
     @property
     def splits(self) -> bool:
@@ -35,8 +40,8 @@ class GaussianPrior:
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Coefficients, ``(count, q, k)``."""
         q, k = self.mean.shape
-        cov = _kron(self.cov, np.eye(q)) if self.splits else self.cov
-        deviations = rng.standard_normal((count, k * q)) @ cholesky(cov).T
+        factor = _kron(self.factor, np.eye(q)) if self.splits else self.factor
+        deviations = rng.standard_normal((count, k * q)) @ factor.T
         return self.mean + deviations.reshape(count, k, q).mT
 
 
@@ -83,7 +88,7 @@ def _split(gram: Floats, surprise: Floats, prior: GaussianPrior, noise_cov: Floa
     broken = np.isnan(cholesky(noise_cov)[..., :1, :1])
     eigenvalues, eigenvectors = np.linalg.eigh(np.where(broken, 1.0, noise_cov))
     eigenvectors = np.where(broken, np.nan, eigenvectors)
-    factor = cholesky(prior.cov)
+    factor = prior.factor
     solve = ridge_solver(_times(_times(gram, factor).mT, factor), eigenvalues)
     step = _times(solve(eigenvectors.mT @ _times(surprise, factor)), factor.T)
     return SplitPosterior(
@@ -94,7 +99,7 @@ def _split(gram: Floats, surprise: Floats, prior: GaussianPrior, noise_cov: Floa
 def _dense(gram: Floats, surprise: Floats, prior: GaussianPrior, noise_cov: Floats) -> Posterior:
     q, k = prior.mean.shape
     noise_precision = solve_positive(noise_cov, np.eye(q))
-    factor = cholesky(solve_positive(prior.cov, np.eye(k * q)) + _kron(gram, noise_precision))
+    factor = cholesky(solve_factored(prior.factor, np.eye(k * q)) + _kron(gram, noise_precision))
     score = (noise_precision @ surprise).mT
     step = solve_factored(factor, score.reshape(*score.shape[:-2], k * q, 1))
     return DensePosterior(prior.mean + step.reshape(score.shape).mT, factor)

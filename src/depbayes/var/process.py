@@ -12,6 +12,9 @@ from scipy.linalg import solve_discrete_lyapunov
 
 from depbayes.arrays import Floats, Ints
 
+# Noise below this share of a series' sum of squares keeps under five digits in cross-products.
+LEAST_NOISE_SHARE = 1e-11
+
 
 @dataclass(frozen=True)
 class VARProcess:
@@ -100,7 +103,8 @@ class CrossProducts:
     ) -> "CrossProducts":
         """Of ``(..., n, q)``; or, on a new last batch axis, of its first ``sizes`` rows, rising."""
         q = series.shape[-1]
-        rows = np.concatenate([regressors(series, order)[..., :-1, :], series], axis=-1)
+        # With one more lag, the next time's row is (1, v_t, the lags of v_t).
+        rows = regressors(series, order + 1)[..., 1:, :]
         if sizes is None:
             sums = rows.mT @ rows
         else:
@@ -111,7 +115,8 @@ class CrossProducts:
                 # Against a copy, NumPy takes the general product, twice as fast on tiny matrices.
                 sums[..., index, :, :] = total = total + part.mT @ part.copy()
                 start = stop
-        return cls(sums[..., :-q, :-q], sums[..., :-q, -q:], sums[..., -q:, -q:])
+        z, v = np.r_[0, 1 + q : sums.shape[-1]], slice(1, 1 + q)
+        return cls(sums[..., z[:, None], z], sums[..., z, v], sums[..., v, v])
 
     @property
     def size(self) -> Floats:

@@ -37,7 +37,7 @@ def _by_one_reduction(gram: Floats, penalties: Floats) -> RidgeSolver:
     )
 
     def rotate(rows: Floats, direction: str) -> Floats:
-        rest = lapack.dormqr("L", direction, reflectors, scales, rows[:, 1:].T, 64 * size)[0]
+        rest = lapack.dormqr("L", direction, reflectors, scales, rows[:, 1:].T, len(rows))[0]
         return np.column_stack([rows[:, 0], rest.T])
 
     def solve(right: Floats) -> Floats:

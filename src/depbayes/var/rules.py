@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depbayes.arrays import Floats, cholesky, solve_factored, solve_positive
+from depbayes.arrays import Floats, cholesky, diagonal, solve_factored, solve_positive
 from depbayes.errors import InputError
 from depbayes.var.posterior import GaussianPrior, Posterior, posterior
-from depbayes.var.process import CrossProducts
+from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,12 @@ def effective_density(
 
 
 def least_squares(data: CrossProducts) -> tuple[Floats, Floats]:
-    """Â, ``(..., q, k)``, and the Σ̂ of (31), whose divisor is n − k."""
+    """Â, ``(..., q, k)``, and the Σ̂ of (31), whose divisor is n − k; NaN if lost to rounding."""
     solution = solve_factored(cholesky(data.zz), data.zv)
     freedom = data.size - data.zz.shape[-1]
-    return solution.mT, (data.vv - data.zv.mT @ solution) / freedom[..., None, None]
+    squares = data.vv - data.zv.mT @ solution
+    squares[(diagonal(squares) < LEAST_NOISE_SHARE * diagonal(data.vv)).any(axis=-1)] = np.nan
+    return solution.mT, squares / freedom[..., None, None]
 
 
 def plugin_rule(data: CrossProducts, noise_cov: Floats) -> LinearRule:
@@ -96,5 +98,9 @@ def optimal_bayesian_regression(
     data = CrossProducts.of(rows, (k - 1) // q)
     cov = least_squares(data)[1] if noise_cov is None else np.asarray(noise_cov, dtype=float)
     if cov.shape[-2:] != (q, q) or np.isnan(cholesky(cov)).any():
-        raise InputError(f"Σ must be {q} × {q} and positive definite.")
+        raise InputError(
+            "Σ cannot be estimated: the series are collinear, or their level dwarfs their noise."
+            if noise_cov is None
+            else f"Σ must be {q} × {q} and positive definite."
+        )
     return effective_density(posterior(data, prior, cov), cov).regression()

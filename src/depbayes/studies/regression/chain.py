@@ -12,7 +12,7 @@ from depbayes.studies.own_methods import Attempts, is_estimator, load_callable, 
 from depbayes.studies.regression.methods import METHODS, Batch, Predictor, Training
 from depbayes.studies.regression.run import RegressionRun
 from depbayes.studies.scores import as_scores
-from depbayes.var.process import CrossProducts, regressors
+from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, regressors
 from depbayes.var.rules import Density, LinearRule
 
 
@@ -26,7 +26,10 @@ def specify(run: RegressionRun) -> RegressionRun:
 
 
 def simulate(run: RegressionRun, block: Block) -> Arrays:
-    """One path a replicate, whose first n rows are the training sample of size n."""
+    """One path a replicate, whose first n rows are the training sample of size n.
+
+    A path that explodes is NaN from where rounding would drown its noise, and so fails there.
+    """
 
     def draw(chunk: int, _: Arrays) -> Arrays:
         process = run.process
@@ -34,8 +37,10 @@ def simulate(run: RegressionRun, block: Block) -> Arrays:
             process = replace(
                 process, coefficients=run.prior.draw(run.stream("truth", chunk), CHUNK)
             )
-        with np.errstate(over="ignore", invalid="ignore"):  # An explosive draw fails when fitted.
+        with np.errstate(over="ignore", invalid="ignore"):
             paths = process.simulate(run.stream("paths", chunk), run.scenario.sizes[-1], CHUNK)
+            drowned = np.cumsum(paths**2, axis=1) * LEAST_NOISE_SHARE > np.diag(process.noise_cov)
+        paths[drowned] = np.nan
         truth = np.broadcast_to(process.coefficients, (CHUNK, *process.coefficients.shape[-2:]))
         return {"paths": paths, "truth": truth}
 
@@ -64,8 +69,7 @@ def fit(run: RegressionRun, mode: str, block: Block, samples: Arrays) -> Arrays:
         }
         return {name: np.dstack([rule.intercept, rule.slopes]) for name, rule in rules.items()}
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        return block.map(fit_chunk, samples)
+    return block.map(fit_chunk, samples)
 
 
 def evaluate(run: RegressionRun, mode: str, block: Block, samples: Arrays, fits: Arrays) -> Arrays:
@@ -93,9 +97,7 @@ def evaluate(run: RegressionRun, mode: str, block: Block, samples: Arrays, fits:
         exact, sampled = np.moveaxis(np.array(losses), 0, 2)
         return {"exact": exact, "sampled": sampled}
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        losses = block.map(evaluate_chunk, samples | fits)
-    return as_scores(losses, methods, attempts.errors)
+    return as_scores(block.map(evaluate_chunk, samples | fits), methods, attempts.errors)
 
 
 def test_density(run: RegressionRun, paths: Floats, truth: Floats) -> Density:
