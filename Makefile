@@ -2,10 +2,10 @@
 PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
 SNAKEMAKE := $(BIN)/snakemake $(ARGS) --cores $(CORES)
 
-.PHONY: reproduce resume cases test test-slurm test-wheel lint bench generated lock clean
+.PHONY: reproduce resume cases test test-slurm test-wheel lint bench generated images lock clean
 
 reproduce: .venv/installed
 	$(SNAKEMAKE)
@@ -21,9 +21,11 @@ cases: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2
 
+# In an environment of its own: with the plugin, every Snakemake call would look for a cluster.
 test-slurm: .venv/installed
-	$(INSTALL) --constraint requirements.lock --editable '.[slurm]'
-	tests/slurm/private-cluster.sh $(BIN)/pytest -m slurm tests/slurm
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/slurm
+	$(INSTALL) .venv/slurm --constraint requirements.lock --editable '.[slurm]' pytest
+	tests/slurm/private-cluster.sh .venv/slurm/bin/pytest -m slurm tests/slurm
 
 test-wheel: .venv/installed
 	$(BIN)/pytest -m wheel tests/wheel
@@ -37,11 +39,14 @@ lint: .venv/installed
 	$(BIN)/snakemake --lint
 
 bench: .venv/installed
-	$(INSTALL) --constraint requirements.lock --editable '.[bench]'
+	$(INSTALL) .venv --constraint requirements.lock --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 generated: .venv/installed
 	$(BIN)/python -m depbayes.studies.config.reference
+
+images: reproduce
+	cp reports/figures/regression_mse.png reports/figures/sgts_maps.lattice.estimated.png docs/images
 
 lock: .venv/installed
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra notebooks --extra cases --group dev \
@@ -53,6 +58,6 @@ clean:
 .venv/installed: requirements.lock pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet $$(grep '^uv==' requirements.lock)
-	$(INSTALL) --requirement requirements.lock --editable .
+	$(INSTALL) .venv --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q src
 	touch $@

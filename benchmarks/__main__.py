@@ -1,0 +1,21 @@
+"""`python -m benchmarks [NAME ...]` runs these benchmarks, in this process and on one thread."""
+
+import os
+import runpy
+import sys
+from importlib.util import find_spec
+
+NAMES = ("regression", "error_rates", "scaling", "nowcast", "stations")
+
+# Set before NumPy and the peers load.
+for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+
+chosen, sys.argv[1:] = sys.argv[1:] or NAMES, []
+if not set(chosen) <= set(NAMES):
+    sys.exit(f"Choose among: {', '.join(NAMES)}.")
+if {"error_rates", "nowcast"} & set(chosen) and not all(map(find_spec, ("bvar", "gstools"))):
+    sys.exit("The peers are in the extra depbayes[bench]; `make bench` installs it.")
+for name in chosen:
+    print(f"\n# {name}", flush=True)
+    runpy.run_module(f"benchmarks.{name}", run_name="__main__")

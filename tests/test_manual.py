@@ -1,0 +1,49 @@
+"""The examples of each page run in order, in an empty folder; the links all lead somewhere."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.workflow.running import ROOT, succeed
+
+PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text())
+    return [block for block in blocks if block[1] or block[0] in ("bash", "python")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_examples_run(page, tmp_path):
+    # One script, so that the Python blocks share their variables.
+    script = ["import subprocess as _subprocess, pathlib as _pathlib"]
+    for language, title, text in examples(page):
+        if title:
+            script.append(f"_pathlib.Path({title!r}).write_text({text!r})")
+        elif language == "bash":
+            script.append(f"_subprocess.run(['bash', '-euc', {text!r}], check=True)")
+        else:
+            script.append(text)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    succeed(
+        [sys.executable, "-c", "\n".join(script)], cwd=tmp_path, env=os.environ | {"PATH": path}
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
