@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import bvar
 import numpy as np
@@ -51,13 +52,14 @@ def bvar_nowcast(task, row):
 
 
 def compare(task):
-    """Our time is that of the whole backtest: with intervals, and with the three baselines."""
+    """Our times include the intervals; `whole` also includes the three baselines."""
     bvar_nowcast(task, task.start)  # compiles
     began = time.process_time()
     theirs = [bvar_nowcast(task, row) for row in range(task.start, len(task.frame))]
     their_seconds = time.process_time() - began
-    (our_seconds,) = best_seconds(lambda: backtest(task.frame, task.start, window=task.window))
-    ours = score_backtest(backtest(task.frame, task.start, window=task.window)).iloc[0]
+    whole = partial(backtest, task.frame, task.start, window=task.window)
+    our_seconds, alone_seconds = best_seconds(whole, partial(whole, methods=["depbayes"]))
+    ours = score_backtest(whole()).iloc[0]
     their_rmse = np.sqrt(np.mean((task.frame.iloc[task.start :, -1] - theirs) ** 2))
     return {
         "task": task.name,
@@ -68,7 +70,8 @@ def compare(task):
         "coverage": ours["coverage"],
         "seconds": our_seconds,
         "bvar_seconds": their_seconds,
-        "speed_up": their_seconds / our_seconds,
+        "speed_up_whole": their_seconds / our_seconds,
+        "speed_up_alone": their_seconds / alone_seconds,
     }
 
 
@@ -81,7 +84,7 @@ def against_bvar():
     print(f"Geometric mean of the RMSE ratios: {mean_ratio:.3f} (at most 1.00, aiming at 0.95)")
     print(f"Greatest ratio: {worst:.3f} (at most 1.06)")
     print(f"Pooled coverage of the 90% intervals: {coverage:.1%} (85% to 95%)")
-    show_ratio("The five backtests (at least 20×, aiming at 100×)", ours, theirs)
+    show_ratio("The five whole backtests (at least 20×, aiming at 100×)", ours, theirs)
     return mean_ratio <= 1 and worst <= 1.06 and 0.85 <= coverage <= 0.95 and theirs >= 20 * ours
 
 

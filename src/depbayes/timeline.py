@@ -143,7 +143,7 @@ def _month_clock(times: pd.DatetimeIndex) -> Clock:
 
 def _day_clock(times: pd.DatetimeIndex) -> Clock:
     """A weekend day that never occurs is not a skipped period."""
-    week = [day < 5 or day in times.dayofweek for day in range(7)]
+    week = [day < 5 or day in times.day_of_week for day in range(7)]
     local = times.tz_localize(None)
     days = local.to_numpy().astype("datetime64[D]")
 

@@ -12,7 +12,7 @@ from depbayes.estimators.nowcast import nowcast
 from depbayes.estimators.scores import score_backtest, verdicts
 from depbayes.estimators.series_fit import SeriesFit
 from depbayes.plots.series import backtest_chart, fan_chart
-from depbayes.report.page import Section
+from depbayes.report.page import Listing, Picture, Section
 from depbayes.studies.config.series_case import MACRODATA, SeriesCase
 from depbayes.tables.series import SeriesTable, read_series
 from depbayes.tables.writing import write_csv
@@ -63,7 +63,7 @@ def _nowcast_sections(
         predictions = predictions.assign(actual=actual.to_numpy()[-len(predictions) :])
         caption += " The actual values were hidden from the model."
     chart = fan_chart(result.history, result.fan, str(actual.name))
-    parts = [
+    parts: list[Listing | Picture] = [
         exhibits.listing(predictions, "predictions", caption),
         exhibits.picture(chart, "fan_chart", "The latest values and the nowcast."),
     ]

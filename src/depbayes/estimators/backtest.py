@@ -45,6 +45,7 @@ def backtest(
     settings: Settings = DEFAULTS,
     log: Logs = False,
     level: float = 0.9,
+    methods: Sequence[str] | None = None,
     places: Sequence[str] | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
@@ -54,6 +55,7 @@ def backtest(
     ``time, method, actual, mean, lower, upper``, and no row where a method cannot predict.
     """
     check_level(level)
+    methods = _known_methods(methods)
     frame = on_even_grid(frame) if is_dated(frame.index) else frame
     settings.check_size(*frame.shape)
     names = [str(name) for name in frame.columns]
@@ -62,16 +64,14 @@ def backtest(
     check_columns(series, names)
     task = _Task(series, names, _times_to_predict(series, start, window), window, settings)
     _check_first_fit(task)
-    tables = []
+    summaries = np.full((len(methods), len(series), 3), np.nan)
     bar = partial(tqdm, total=len(task.times), delay=1, leave=False, unit="row")
-    for name, method in METHODS.items():
-        summaries = np.full((len(series), 3), np.nan)
-        with bar(desc=name, disable=None if progress else True) as done:
-            for times, prediction in method(task):
-                summaries[times] = prediction.summary(level, from_logs=logged[-1])
+    for method, summary in zip(methods, summaries, strict=True):
+        with bar(desc=method, disable=None if progress else True) as done:
+            for times, prediction in METHODS[method](task):
+                summary[times] = prediction.summary(level, from_logs=logged[-1])
                 done.update(len(times))
-        tables.append(_table(frame.iloc[: len(series), -1], name, summaries))
-    return pd.concat(tables, ignore_index=True)
+    return _table(frame.iloc[:, -1], methods, summaries)
 
 
 def _depbayes(task: _Task) -> Batches:
@@ -126,6 +126,12 @@ def _across_gaps(task: _Task, time: int) -> Prediction:
     return predict(model, np.append(task.series[time, :-1], np.nan)[None, used])
 
 
+def _known_methods(methods: Sequence[str] | None) -> list[str]:
+    if unknown := set(methods or ()) - set(METHODS):
+        raise InputError(f"There is no method {unknown.pop()!r}. Choose among {list(METHODS)}.")
+    return list(methods or METHODS)
+
+
 def _check_first_fit(task: _Task) -> None:
     try:
         _across_gaps(task, task.times[0])
@@ -144,7 +150,10 @@ def _times_to_predict(series: Floats, start: int, window: int | None) -> Ints:
     return start + np.flatnonzero(~np.isnan(series[start:, -1]))
 
 
-def _table(actual: pd.Series, method: str, summaries: Floats) -> pd.DataFrame:
-    columns = {"time": actual.index, "method": method, "actual": actual.to_numpy(float)}
-    table = pd.DataFrame(columns | dict(zip(SUMMARY, summaries.T, strict=True)))
-    return table[table["mean"].notna()]
+def _table(actual: pd.Series, methods: Sequence[str], summaries: Floats) -> pd.DataFrame:
+    method, time = np.nonzero(~np.isnan(summaries[..., 0]))
+    labels = {"time": actual.index[time], "method": np.array(methods)[method]}
+    numbers = np.column_stack(
+        [actual.to_numpy(float, na_value=np.nan)[time], summaries[method, time]]
+    )
+    return pd.DataFrame(labels | dict(zip(["actual", *SUMMARY], numbers.T, strict=True)))

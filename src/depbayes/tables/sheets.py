@@ -63,7 +63,9 @@ def _workbook(path: Path) -> list[Sheet]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             grids = [
-                book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in book.sheet_names
             ]
     except CalamineError as error:

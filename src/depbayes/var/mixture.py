@@ -8,8 +8,8 @@ from scipy import special
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
 
-# Newton's step from a probability this close leaves an error of about its square.
-CLOSE_ENOUGH = 1e-5
+# Newton's step from a tail probability with this relative error leaves about its square.
+CLOSE_ENOUGH = 1e-4
 MAX_STEPS = 200
 
 
@@ -76,9 +76,10 @@ class Mixture:
     def _lower_quantile(self, tail: float) -> Floats:
         """Newton's method, kept inside a bracket. Each row stops on its own."""
         own = self.centres + self.scales * special.stdtrit(self.freedom, tail)
-        start = np.quantile(own, 0.5, axis=1, weights=self.weights, method="inverted_cdf")
+        unit = np.median(self.scales, axis=1)
+        start = _robust_mean(own, self.weights, unit)
         low, high, value = own.min(axis=1), own.max(axis=1), start.copy()
-        unit, left = np.median(self.scales, axis=1), np.arange(len(start))
+        left = np.arange(len(start))
         for _ in range(MAX_STEPS):
             part, at = self[left], value[left]
             excess = part.cdf(at) - tail
@@ -95,6 +96,16 @@ class Mixture:
             if not len(left):
                 break
         return np.asarray(value)
+
+
+def _robust_mean(values: Floats, weights: Floats, unit: Floats) -> Floats:
+    """The weighted mean, but values many units from the median count by their logarithm."""
+    order = np.argsort(values, axis=1)
+    middle = (np.take_along_axis(weights, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1)
+    rows = np.arange(len(values))
+    median = values[rows, order[rows, middle]]
+    distances = np.arcsinh((values - median[:, None]) / unit[:, None])
+    return np.asarray(median + unit * np.sinh(np.vecdot(weights, distances)))
 
 
 def check_level(level: float) -> None:

@@ -43,7 +43,9 @@ def one_step_predictions(
     for order, group in groupby(np.flatnonzero(orders >= 0), key=orders.__getitem__):
         layout, chosen = Layout(series.shape[1], int(order), settings.season), times[list(group)]
         steps = (
-            _rolling(series, layout, chosen, window) if window else _growing(series, layout, chosen)
+            _rolling(series, layout, chosen, window, settings.is_flat)
+            if window
+            else _growing(series, layout, chosen)
         )
         size = max(1, BATCH_FLOATS // (layout.width**2 * (1 if settings.is_flat else len(PRIORS))))
         while batch := list(islice(steps, size)):
@@ -87,12 +89,17 @@ def _growing(series: Floats, layout: Layout, times: Ints) -> Iterator[_Step]:
         yield _Step(time, total, rows[time, :-1], variances[:, time], centres[-1])
 
 
-def _rolling(series: Floats, layout: Layout, times: Ints, window: int) -> Iterator[_Step]:
+def _rolling(
+    series: Floats, layout: Layout, times: Ints, window: int, flat: bool
+) -> Iterator[_Step]:
+    """Each window is summed afresh: subtracting old rows from a running sum would lose digits."""
+    all_rows, steady = layout.rows(series), np.zeros((1, window + 1))
+    sources = layout.spread(np.arange(layout.dimension), seasonal=-1).astype(int)
     for time in times:
-        start = max(time - window, 0)
-        centres = np.nanmean(series[start:time], axis=0)
-        rows = layout.rows(series[start : time + 1] - centres)
-        variances = log_variances(series[start:time, -1:])
+        past = series[max(time - window, 0) : time]
+        centres = np.append(np.fmax.reduce(past), 0.0)[sources]
+        rows = all_rows[time - len(past) + layout.order : time + 1] - centres
+        variances = (steady if flat else log_variances(past[:, -1:]))[:, -len(rows) :]
         moments = Moments.of(rows[:-1], variances[:, :-1])
         yield _Step(time, moments, rows[-1, :-1], variances[:, -1], centres[-1])
 

@@ -18,8 +18,8 @@ RESPONSES = np.array([0.0, 0.7])
 
 def log_variances(series: Floats) -> Floats:
     """log h_t up to a constant, ``(responses, n + 1)``; the last is for the row after the end."""
-    paths = [_log_variability(column) for column in series.T]
-    return np.outer(RESPONSES, np.mean(paths, axis=0))
+    total = sum(_log_variability(column) for column in series.T)
+    return RESPONSES[:, None] * total / series.shape[1]
 
 
 def _log_variability(values: Floats) -> Floats:
