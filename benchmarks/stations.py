@@ -16,6 +16,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 
 from depbayes import SGTSClassifier
 from depbayes.cases.us_states import us_states
@@ -111,11 +112,11 @@ def interval(replicates: int = 400) -> None:
                 error_map(ErrorModel.fit(classifier, X, network.labels), at).mean for X in samples
             ]
             errors = np.array([mean.value - truth for mean in means])
-            cover = np.mean([mean.lower <= truth <= mean.upper for mean in means])
+            covered = np.array([mean.lower <= truth <= mean.upper for mean in means])
             print(
                 f"EER {truth:.3f} at Δ = {delta}, correlation {name}:"
-                f" bias {errors.mean():+.3f} ± {errors.std() / np.sqrt(replicates):.3f} (target 0.05),"
-                f" coverage {cover:.3f} ± {np.sqrt(cover * (1 - cover) / replicates):.3f} (target 0.87)"
+                f" bias {errors.mean():+.3f} ± {sem(errors):.3f} (target 0.05),"
+                f" coverage {covered.mean():.3f} ± {sem(covered):.3f} (target 0.87)"
             )
 
 
@@ -156,4 +157,4 @@ def main(files: tuple[str, ...], only: tuple[str, ...]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(standalone_mode=False)  # `python -m benchmarks` may have more to run.

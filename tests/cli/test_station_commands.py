@@ -90,7 +90,7 @@ def test_design(change):
         ("classify", "", 2, "--coords X,Y or --lonlat"),
         ("classify", "--coords x,y --lonlat x,y", 2, "--coords X,Y or --lonlat"),
         ("classify", "--coords x", 2, "X,Y"),
-        ("classify", "--coords x,y --folds many", 1, "not 'many'"),
+        ("classify", "--coords x,y --folds many", 2, "not 'many'"),
         ("classify", "--coords x,y --range nan", 1, "must be positive"),
         ("compare", "--coords x,yy", 1, "Did you mean 'y'"),
         ("error-map", "--coords x,y --times 4", 2, "--times, --delta and --range"),

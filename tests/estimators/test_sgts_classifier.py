@@ -111,16 +111,23 @@ def test_a_target_with_no_values_is_classified_by_its_place(rule):
     assert list(fitted(y=west, rule=rule).predict(targets)) == ["west", "east"]
 
 
-def test_a_constant_time_and_a_copied_station_are_left_out():
+def test_a_constant_time_a_total_and_a_copied_station_are_left_out():
     def padded(frame):
-        return frame.assign(t5=7.0)
+        return frame.assign(t5=7.0, total=frame.t1 + frame.t2)
 
     copy = X[:1].rename(index={"0000": "copy"})
     classifier = fitted(padded(pd.concat([X, copy])), pd.concat([y, y[:1]]))
-    assert (classifier.skipped_times_, classifier.copies_) == (["t5"], ["copy"])
+    assert (classifier.skipped_times_, classifier.copies_) == (["t5", "total"], ["copy"])
     assert classifier.predict_proba(padded(TARGETS)) == pytest.approx(
         fitted().predict_proba(TARGETS)
     )
+
+
+def test_times_that_repeat_one_another_with_gaps_still_fit():
+    X, y = station_frame(4, size=80, times=1, delta=4.0)
+    X.iloc[0, 2] = np.nan
+    X = X.assign(t2=X.t1, t3=X.t1, t4=X.t1)
+    assert fitted(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
 
 
 def with_cell(column, value):

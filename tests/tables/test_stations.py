@@ -58,7 +58,7 @@ def test_a_wide_table(read):
     ],
 )
 def test_a_long_table_in_any_order_is_the_wide_one(read, times):
-    expected, found = read(WIDE), read(long(times), time="month")
+    expected, found = read(WIDE), read(long(times))
     assert list(found.features.columns[2:]) == list(times)
     np.testing.assert_array_equal(found.features.sort_index(), expected.features)
     assert found.labelled[1].to_dict() == expected.labelled[1].to_dict()
@@ -93,10 +93,13 @@ def test_spellings_of_a_class_and_of_no_class_are_merged_and_reported(read):
         (WIDE.replace("3.5,,", "3.5,damp,"), {}, "'damp'.*one station, '050140'"),
         (WIDE.replace("050109", "028468"), {}, "'028468' is in rows 2 and 3"),
         (WIDE.replace("4.5", "4.5x"), {}, "'jan', row 5"),
+        (WIDE.replace("4.5", "-9999"), {}, "'050130', column 'jan'.*code for a missing value"),
         (WIDE, {"series": ["x", "jan"]}, "'x' is named twice"),
         (WIDE, {"series": ["janu"]}, "Did you mean 'jan'"),
         (WIDE, {"id": "zone"}, "two purposes"),
-        (long(), {}, "--time"),
+        (long().replace("month", "when"), {}, "--time"),
+        (WIDE + "Total,9.5,9.5,,11.5,9.5,9.5\n", {}, "Row 7, 'Total', is not a station"),
+        (WIDE.replace("050109", ""), {}, "row 3: no id"),
         (long() + "050114,2.5,0.5,wet,2020-02,9\n", {"time": "month"}, "repeated.*'050114'"),
         (long() + "050114,2.5,0.5,dry,2020-04,9\n", {"time": "month"}, "'050114'.*'zone'"),
         (long() + "050114,2.6,0.5,wet,2020-04,9\n", {"time": "month"}, "'050114'.*'x'"),

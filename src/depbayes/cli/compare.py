@@ -19,6 +19,8 @@ def command(options: StationOptions, temporal: str) -> None:
     Example:
       depbayes compare stations.csv --label zone --lonlat lon,lat --folds blocks --out scores
     """
+    if not options.validates:
+        raise click.UsageError("A comparison needs folds; `none` is for the other commands.")
     table = options.read()
     say(table.notes + table.ignored)
 

@@ -1,5 +1,6 @@
 """The options that the four station commands share, and turning them into library calls."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from depbayes.tables.stations import StationTable
 
 Command = Callable[..., None]
+_SLOW_FROM = 1000  # stations
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -23,6 +25,13 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     if not all(names) or (option.name in ("coords", "lonlat") and len(names) != 2):
         raise click.BadParameter(f"write it as {option.metavar}")
     return names
+
+
+def _folds(context: click.Context, option: click.Parameter, text: str) -> str:
+    """A slip is caught here, before the long work that comes ahead of the cross-validation."""
+    if not re.fullmatch(r"auto|none|loo|blocks|(blocks:)?[0-9]+", text.lower()):
+        raise click.BadParameter(f"write loo, a number, blocks, blocks:N or none; not '{text}'")
+    return text.lower()
 
 
 _OPTIONS = (
@@ -71,6 +80,7 @@ _OPTIONS = (
         "--folds",
         default="auto",
         metavar="FOLDS",
+        callback=_folds,
         help="loo, a number, blocks, blocks:N or none.  [default: loo up to 100 stations, then 10]",
     ),
     click.option(
@@ -146,11 +156,13 @@ class StationOptions:
     def classifier(self, table: "StationTable", **settings: Any) -> "SGTSClassifier":
         from depbayes.estimators.sgts_classifier import SGTSClassifier
 
+        if (count := table.labels.count()) >= _SLOW_FROM:
+            click.echo(f"Fitting {count:,} stations; thousands take minutes…", err=True)
         return SGTSClassifier(**table.roles, **self.matern, **settings)
 
     @property
     def validates(self) -> bool:
-        return self.folds.lower() != "none"
+        return self.folds != "none"
 
     @property
     def validation(self) -> dict[str, Any]:

@@ -35,8 +35,8 @@ class MeanError:
 
     def __str__(self) -> str:
         if np.isclose(self.lower, self.upper, rtol=1e-9, atol=0):
-            return f"{self.value:.4f}"
-        return f"{self.value:.4f} (90% interval {self.lower:.3f} to {self.upper:.3f})"
+            return f"{self.value:#.4g}"
+        return f"{self.value:#.4g} (90% interval {self.lower:#.3g} to {self.upper:#.3g})"
 
 
 @dataclass(frozen=True)

@@ -69,9 +69,12 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     weights_ : Series
         The blend's weight on each source of evidence. Only with ``rule="blend"``.
     series_, skipped_times_ : list
-        The columns used as the series, and those left out as constant or too rarely observed.
+        The columns used as the series, and those left out: constant in each class, a combination
+        of earlier ones, or too rarely observed.
     copies_, shared_places_ : list
         Stations left out as exact copies of another, and stations at the same place as another.
+    kept_ : ndarray of bool
+        The rows of X that are not such copies.
     model_ : FittedModel
 
     Examples

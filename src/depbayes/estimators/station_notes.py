@@ -173,7 +173,7 @@ def _irregularities(classifier: SGTSClassifier) -> list[str]:
     for names, what in (
         (
             classifier.skipped_times_,
-            "Times left out as constant, or too rarely observed in a class",
+            "Times left out as constant in each class, made of others, or too rarely observed",
         ),
         (classifier.copies_, "Stations left out as exact copies of another"),
         (classifier.shared_places_, "Stations that share a place, told apart by the nugget"),

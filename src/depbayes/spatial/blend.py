@@ -10,7 +10,7 @@ from depbayes.spatial.fitting import FittedModel, Sites
 from depbayes.spatial.forecast import Forecast
 from depbayes.spatial.gaps import gap_patterns
 from depbayes.spatial.priors import inverse_distance_prior
-from depbayes.spatial.probit import fit_probit
+from depbayes.spatial.probit import Probit, fit_probit
 from depbayes.spatial.similarity import FeatureScaler
 
 # Each source, and the weight that it has before any evidence.
@@ -33,9 +33,7 @@ class Blend:
         _, values = self._read(self._left_out, self._stations)
         self._scaler = FeatureScaler(network.coordinates, values)
         self._features = self._scaler(network.coordinates, values)
-        kernels = self._features.kernels(self._features)
-        modelled = range(1 if network.classes == 2 else network.classes)
-        self._probits = [fit_probit(kernels, network.labels == label) for label in modelled]
+        self._probits = self._fit_probits()
         self.weights = self._learn_weights(np.ones(series.shape[1], dtype=bool))
 
     def probabilities(self, sites: Sites) -> Floats:
@@ -51,6 +49,11 @@ class Blend:
             weights = self.weights if observed.all() else self._learn_weights(observed)
             pooled[rows] = evidence[rows] @ weights
         return np.asarray(softmax(pooled, axis=1))
+
+    def _fit_probits(self) -> list[Probit]:
+        network, kernels = self.model.network, self._features.kernels(self._features)
+        modelled = range(1 if network.classes == 2 else network.classes)
+        return [fit_probit(kernels, network.labels == label) for label in modelled]
 
     def _learn_weights(self, observed: Bools) -> Floats:
         """From each station in turn, left out and seen at the ``observed`` times alone."""

@@ -8,8 +8,25 @@ _ROUNDING = 1e-9
 
 
 def informative_times(design: Floats, series: Floats) -> Bools:
-    """The times at which each class's mean can be estimated, and the values vary about it."""
-    return np.array([_is_informative(design, values) for values in series.T], dtype=bool)
+    """The times at which each class's mean can be estimated, and something new varies about it."""
+    useful = np.array([_is_informative(design, values) for values in series.T], dtype=bool)
+    whole = np.flatnonzero(useful & ~np.isnan(series).any(axis=0))
+    useful[whole[_combinations(design, series[:, whole])]] = False
+    return useful
+
+
+def _combinations(design: Floats, series: Floats) -> Bools:
+    """The times, such as a total, that earlier ones determine although the stations are enough."""
+    basis, found = np.linalg.qr(design).Q, np.zeros(series.shape[1], dtype=bool)
+    for time, values in enumerate(series.T - series.mean(axis=0)[:, None]):
+        if basis.shape[1] + 2 >= len(basis):
+            break
+        rest = values - basis @ (values @ basis)
+        rest -= basis @ (rest @ basis)  # Once leaves too much rounding.
+        found[time] = np.linalg.norm(rest) < _ROUNDING * np.linalg.norm(values)
+        if not found[time]:
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+    return found
 
 
 def _is_informative(design: Floats, values: Floats) -> bool:

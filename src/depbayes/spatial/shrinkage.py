@@ -91,7 +91,10 @@ def _autoregression(scatter: Floats, freedom: int, scales: Floats) -> TemporalPr
     times, outer = len(scatter), np.outer(scales, scales)
     fits: list[TemporalPrior] = []
     for order in range(min(HIGHEST_ORDER, (times - 1) // 2) + 1):
-        cov = fit_autoregression(scatter / freedom / outer, order).covariance(times) * outer
+        process = fit_autoregression(scatter / freedom / outer, order)
+        if np.prod(1 - process.partials**2) < 1e-9:  # It has no innovations, and so no inverse.
+            break
+        cov = process.covariance(times) * outer
         parameters = order + (times if np.ptp(scales) else 1)
         deviance = freedom * (float(log_determinant(cholesky(cov))) + times)
         deviance += parameters * np.log(freedom)

@@ -40,8 +40,9 @@ def widen(
     values = np.full((len(stations), len(names)), np.nan)
     values[owners, steps] = table.numbers(value)
     chosen = [name for item in series for name in expand(item, names)] if series else names
+    layout = f"A long table: the times are in '{time}' and the values in '{value}'."
     wide = pd.DataFrame(values, stations.index, names)[chosen]
-    return pd.concat([stations, wide], axis=1), [f"Values: column '{value}'.", series_note(chosen)]
+    return pd.concat([stations, wide], axis=1), [layout, series_note(chosen)]
 
 
 def _per_station(rows: pd.DataFrame) -> pd.DataFrame:

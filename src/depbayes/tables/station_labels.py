@@ -9,7 +9,7 @@ import pandas as pd
 
 from depbayes.errors import InputError
 from depbayes.tables import numerals
-from depbayes.tables.names import quoted
+from depbayes.tables.names import name_key, quoted
 from depbayes.tables.reading import Table
 
 _UNKNOWN = numerals.GAPS | {"?"}
@@ -56,4 +56,4 @@ def check_class_sizes(labels: "pd.Series[Any]", column: str) -> None:
 
 def _key(label: str) -> str:
     """Without case and spaces; 1.0 is 1, as numbers with gaps are often saved."""
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", "".join(label.casefold().split()))
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", name_key(label))

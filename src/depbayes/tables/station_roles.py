@@ -12,19 +12,26 @@ from depbayes.tables.reading import Table
 _ID_NAME = re.compile(
     r"(station|stn|site|object|f)?(id|code|name|no|number)|station|stn|site|index"
 )
+_TIME_NAME = re.compile(r"time|date|year|quarter|month|week|day|period")
 
 
 def find_id(table: Table, taken: Sequence[str], measured: Sequence[str]) -> str | None:
     """The first column that is named like an id, or else that holds what ids do."""
     keys = set(map(name_key, measured))
     free = [name for name in table.names if name not in taken and name_key(name) not in keys]
-    filled = [name for name in free if None not in table.text(name)]
-    named = [name for name in filled if _ID_NAME.fullmatch(name_key(name))]
-    unique = [name for name in filled if len(set(table.text(name))) == len(table.rows)]
-    by_content = [
+    named = [name for name in free if _ID_NAME.fullmatch(name_key(name)) and any(table.text(name))]
+    unique = [name for name in free if len(set(table.text(name)) - {None}) == len(table.rows)]
+    labelling = [
         name for name in unique if not table.is_numeric(name) or _numbers_rows(table, name, taken)
     ]
-    return next(iter([name for name in named if name in unique] + named + by_content), None)
+    return next(iter([name for name in named if name in unique] + named + labelling), None)
+
+
+def find_time(table: Table, id: str | None) -> str | None:
+    """If ids repeat, and one column is named like a time, then the table is long."""
+    named = [name for name in table.names if _TIME_NAME.fullmatch(name_key(name))]
+    repeats = id is not None and 2 * len(set(table.text(id))) <= len(table.rows)
+    return named[0] if repeats and len(named) == 1 else None
 
 
 def find_series(
@@ -68,7 +75,7 @@ def series_note(names: list[str]) -> str:
 
 def _numbers_rows(table: Table, name: str, taken: Sequence[str]) -> bool:
     """Whether a numeric column labels the rows, and measures nothing."""
-    cells = [cell or "" for cell in table.text(name)]
+    cells = list(filter(None, table.text(name)))
     if _ID_NAME.fullmatch(name_key(name)):
         return True
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):

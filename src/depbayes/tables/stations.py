@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from depbayes.errors import InputError
@@ -12,9 +13,13 @@ from depbayes.tables.long_stations import widen
 from depbayes.tables.names import name_key
 from depbayes.tables.reading import Table, read_table
 from depbayes.tables.station_labels import check_class_sizes, read_labels
-from depbayes.tables.station_roles import find_id, find_series
+from depbayes.tables.station_roles import find_id, find_series, find_time
 
 FilePath = str | os.PathLike[str]
+
+_MISSING_CODES = (-9999.9, -9999, -999.9, -999, -99.99, -99.9, -99, 999.9, 9999, 9999.9, 99999)
+_SUMMARY_ROWS = ("total", "sum", "mean", "average")
+_RESULT_COLUMNS = {"id", "class", "probability", "bayes", "aer", "eer", "delta"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ def read_stations(
     covariates = [table.find(name) for name in covariates]
     fixed = list(dict.fromkeys(place + covariates))
     _check_distinct([label, *place, *(table.find(name) for name in (id, time, value) if name)])
+    for name in _RESULT_COLUMNS.intersection(place):
+        raise InputError(f"The coordinate '{name}' has the name of a result column. Rename it.")
     if label in covariates:
         raise InputError(f"The label '{label}' cannot also be a covariate.")
     named = [*(series or ()), *filter(None, (time, value))]
@@ -84,11 +91,12 @@ def read_stations(
     labels, notes = read_labels(table, label)
     rows = pd.DataFrame({name: table.numbers(name) for name in fixed}, _ids(table, id))
     rows[label] = pd.array(labels, dtype=object)
-    if time:
+    if time := time or find_time(table, id):
         rows, more = widen(table, rows, id, table.find(time), value, series)
     else:
         rows, more = _with_series(table, rows, id, value, series)
     check_class_sizes(rows[label], label)
+    _check_no_missing_codes(rows.drop(columns=[label, *place]))
     notes = [f"Ids: column '{id}'." if id else "Ids: the row numbers.", *more, *notes]
     return StationTable(
         rows.drop(columns=label), rows[label], place, bool(lonlat), covariates, notes
@@ -128,6 +136,18 @@ def _check_distinct(names: list[str]) -> None:
             raise InputError(f"Column '{name}' is named for two purposes.")
 
 
+def _check_no_missing_codes(values: pd.DataFrame) -> None:
+    """Refuse a −9999 or the like that lies far outside its column: it would wreck the fit."""
+    coded = values.isin(_MISSING_CODES)
+    low, high = values.mask(coded).min(), values.mask(coded).max()
+    far = coded & (values.lt(low - 2 * (high - low)) | values.gt(high + 2 * (high - low)))
+    for row, column in np.argwhere(far.to_numpy()):
+        raise InputError(
+            f"Station '{values.index[row]}', column '{values.columns[column]}':"
+            f" {values.iloc[row, column]} looks like a code for a missing value. Leave it empty."
+        )
+
+
 def _if_present(table: Table, name: str | None) -> str | None:
     return table.find(name) if name and name_key(name) in map(name_key, table.names) else None
 
@@ -157,6 +177,8 @@ def _with_series(
             f"The station '{repeated}' is in rows {first} and {second}. Give each its own id"
             " or, for a long table, name the --time and --value columns."
         )
+    if rows.index[-1].lower() in _SUMMARY_ROWS:
+        raise InputError(f"Row {table.rows[-1]}, '{rows.index[-1]}', is not a station. Remove it.")
     if series is not None and not series:
         return rows, []
     names, notes = find_series(table, [*rows.columns, id or ""], series)
