@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from depbayes.errors import InputError
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.globe import EARTH_RADIUS_KM, central_longitude, on_globe
-from depbayes.spatial.regions import region_grid
+from depbayes.spatial.regions import hull_grid
 
 LONLAT = np.random.default_rng(0).uniform([-180, -90], [360, 90], (150, 2))
 
@@ -39,7 +39,7 @@ def test_the_centre_is_on_the_short_way_round(longitudes, centre):
 
 def test_a_grid_crosses_the_date_line_in_equal_areas():
     corners = np.array([[160, 0], [-160, 0], [160, 70], [-160, 70]], dtype=float)
-    grid = region_grid(corners, 4000, lonlat=True)
+    grid = hull_grid(corners, 4000, lonlat=True)
     assert (np.abs(grid[:, 0]) >= 160).all()
     assert (np.abs(grid[:, 0]) <= 180).all()
     southern_share = np.sin(np.radians(35)) / np.sin(np.radians(70))
@@ -48,4 +48,4 @@ def test_a_grid_crosses_the_date_line_in_equal_areas():
 
 def test_stations_on_a_line_have_no_grid():
     with pytest.raises(InputError, match="on a line"):
-        region_grid(np.outer(np.arange(5.0), [1, 2]), 100, lonlat=False)
+        hull_grid(np.outer(np.arange(5.0), [1, 2]), 100, lonlat=False)

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-from matplotlib.figure import Figure
-
+from depbayes.cases.exhibits import Exhibits
 from depbayes.cases.us_states import CREDIT, us_states
 from depbayes.errors import InputError
 from depbayes.estimators import station_notes as notes
@@ -16,19 +14,16 @@ from depbayes.estimators.sgts_classifier import SGTSClassifier
 from depbayes.estimators.station_comparison import compare_classifiers
 from depbayes.plots.station_fit import comparison_plot, correlation_plot
 from depbayes.plots.station_maps import class_map, design_maps, error_maps
-from depbayes.plots.style import save_figure
-from depbayes.report.page import Listing, Picture, Section
+from depbayes.report.page import Picture, Section
 from depbayes.studies.config.station_case import US_STATES, StationCase
 from depbayes.tables.stations import StationTable, read_stations
 from depbayes.tables.writing import write_csv
-
-_ROWS_LISTED = 50
 
 
 def run_station_case(case: StationCase, out: Path) -> list[Section]:
     """Write the tables and figures into the folder ``out``, and return the report's sections."""
     table = _load(case)
-    study = _Study(case, table, SGTSClassifier(**table.roles).fit(*table.labelled), out)
+    study = _Study(case, table, SGTSClassifier(**table.roles).fit(*table.labelled), Exhibits(out))
     sections = [study.fit(), study.comparison()]
     if not table.unlabelled.empty:
         sections.append(study.classes())
@@ -49,7 +44,7 @@ class _Study:
     case: StationCase
     table: StationTable
     classifier: SGTSClassifier
-    out: Path
+    out: Exhibits
 
     def fit(self) -> Section:
         figure = correlation_plot(self.classifier.correlogram(), lonlat=self.table.lonlat)
@@ -59,7 +54,9 @@ class _Study:
                 *filter(None, [self.case.about]),
                 " ".join(self.table.notes),
                 " ".join(notes.describe_fit(self.classifier)),
-                self._picture(figure, "correlation", "The fitted and the empirical correlation."),
+                self.out.picture(
+                    figure, "correlation", "The fitted and the empirical correlation."
+                ),
             ],
         )
 
@@ -68,7 +65,7 @@ class _Study:
         found = compare_classifiers(
             self.classifier, *self.table.labelled, folds=case.folds, seed=case.seed
         )
-        write_csv(found.predictions, self.out / "predictions.csv")
+        write_csv(found.predictions, self.out.folder / "predictions.csv")
         ours = found.predictions.query("method == 'depbayes'").set_index("id")
         wrong = places[self.table.place].join(ours[ours["class"] != ours["actual"]], how="inner")
         title = "Held-out mistakes (outlined), with the class and probability that they were given"
@@ -77,9 +74,9 @@ class _Study:
             "Cross-validation",
             [
                 " ".join(notes.describe_comparison(found)),
-                self._listing(found.scores, "scores", "Every method is refitted in every fold."),
-                self._picture(comparison_plot(found.scores), "scores", "The same scores."),
-                self._picture(mistakes, "mistakes", "Where the default rule goes wrong."),
+                self.out.listing(found.scores, "scores", "Every method is refitted in every fold."),
+                self.out.picture(comparison_plot(found.scores), "scores", "The same scores."),
+                self.out.picture(mistakes, "mistakes", "Where the default rule goes wrong."),
             ],
         )
 
@@ -92,8 +89,10 @@ class _Study:
             "Stations without a class",
             [
                 *notes.describe_targets(self.classifier, table.unlabelled),
-                self._listing(classes.reset_index(), "classes", "By the default rule."),
-                self._picture(figure, "classes", "Outlined, with the probability of their class."),
+                self.out.listing(classes.reset_index(), "classes", "By the default rule."),
+                self.out.picture(
+                    figure, "classes", "Outlined, with the probability of their class."
+                ),
             ],
         )
 
@@ -106,9 +105,9 @@ class _Study:
             verdict = notes.vouch_for(model, {"folds": case.folds, "seed": case.seed})
         except InputError as error:
             return [Section(heading, [f"There is no error map, and so no design. {error}"])]
-        write_csv(rates.table, self.out / "error_rates.csv")
+        write_csv(rates.table, self.out.folder / "error_rates.csv")
         figure = error_maps(rates.table, table.places, lonlat=table.lonlat, grid=True)
-        picture = self._picture(
+        picture = self.out.picture(
             figure, "error_rates", "Error rates over the stations' convex hull."
         )
         parts: list[str | Picture] = [
@@ -128,16 +127,9 @@ class _Study:
             "Where to add stations",
             [
                 " ".join(notes.describe_design(design)),
-                self._listing(design.sites.drop(columns="class"), "design", "The proposed sites."),
-                self._picture(figure, "design", "The plug-in rule's EER, before and after."),
+                self.out.listing(
+                    design.sites.drop(columns="class"), "design", "The proposed sites."
+                ),
+                self.out.picture(figure, "design", "The plug-in rule's EER, before and after."),
             ],
         )
-
-    def _picture(self, figure: Figure, name: str, caption: str) -> Picture:
-        save_figure(figure, self.out / name)
-        return Picture(self.out / f"{name}.png", caption)
-
-    def _listing(self, table: pd.DataFrame, name: str, caption: str) -> Listing:
-        write_csv(table, self.out / f"{name}.csv")
-        more = f" The first {_ROWS_LISTED} rows of {name}.csv." if len(table) > _ROWS_LISTED else ""
-        return Listing(table.head(_ROWS_LISTED), caption + more)

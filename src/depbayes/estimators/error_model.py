@@ -17,7 +17,7 @@ from depbayes.estimators.station_columns import Names, StationColumns, listed
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.network import Kriging, Network, krige
 from depbayes.spatial.posterior import class_prior
-from depbayes.spatial.regions import region_grid
+from depbayes.spatial.regions import hull_grid
 from depbayes.spatial.separation import Separation, estimate_separation, separation_freedom
 
 
@@ -99,7 +99,7 @@ class ErrorModel:
                 f"A grid has no values of {listed(unknown)}. Give the points, with these columns."
             )
         stations = columns.positions(self.stations)
-        grid = region_grid(stations, points, lonlat=columns.lonlat, corners=corners)
+        grid = hull_grid(stations, points, lonlat=columns.lonlat, corners=corners)
         return pd.DataFrame(grid, [f"grid-{row + 1}" for row in range(len(grid))], columns.place)
 
     def points(self, given: Any, what: str, most: int) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
-from matplotlib.tri import Triangulation
+from matplotlib.tri import TriAnalyzer, Triangulation
 
 from depbayes.arrays import Floats
 from depbayes.plots.style import BLACK, MARKERS, PAGE_WIDTH, panels
@@ -58,7 +58,8 @@ class Canvas:
                 *self.xy(table), size, values, marker="s", norm=scale, lw=0, rasterized=True
             )
         mesh = Triangulation(*self.xy(table))
-        mesh.set_mask(np.isnan(values)[mesh.triangles].any(axis=1))
+        slivers = TriAnalyzer(mesh).get_flat_tri_mask(0.15)  # They join far points of the rim.
+        mesh.set_mask(slivers | np.isnan(values)[mesh.triangles].any(axis=1))
         return axes.tripcolor(mesh, values, norm=scale, shading="gouraud", rasterized=True)
 
     def stations(self, axes: Any, stations: pd.DataFrame) -> None:

@@ -96,8 +96,6 @@ def design_maps(
         linewidths=0.6,
         label=label,
     )
-    canvas.figure.colorbar(
-        colours, ax=canvas.axes, label="EER of the paper's plug-in rule", shrink=0.9
-    )
+    canvas.figure.colorbar(colours, ax=canvas.axes, label="EER of the plug-in rule", shrink=0.9)
     canvas.legend(axes)
     return canvas.figure

@@ -8,7 +8,7 @@ from depbayes.errors import InputError
 from depbayes.spatial.globe import central_longitude, wrap_longitudes
 
 
-def region_grid(stations: Floats, points: int, *, lonlat: bool, corners: bool = False) -> Floats:
+def hull_grid(stations: Floats, points: int, *, lonlat: bool, corners: bool = False) -> Floats:
     """About ``points`` cell centres, or ``corners``, inside the convex hull of ``(n, 2)`` stations.
 
     Cells have equal areas, on the globe too, so a plain mean over them is a mean over the region.
