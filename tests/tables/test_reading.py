@@ -24,6 +24,7 @@ SAVED = {
     "names": CLEAN.replace("Real GDP,y", " realgdp , Y "),
     "padding": CLEAN.replace(",", ", "),
     "minus sign": CLEAN.replace("-0.25", "−2.5E-1"),
+    "NUL padding": CLEAN.replace("1240,", "1240\0,"),
     "short row": CLEAN.replace("1240,", "1240"),
     **{gap: CLEAN.replace("1240,", f"1240,{gap}") for gap in ("NA", ".", "#N/A", "nan", "..")},
 }
@@ -53,6 +54,21 @@ def test_files_as_people_save_them(table_of, text):
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_encodings(table_of, encoding):
     assert_clean(table_of("Données trimestrielles corrigées\n" + EUROPEAN, encoding))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["año", "Preis €", "São Paulo", "é"])
+def test_one_accent_in_a_table_of_numbers(table_of, name, encoding):
+    assert table_of(f"{name};y\n" + "1,5;2\n" * 30, encoding).names == [name, "y"]
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t", ","])
+@pytest.mark.parametrize("title", ["", "GDP, prices, and wages; 2020\nSource: a, b\n"])
+@pytest.mark.parametrize("names", [["y"], ["x, in EUR", "y"]])
+def test_commas_in_titles_and_names_do_not_mislead(table_of, delimiter, title, names):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, len(names))), columns=names)
+    table = table_of(title + frame.to_csv(sep=delimiter, decimal=",", index=False))
+    np.testing.assert_array_equal(table.numbers("y"), frame["y"])
 
 
 def test_workbooks_and_parquet(tmp_path):
@@ -118,6 +134,7 @@ def test_a_faulty_number_is_named_by_column_and_row(table_of, cell):
         ("t,y\n2020Q1,1\n,2\n", "row 3: no time"),
         ("t,y\n1,1\n2,2,5\n3,3\n", "Row 3 has 3 cells"),
         ("t,y,y\n1,2,3\n", "2 columns are named 'y'"),
+        ('t,y,note\n1,1,a\n2,2,"b\n3,3,c\n', "row 3: a quote is opened"),
         ("t,y\n", "no rows"),
         ("", "is empty"),
     ],

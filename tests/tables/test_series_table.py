@@ -53,5 +53,13 @@ def test_a_repeated_time_names_the_column_and_rows(read):
     assert len(read(frame, time="none").frame) == 16
 
 
+@pytest.mark.parametrize(
+    ("shape", "message"), [((3, 300), "100 series"), ((100_001, 1), "100,000")]
+)
+def test_a_table_past_a_limit_is_refused(read, shape, message):
+    with pytest.raises(InputError, match=f"limit is {message}"):
+        read(pd.DataFrame(np.ones(shape)).rename(columns={0: "y"}))
+
+
 def test_names_are_split_at_commas_outside_quotes():
     assert split_names('a, "b, c",d e,') == ["a", "b, c", "d e"]

@@ -8,6 +8,7 @@ import pandas as pd
 from depbayes.errors import InputError
 from depbayes.estimators.series_checks import Logs
 from depbayes.estimators.series_fit import SeriesFit, count_known_rows
+from depbayes.timeline import is_dated, on_even_grid
 from depbayes.var.learned import DEFAULTS
 from depbayes.var.settings import Settings
 
@@ -30,7 +31,8 @@ def nowcast(
     level: float = 0.9,
     places: Sequence[str] | None = None,
 ) -> Nowcast:
-    """``frame`` has one row per period, oldest first, and the target last."""
+    """``frame`` has the target last. Unless its index holds times, rows are consecutive periods."""
+    frame = on_even_grid(frame) if is_dated(frame.index) else frame
     known = count_known_rows(frame)
     if known == len(frame):
         raise InputError(

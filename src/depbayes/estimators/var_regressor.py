@@ -130,7 +130,7 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _training_frame(self, X: Any, y: Any) -> pd.DataFrame:
         if y is None:
             raise InputError("VARRegressor requires y to be passed, but the target y is None.")
-        values = column_or_1d(y, dtype=np.float64, warn=True)
+        values = column_or_1d(_numeric(y), dtype=np.float64, warn=True)
         X, fewest = (np.empty((len(values), 0)), 0) if X is None else (_numeric(X), 1)
         x = validate_data(self, X, ensure_min_samples=2, ensure_min_features=fewest, **_NUMBERS)
         if len(x) != len(values):
@@ -161,8 +161,8 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 def _numeric(X: Any) -> Any:
     """Name the first cell of a frame that is not a number; scikit-learn's message does not."""
-    if isinstance(X, pd.DataFrame):
-        for name, column in X.items():
+    if isinstance(X, pd.DataFrame | pd.Series):
+        for name, column in pd.DataFrame(X).items():
             if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
                 raise InputError(f"Column '{name}' holds times. Make it the index.")
             for row, cell in column[pd.to_numeric(column, "coerce").isna()].dropna().items():

@@ -25,6 +25,7 @@ _WITHOUT_GROUPS = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
 }
+_PLAIN = re.compile(r"-?\d+\.?\d*")  # nearly every cell, so it gets a short cut
 _DRESSED_NUMBER = re.compile(r"[(<>~$€£¥ ]*[+−-]?[\d.,' ]*\d ?[%)*$€£¥-]*")
 
 
@@ -38,6 +39,8 @@ def parse_number(cell: Cell, mark: str) -> float | None:
         return cell
     if is_gap(cell):
         return math.nan
+    if mark == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
     plain = unicodedata.normalize("NFKC", cell).lower().replace("−", "-").replace("∞", "inf")
     if not _NUMERALS[mark].fullmatch(plain):
         return None

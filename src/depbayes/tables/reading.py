@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -31,6 +31,7 @@ class Table:
     columns: dict[str, list[Cell]]
     rows: Ints
     delimiter: str = ""
+    _parsed: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def names(self) -> list[str]:
@@ -52,15 +53,9 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """The cells as finite numbers, with NaN for gaps."""
         name = self.find(name)
-        mark = self._decimal_mark(name)
-        values = [numerals.parse_number(cell, mark) for cell in self.columns[name]]
-        for index, value in enumerate(values):
-            if value is None and numerals.proven_mark(self.columns[name][index]):
-                raise self.fault(name, index, f"does not have the decimal mark '{mark}' used above")
-            if value is None or math.isinf(value):
-                kind = "a number" if value is None else "finite"
-                raise self.fault(name, index, f"is not {kind}. Correct it, or leave it empty")
-        return np.array(values, dtype=float)
+        if name not in self._parsed:
+            self._parsed[name] = self._parse(name)
+        return self._parsed[name].copy()
 
     def times(self, name: str) -> pd.Index:
         """One sortable time per row: periods, dates, or plain numbers such as years."""
@@ -84,6 +79,17 @@ class Table:
         """The error for one cell, which it names and quotes."""
         cell = self.columns[name][index]
         return InputError(f"Column '{name}', row {self.rows[index]}: '{cell}' {complaint}.")
+
+    def _parse(self, name: str) -> Floats:
+        mark = self._decimal_mark(name)
+        values = [numerals.parse_number(cell, mark) for cell in self.columns[name]]
+        for index, value in enumerate(values):
+            if value is None and numerals.proven_mark(self.columns[name][index]):
+                raise self.fault(name, index, f"does not have the decimal mark '{mark}' used above")
+            if value is None or math.isinf(value):
+                kind = "a number" if value is None else "finite"
+                raise self.fault(name, index, f"is not {kind}. Correct it, or leave it empty")
+        return np.array(values, dtype=float)
 
     def _decimal_mark(self, name: str) -> str:
         """From the column itself, else from the other columns, else from the delimiter."""
@@ -112,7 +118,7 @@ class Table:
 def read_table(path: str | os.PathLike[str], header_holds: str) -> Table:
     """Read the table whose header is the first row that holds the name ``header_holds``."""
     path = Path(path)
-    sheets = read_sheets(path)
+    sheets = read_sheets(path, header_holds)
     for sheet in sheets:
         header = _header_index(sheet, header_holds)
         if header is not None:

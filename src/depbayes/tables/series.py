@@ -13,8 +13,11 @@ from depbayes.tables.numerals import is_gap
 from depbayes.tables.reading import Table, read_table
 from depbayes.tables.times import parse_times
 from depbayes.timeline import counts_time, has_clock_name, looks_like_years, on_even_grid
+from depbayes.var.settings import MAX_SERIES, Settings
 
 NO_TIME = "none"
+GLANCE = 20
+MOST_CLOCKS = 5  # numeric columns that may turn out to be times, and so not count
 PARTS_OF_YEAR = {"month": "M", "quarter": "Q", "qtr": "Q"}
 
 
@@ -44,6 +47,7 @@ def read_series(
     """Read the target and its predictors, and add ``horizon`` empty periods at the end."""
     table = read_table(path, target)
     target = table.find(target)
+    _check_size(table, columns)
     time_columns, times = _times(table, time, taken=[target, *map(table.find, columns or [])])
     if target in time_columns:
         raise InputError(f"Column '{target}' cannot be both the time and the target.")
@@ -70,6 +74,18 @@ def split_names(listed: str) -> list[str]:
     """``A,B`` as a list. A name with a comma goes in double quotes."""
     names = next(csv.reader([listed], skipinitialspace=True), [])
     return [name.strip() for name in names if name.strip()]
+
+
+def _check_size(table: Table, columns: list[str] | None) -> None:
+    """From a glance at the first rows, since parsing a huge table only to refuse it is slow."""
+    Settings().check_size(len(table.rows), 1)
+    glance = Table({name: cells[:GLANCE] for name, cells in table.columns.items()}, table.rows)
+    count = len(columns) if columns is not None else sum(map(glance.is_numeric, glance.names))
+    if count > MAX_SERIES + MOST_CLOCKS:
+        raise InputError(
+            f"There are {count:,} numeric columns, and the limit is {MAX_SERIES} series. "
+            "Choose fewer with --columns."
+        )
 
 
 def _times(table: Table, time: str | None, taken: list[str]) -> tuple[list[str], pd.Index]:

@@ -18,6 +18,8 @@ _NAMED_MONTHS = ("%b %Y", "%B %Y", "%Y %b", "%Y %B")
 _NAMED_DAYS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S")
 
+PROBES = 5  # A form is tried on the whole column if one of this many first cells has it.
+
 # Each form gives one time per cell, and NaT for a cell that does not have the form.
 Form = Callable[[Sequence[str]], pd.Index]
 
@@ -25,7 +27,8 @@ Form = Callable[[Sequence[str]], pd.Index]
 def parse_times(cells: Sequence[str]) -> pd.Index:
     """The times under the form that fits most cells, with NaT for the others."""
     lowered = [cell.lower() for cell in cells]
-    readings = [form(lowered) for form in _FORMS if form(lowered[:5]).notna().any()]
+    probes = [cell for cell in lowered[:PROBES] if _is_possible(cell)]
+    readings = [form(lowered) for form in _FORMS if probes and form(probes).notna().any()]
     complete = [times for times in readings if times.notna().all()]
     if not complete:
         nothing = pd.DatetimeIndex([pd.NaT] * len(cells))
@@ -33,6 +36,14 @@ def parse_times(cells: Sequence[str]) -> pd.Index:
     if len(complete) > 1 and not complete[0].equals(complete[1]):
         return _day_or_month_first(cells, *complete[:2])
     return complete[0]
+
+
+def _is_possible(cell: str) -> bool:
+    """Trying every form is slow, and most columns are plain numbers."""
+    packed = (
+        _MONTH_PACKED.fullmatch(cell) or _MONTH_FIRST.fullmatch(cell) or _ISO_DATE.fullmatch(cell)
+    )
+    return bool(packed) or not re.fullmatch(r"-?\d*[.,]?\d*", cell)
 
 
 def _day_or_month_first(cells: Sequence[str], one: pd.Index, other: pd.Index) -> pd.Index:

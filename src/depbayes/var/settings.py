@@ -15,6 +15,7 @@ MAX_CELLS = 20_000_000  # rows × terms
 
 USUAL_LAGS = 4
 ROWS_PER_LAG = 6
+KEPT_SHARE = 2 / 3  # of the rows that one lag leaves, for a longer order to be tried
 SPARE_ROWS = 4  # beyond the terms that have a flat prior
 
 
@@ -66,7 +67,7 @@ class Settings:
         if self.chosen_order is not None:
             return self.chosen_order
         # All orders are compared on the same rows, so a long one must not lose many to gaps.
-        enough = max(usable[1] / 2, self.season + SPARE_ROWS)
+        enough = max(KEPT_SHARE * usable[1], self.season + SPARE_ROWS)
         supported = int(np.count_nonzero(usable >= enough)) - 1
         return max(1, min(supported, int(usable[0]) // ROWS_PER_LAG))
 

@@ -12,14 +12,14 @@ from depbayes.arrays import Floats
 MEMORY = 0.85
 LONG_RUN_SHARE = 0.1  # keeps a run of equal values from driving the variance to zero
 WARM_UP = 6
-# Log variance responds to log recent variability by one of these: constant, or moving.
-RESPONSES = np.array([0.0, 0.7])
+# The variance is the recent variability to one of these powers: constant, or moving.
+POWERS = np.array([0.0, 1.0])
 
 
 def log_variances(series: Floats) -> Floats:
-    """log h_t up to a constant, ``(responses, n + 1)``; the last is for the row after the end."""
+    """log h_t up to a constant, ``(powers, n + 1)``; the last is for the row after the end."""
     total = sum(_log_variability(column) for column in series.T)
-    return RESPONSES[:, None] * total / series.shape[1]
+    return POWERS[:, None] * total / series.shape[1]
 
 
 def _log_variability(values: Floats) -> Floats:
