@@ -159,6 +159,15 @@ def test_intervals_follow_a_rise_in_variance():
     assert upper - lower > 1.5 * (2 * 1.645 * noise.std())
 
 
+@pytest.mark.parametrize("growth", [0.3, 0.8, 1.3, 3.0])
+@pytest.mark.parametrize("length", [12, 30, 100])
+def test_a_series_of_any_range_can_be_fitted(growth, length):
+    noise = np.random.default_rng(length).normal(0, 0.01, (length + 1, 3))
+    series = growth ** np.arange(length + 1.0)[:, None] * np.exp(noise)
+    mean, lower, upper = predict(fit_learned(series[:-1]), ragged(series[-1:])).summary(0.9)[0]
+    assert lower < mean < upper
+
+
 def test_long_horizons_survive_explosive_draws():
     summary = predict(fit_learned(sample(WALK, 12)), np.full((150, 3), np.nan)).summary(0.9)
     assert np.isfinite(summary).all()

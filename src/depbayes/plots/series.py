@@ -74,7 +74,10 @@ def _draw_errors(axes: Any, rows: pd.DataFrame, level: float) -> None:
 
 def _draw_bars(axes: Any, scores: pd.DataFrame, column: str, form: str, mark: float) -> None:
     colours = [BLUE] + [GREY] * (len(scores) - 1)
-    axes.barh(scores["method"], scores[column], color=colours, height=0.6)
+    counts = scores["rows"]
+    partial = scores["method"] + " (n = " + counts.astype(str) + ")"
+    labels = scores["method"].where(counts == counts.iloc[0], partial)
+    axes.barh(labels, scores[column], color=colours, height=0.6)
     axes.axvline(mark, color=BLACK, lw=0.8, ls=":")
     axes.invert_yaxis()
     values = axes.secondary_yaxis("right")

@@ -104,8 +104,13 @@ class Moments:
             spread = np.where(varies[..., lag], centred[..., lag, lag], np.inf)
             residual = residual - centred[..., now, lag] ** 2 / spread
         variance = residual / np.maximum(self.count - seasons - 1, 1)[..., None]
-        variance = np.maximum(variance, LEAST_NOISE * raw[..., now])
+        variance = np.maximum(variance, LEAST_NOISE * self._largest_squares(layout))
         return np.where(varies[..., now], np.sqrt(variance), np.inf)
+
+    def _largest_squares(self, layout: Layout) -> Floats:
+        """Per series, over lags and variance paths: a prior far smaller is lost in rounding."""
+        squares = diagonal(self.products) * np.exp(self.typical_log_variance)[..., None]
+        return np.asarray(squares[..., np.vstack([layout.current, layout.lags])].max(axis=(-3, -2)))
 
     def standardised(self, column_scales: Floats) -> Floats:
         """The products in units of ``column_scales``, with each h of geometric mean 1.

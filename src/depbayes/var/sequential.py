@@ -94,7 +94,7 @@ def _rolling(
 ) -> Iterator[_Step]:
     """Each window is summed afresh: subtracting old rows from a running sum would lose digits."""
     all_rows, steady = layout.rows(series), np.zeros((1, window + 1))
-    sources = layout.spread(np.arange(layout.dimension), seasonal=-1).astype(int)
+    sources = layout.spread(np.arange(layout.dimension, dtype=float), seasonal=-1).astype(int)
     for time in times:
         past = series[max(time - window, 0) : time]
         centres = np.append(np.fmax.reduce(past), 0.0)[sources]

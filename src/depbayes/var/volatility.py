@@ -19,7 +19,7 @@ POWERS = np.array([0.0, 1.0])
 def log_variances(series: Floats) -> Floats:
     """log h_t up to a constant, ``(powers, n + 1)``; the last is for the row after the end."""
     total = sum(_log_variability(column) for column in series.T)
-    return POWERS[:, None] * total / series.shape[1]
+    return np.asarray(POWERS[:, None] * total / series.shape[1])
 
 
 def _log_variability(values: Floats) -> Floats:
