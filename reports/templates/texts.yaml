@@ -80,7 +80,7 @@ captions:
     Monte Carlo bands. Above zero, the first method is the better one.
   regression_sweep: >-
     Risk, averaged over the training sizes, at each setting of the sweep, with 95% Monte Carlo
-    intervals. Settings share their draws.
+    intervals. Settings share their draws. Each panel has its own vertical scale.
   sgts_check: >-
     The EER against brute force, which simulates whole training samples, fits the plug-in rule to
     each and averages its actual error. A point is one location, design and Σ mode; bars are 95%

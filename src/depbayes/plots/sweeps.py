@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from depbayes.plots.methods import Z95, method_curves, shared_legend
 from depbayes.plots.style import panels, styled
@@ -17,7 +16,7 @@ def loss_by_setting(table: pd.DataFrame, loss: str) -> Figure:
     """The first swept key along the axis, and a panel for each design and setting of the rest."""
     keys = [key for key in ("design", "rest") if key in table]
     groups = table.groupby(keys, sort=False)
-    figure, grid = panels(groups.ngroups, height=3.3 if groups.ngroups <= 3 else 2.4, sharey=True)
+    figure, grid = panels(groups.ngroups, height=3.3 if groups.ngroups <= 3 else 2.4)
     values = list(table["value"].unique())
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(dtype=float)
     ordered = bool(np.isfinite(numbers).all())
@@ -36,12 +35,6 @@ def loss_by_setting(table: pd.DataFrame, loss: str) -> Figure:
         axes.set(title=fill(", ".join(filter(None, map(str, names))), 36))
         axes.set_xlabel(rows["swept"].iloc[0])
         _mark_values(axes, place, ordered)
-    if table["loss"].max() > 4 * table["loss"].min() > 0:
-        grid[0].set_yscale("log")
-        grid[0].yaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 3, 5)), minor_formatter=NullFormatter()
-        )
-        grid[0].yaxis.set_major_formatter("{x:g}")
     for axes in grid[::3]:
         axes.set_ylabel(loss)
     shared_legend(figure)

@@ -8,7 +8,7 @@ import pandas as pd
 from depbayes.studies.plan import Entry
 from depbayes.studies.regression.run import RegressionRun
 from depbayes.studies.sgts.run import SgtsRun
-from depbayes.studies.verdicts import CONFIDENCE, FAILS, HOLDS, TOO_CLOSE
+from depbayes.studies.verdicts import CONFIDENCE, TOO_CLOSE
 
 
 def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
@@ -23,17 +23,15 @@ def sentences(findings: pd.DataFrame) -> Iterator[str]:
     """For each statement about one scenario, where it holds and where it does not."""
     keys = [key for key in ("setting", "design") if findings[key].nunique() > 1]
     for statement, rows in findings.groupby("statement", sort=False):
+        *rare, usual = sorted((group for _, group in rows.groupby("verdict")), key=len)
+        places = [" at " + "; ".join(map(", ".join, each[keys].to_numpy())) for each in rare]
+        places.append(" elsewhere" if rare else " throughout" * (len(rows) > 1))
         clauses = []
-        for verdict in (HOLDS, FAILS, TOO_CLOSE):
-            judged = rows[rows["verdict"] == verdict]
-            if len(judged) == len(rows):
-                where = " throughout" * (len(rows) > 1)
-            else:
-                where = " at " + "; ".join(", ".join(row) for row in judged[keys].to_numpy())
-            if len(judged):
-                verb = "is " * (verdict == TOO_CLOSE) + verdict
-                clauses.append(_advised(verb + where, judged["replicates_needed"].max()))
-        yield f"Finding: that {_in_words(str(statement))} " + ". It ".join(clauses) + "."
+        for judged, place in zip([*rare, usual], places, strict=True):
+            verdict = judged["verdict"].iloc[0]
+            verb = "is " * (verdict == TOO_CLOSE) + verdict
+            clauses.append(_advised(verb + place, *judged["replicates_needed"]))
+        yield f"Finding: “{_in_words(str(statement))}” " + ". It ".join(clauses) + "."
 
 
 def describe_run(entries: list[Entry]) -> dict[str, str]:
@@ -73,9 +71,7 @@ def _in_words(statement: str) -> str:
     return " beats ".join(sides) if len(sides) == 2 else statement
 
 
-def _advised(verdict: str, needed: Any) -> str:
-    return (
-        verdict
-        if pd.isna(needed)
-        else f"{verdict} (about {needed:,.0f} replicates would settle it)"
-    )
+def _advised(verdict: str, *needed: Any) -> str:
+    counts = sorted(count for count in needed if pd.notna(count))
+    span = " to ".join(dict.fromkeys(f"{count:,.0f}" for count in counts[:1] + counts[-1:]))
+    return f"{verdict} (about {span} replicates would settle it)" if span else verdict

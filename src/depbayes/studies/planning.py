@@ -22,7 +22,7 @@ from depbayes.studies.sweeps import setting_label, settings
 
 MOST_BLOCKS = 5_000
 MOST_GIGABYTES = 20
-MOST_MAP_ROWS = 3_000_000
+MOST_MAP_ROWS = 1_000_000
 
 _LIBRARIES = ("depbayes", "numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
 _CHAIN_SCRIPTS = ("specify", "simulate", "fit", "evaluate", "aggregate")

@@ -9,7 +9,8 @@ from depbayes.studies.blocks import load_arrays
 from depbayes.studies.findings import Row, claim, contrast, finding
 from depbayes.studies.moments import Moments
 from depbayes.studies.plan import Entry, Plan
-from depbayes.studies.verdicts import Contrast
+from depbayes.studies.sgts.tables import specified
+from depbayes.studies.verdicts import HOLDS, Contrast
 
 LEMMA_MARGIN = 0.002
 AER_MARGIN = 0.01
@@ -75,16 +76,20 @@ def _trend(curve_file: str) -> Contrast | None:
 
 def _against_hand_made(optimised: Entry, entries: list[Entry]) -> Iterator[Row]:
     mode = "estimated" if "estimated" in optimised.modes else optimised.modes[0]
-    means = {
-        entry.run.design: arrays["mean/common"]
-        for entry in entries
-        if (entry.run.name, entry.setting) == (optimised.run.name, optimised.setting)
-        and "mean/common" in (arrays := load_arrays(entry.rates(mode)))
-    }
-    for design in [design for design in means if design != "optimised"]:
-        gain = Contrast.of(Moments.of(means["optimised"] - means[design]))
-        statement = f"the optimised design has a smaller mean EER than {design} (Σ {mode})"
-        yield finding(optimised, statement, _without_advice(gain.is_negative()))
+    ours, labels = load_arrays(optimised.rates(mode)), specified(optimised).network.labels
+    for rival in entries:
+        peer = (rival.run.name, rival.setting) == (optimised.run.name, optimised.setting)
+        if not peer or rival is optimised or "mean/common" not in ours:
+            continue
+        design, theirs = rival.run.design, load_arrays(rival.rates(mode))
+        gain = Contrast.of(Moments.of(ours["mean/common"] - theirs["mean/common"]))
+        if np.ptp(labels ^ specified(rival).network.labels) == 0:
+            statement = f"the search splits the stations exactly as {design} does"
+            verdict = gain.is_negative() | {"verdict": HOLDS}
+        else:
+            statement = f"the optimised design has a smaller mean EER than {design}, Σ {mode}"
+            verdict = gain.is_negative()
+        yield finding(optimised, statement, _without_advice(verdict))
 
 
 def _without_advice(verdict: Row) -> Row:

@@ -11,12 +11,12 @@ from depbayes.arrays import Floats, solve_positive
 from depbayes.errors import InputError
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field
-from depbayes.spatial.layouts import in_region
+from depbayes.spatial.layouts import in_region, lattice
 from depbayes.spatial.network import Network
 from depbayes.spatial.priors import inverse_distance_prior
 from depbayes.spatial.temporal import Autoregression
 from depbayes.studies.config.base import blaming
-from depbayes.studies.config.sgts import SgtsScenario
+from depbayes.studies.config.sgts import Curves, SgtsScenario
 from depbayes.studies.run import Cost, Run
 from depbayes.studies.sgts.methods import METHODS, Batch, Targets
 
@@ -115,15 +115,8 @@ class SgtsRun(Run):
         self._check_mean()
         self._check_stations()
         self._check_estimable()
-        scenario = self.scenario
-        if scenario.curves and (
-            not (scenario.layout.lattice and scenario.delta)
-            or scenario.covariates
-            or scenario.sweep
-        ):
-            raise InputError(
-                "curves: need a lattice, a positive delta, and no covariates or sweep; remove them"
-            )
+        if self.scenario.curves:
+            self._check_curves(self.scenario.curves)
 
     def _check_mean(self) -> None:
         scenario = self.scenario
@@ -182,3 +175,16 @@ class SgtsRun(Run):
                 "sigma_modes: 'ar' needs twice as many times as AR coefficients, and two more"
                 " stations than mean parameters; add them, or drop it"
             )
+
+    def _check_curves(self, curves: Curves) -> None:
+        scenario, own = self.scenario, self.network.correlation
+        side = scenario.layout.lattice
+        if not (side and scenario.delta) or scenario.covariates or scenario.sweep:
+            raise InputError(
+                "curves: need a lattice, a positive delta, and no covariates or sweep; remove them"
+            )
+        # The largest lattice and the longest range come nearest to a singular R.
+        for size, reach in ((curves.sides[-1], own.range), (side, curves.ranges[-1])):
+            with blaming("curves"):
+                correlation = replace(own, range=reach)
+                _ = replace(self.network, coordinates=lattice(size), correlation=correlation).factor

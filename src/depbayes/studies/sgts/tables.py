@@ -36,20 +36,20 @@ def tables(plan: Plan) -> dict[str, pd.DataFrame]:
 
 def rates(entry: Entry, mode: str, where: str) -> pd.DataFrame:
     """The rates on the ``map``, or at the ``checks``, which also stand in if there is no map."""
-    arrays, scenario = load_arrays(entry.rates(mode)), _run(entry).scenario
+    arrays, scenario = load_arrays(entry.rates(mode)), specified(entry).scenario
     prefix = f"{where}/" if scenario.grid else "checks/"
     columns = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
     frame = pd.DataFrame({"range": scenario.correlation.range, "times": scenario.times, **columns})
     return labelled(frame, entry, mode)
 
 
-def _run(entry: Entry) -> SgtsRun:
-    """As specified, which for an optimised design is not as planned."""
+def specified(entry: Entry) -> SgtsRun:
+    """The run with its final labels, which for an optimised design the plan does not have."""
     return SgtsRun.model_validate_json(read_text(entry.specification))
 
 
 def _stations(entry: Entry) -> pd.DataFrame:
-    run = _run(entry)
+    run = specified(entry)
     x, y = np.transpose(run.coordinates)
     return pd.DataFrame({**entry.identity, "x": x, "y": y, "label": np.add(run.labels, 1)})
 
