@@ -1,0 +1,41 @@
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import depbayes
+from depbayes.cli import COMMANDS, main
+from tests.workflow.running import ROOT
+
+
+@pytest.mark.parametrize("name", depbayes.__all__)
+def test_each_export_loads_and_is_in_the_manual(name):
+    assert getattr(depbayes, name).__name__ == name
+    assert f"`{name}`" in (ROOT / "docs" / "api.md").read_text()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_an_example(name):
+    assert f"  depbayes {name} " in CliRunner().invoke(main, [name, "--help"]).output
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys; from depbayes.cli import main; main(['--help'], standalone_mode=False)\n"
+        "sys.exit(bool({'numpy', 'pydantic', 'snakemake'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_init_keeps_an_edited_config(tmp_path):
+    assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
+    (tmp_path / "config.yaml").write_text("seed: 2")
+    again = CliRunner().invoke(main, ["init", str(tmp_path)])
+    assert again.exit_code == 1 and "exists already" in again.output
+    assert (tmp_path / "config.yaml").read_text() == "seed: 2"
+
+
+@pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda n: n.stem)
+def test_notebooks_are_stored_without_outputs(notebook):
+    assert '"output_type"' not in notebook.read_text()
