@@ -60,7 +60,7 @@ _OPTIONS = (
     click.option("--covariates", metavar="A,B", callback=_names, help="Spatial covariates."),
     click.option(
         "--range",
-        type=click.FloatRange(0, 1e15, min_open=True),
+        type=click.FloatRange(0, min_open=True),
         metavar="R",
         help="Fix the Matérn range (km with --lonlat).",
     ),

@@ -1,7 +1,8 @@
 """Cross-validation of the rules and their baselines, with everything refitted in every fold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,25 +108,22 @@ def compare_classifiers(
     columns = StationColumns.of(frame, classifier.coords, classifier.lonlat, classifier.covariates)
     copies = first_copies(read_numbers(frame, list(frame.columns), gaps=True))
     dealt = deal_folds(folds, columns.coordinates(frame), labels, copies, seed)
-    splits = dealt.splits()
-    results = Parallel(n_jobs or _workers(len(splits), len(frame)), return_as="generator")(
-        delayed(_run_fold)(
-            classifier,
-            methods,
-            classes,
-            Split(columns, frame.iloc[train], labels[train], frame.iloc[test], seed),
-        )
-        for train, test in splits
+    run = delayed(partial(_run_fold, classifier, methods, classes))
+    jobs = (
+        run(Split(columns, frame.iloc[train], labels[train], frame.iloc[test], seed))
+        for train, test in dealt.splits()
     )
-    probabilities = np.empty((len(methods), len(labels), len(classes)))
-    shown = tqdm(
-        results, "Cross-validating", len(splits), leave=False, disable=not progress or None
-    )
-    for result, (_, test) in zip(shown, splits, strict=True):
-        probabilities[:, test] = result
-    return Comparison(
-        frame.index, classes, labels, dealt, dict(zip(methods, probabilities, strict=True))
-    )
+    probabilities = dict(zip(methods, _gather(jobs, dealt, n_jobs, progress), strict=True))
+    return Comparison(frame.index, classes, labels, dealt, probabilities)
+
+
+def _gather(jobs: Iterable[Any], folds: Folds, n_jobs: int | None, progress: bool) -> Floats:
+    """Run a job a fold, and put the results ``(methods, n, K)`` back in the stations' order."""
+    held_out = [test for _, test in folds.splits()]
+    parallel = Parallel(n_jobs or _workers(len(held_out), len(folds.order)), return_as="generator")
+    bar = partial(tqdm, total=len(held_out), leave=False, disable=not progress or None)
+    results = np.concatenate(list(bar(parallel(jobs), "Cross-validating")), axis=1)
+    return np.asarray(results[:, np.concatenate(held_out).argsort()])
 
 
 def _workers(folds: int, stations: int) -> int:

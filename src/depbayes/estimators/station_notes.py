@@ -102,7 +102,7 @@ def vouch_for(model: ErrorModel, validation: dict[str, Any] | None) -> list[str]
     lines = ["These are error rates of the paper's plug-in rule, not of the default rule."]
     if not isinstance(model.source, SGTSClassifier):
         size, delta = model.network.size, model.source
-        plan = f"Planned for {size} stations, {model.times} times and Δ = {delta:g}."
+        plan = f"Planned for {size} stations, {model.times} times and delta = {delta:g}."
         return [*lines, plan, _correlation(model.network.correlation, model.columns.lonlat)]
     if validation is None:
         lines.append("They are not checked by cross-validation.")
@@ -110,7 +110,7 @@ def vouch_for(model: ErrorModel, validation: dict[str, Any] | None) -> list[str]
         check = check_error_model(model, **validation)
         lines.insert(0 if check.contradicts else 1, _verdict(check))
     lines += describe_fit(model.source)
-    lines.append("Intervals cover the uncertainty in Δ, and take the correlation as known.")
+    lines.append("Intervals cover the uncertainty in delta, and take the correlation as known.")
     if model.source.model_.missing.any():
         lines.append("The gaps widen them, but the EER is that of a network with no gaps.")
     return lines
@@ -122,11 +122,11 @@ def describe_error_map(rates: ErrorMap) -> list[str]:
     delta, lower, upper = table[["delta", "delta_lower", "delta_upper"]].mean()
     if lower < upper:
         lines.append(
-            f"Mean separation Δ, corrected for bias: {delta:.2f}"
+            f"Mean separation (delta), corrected for bias: {delta:.2f}"
             f" (90% interval {lower:.2f} to {upper:.2f})."
         )
     if table["aer"].isna().any():
-        lines.append("The paper's approximation (aer) is undefined where Δ is 0, and left empty.")
+        lines.append("The paper's approximation (aer) is left empty where delta is 0.")
     if (gap := (table["aer"] - table["eer"]).abs().max()) > 0.05:
         lines.append(f"The paper's approximation (aer) is off by up to {gap:.2f} here; use eer.")
     return lines
@@ -139,7 +139,7 @@ def describe_design(design: Design) -> list[str]:
     ]
     if design.assumes_separation:
         lines.append(
-            "Where the data show no separation of the classes, these take Δ as half the upper end"
+            "Where the data show no separation of the classes, these set delta to half the top"
             " of its interval. If it is truly 0, no design helps."
         )
     return lines

@@ -81,11 +81,7 @@ def read_stations(
     label, place = table.find(label), [table.find(name) for name in wanted]
     covariates = [table.find(name) for name in covariates]
     fixed = list(dict.fromkeys(place + covariates))
-    _check_distinct([label, *place, *(table.find(name) for name in (id, time, value) if name)])
-    for name in _RESULT_COLUMNS.intersection(place):
-        raise InputError(f"The coordinate '{name}' has the name of a result column. Rename it.")
-    if label in covariates:
-        raise InputError(f"The label '{label}' cannot also be a covariate.")
+    _check_names(place, [label, *map(table.find, filter(None, (id, time, value)))], covariates)
     named = [*(series or ()), *filter(None, (time, value))]
     id = table.find(id) if id else find_id(table, [label, *fixed], named)
     labels, notes = read_labels(table, label)
@@ -130,7 +126,11 @@ def _coordinate_pair(coords: Sequence[str] | None, lonlat: Sequence[str] | None)
     return pair
 
 
-def _check_distinct(names: list[str]) -> None:
+def _check_names(place: list[str], others: list[str], covariates: list[str]) -> None:
+    """Each column has one purpose, except that a coordinate may be a covariate too."""
+    for name in _RESULT_COLUMNS.intersection(place):
+        raise InputError(f"The coordinate '{name}' has the name of a result column. Rename it.")
+    names = place + others + [name for name in covariates if name not in place]
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Column '{name}' is named for two purposes.")
