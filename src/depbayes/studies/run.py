@@ -13,7 +13,7 @@ from depbayes.studies.blocks import CHUNK, Block, schedule
 from depbayes.studies.config.base import Model, blaming, unknown
 
 # A job holds about 200 MB of libraries, a block's arrays twice over, and one chunk's workings.
-_BASE_MB, _BLOCK_MB, _CHUNK_MB = 300, 80, 500
+_BASE_MB, _BLOCK_MB, _CHUNK_MB = 300, 160, 500
 _BLOCK_SECONDS = 600
 
 

@@ -60,7 +60,7 @@ class VARProcess:
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """u, ``(*shape, q)``. A longer first axis leaves the earlier draws unchanged."""
         normals = rng.standard_normal((int(np.prod(shape)), self.dimension))
-        noise = (normals @ np.linalg.cholesky(self.noise_cov).T).reshape(*shape, -1)
+        noise = (np.linalg.cholesky(self.noise_cov) @ normals.T).T.reshape(*shape, -1)
         if self.tail_freedom is not None:
             mixing = rng.spawn(1)[0].chisquare(self.tail_freedom, (*shape, 1))
             noise *= np.sqrt((self.tail_freedom - 2) / mixing)

@@ -20,11 +20,10 @@ class Density:
 
     @classmethod
     def of_sample(cls, points: Floats) -> "Density":
-        """The moments of the empirical distribution of ``(..., m, q)``."""
+        """The empirical moments of ``(..., m, q)``, which must lie around zero, as noise does."""
         weights = np.full(points.shape[-2], 1 / points.shape[-2])
         mean = weights @ points
-        centred = points - mean[..., None, :]
-        return cls(mean, centred.mT @ centred * weights[0])
+        return cls(mean, points.mT @ points * weights[0] - mean[..., None] * mean[..., None, :])
 
     def regression(self) -> "LinearRule":
         """E[y | x], as in (3) and (28)."""
