@@ -28,6 +28,18 @@ def test_help_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"seed: 1\n\tsgts:", "line 2"), (b"# \xe9", "UTF-8"), (b"", "must hold keys")],
+)
+def test_reproduce_explains_a_broken_config_file(content, message, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(content)
+    call = [sys.executable, "-c", "from depbayes.cli import main; main()", "reproduce"]
+    call += ["--out", "out", "--configfile", "c.yaml"]
+    done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
 def test_init_keeps_an_edited_config(tmp_path):
     assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
     (tmp_path / "config.yaml").write_text("seed: 2")

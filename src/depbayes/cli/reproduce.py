@@ -18,10 +18,19 @@ from depbayes.errors import InputError
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to work in. The report is reports/report.html there.",
 )
+@click.option(
+    "--configfile",
+    "configs",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run this config in place of the papers'. A further one changes keys of the first.",
+)
 @click.option("--resume", is_flag=True, help="Finish a run that was killed.")
 @click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def command(out: Path, resume: bool, slurm: bool, arguments: tuple[str, ...]) -> None:
+def command(
+    out: Path, configs: tuple[Path, ...], resume: bool, slurm: bool, arguments: tuple[str, ...]
+) -> None:
     """Regenerate both papers' results, or run your own config.
 
     Further ARGUMENTS go to Snakemake.
@@ -34,6 +43,10 @@ def command(out: Path, resume: bool, slurm: bool, arguments: tuple[str, ...]) ->
     """
     from importlib.util import find_spec
 
+    from depbayes.studies.config.root import read_yaml
+
+    for config in configs:
+        read_yaml(config)  # Snakemake reads it first, and would not name the faulty line.
     project = project_folder()
     call = [sys.executable, "-m", "snakemake", "--snakefile", str(project / "Snakefile")]
     if not slurm:
@@ -43,6 +56,7 @@ def command(out: Path, resume: bool, slurm: bool, arguments: tuple[str, ...]) ->
     else:
         raise InputError("--slurm needs the extra depbayes[slurm].")
     out.mkdir(parents=True, exist_ok=True)
+    call += ["--configfile", *map(str, configs)] * bool(configs)
     call += ["--directory", str(out.resolve())]
     if resume:
         if failure := subprocess.call([*call, "--unlock", *arguments]):

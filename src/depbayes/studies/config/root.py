@@ -52,7 +52,7 @@ class Config(Model):
 def read_config(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
     """Later files, and then the overrides, replace the keys that they name."""
     given: dict[str, Any] = {}
-    for part in (*map(_read_yaml, files), overrides or {}):
+    for part in (*map(read_yaml, files), overrides or {}):
         given = _merged(given, part)
     config = validated(Config, given)
     if not (config.regression or config.sgts or config.cases.series or config.cases.stations):
@@ -79,7 +79,7 @@ def _explained(problem: Any) -> str:
     return f"{key}: {message}" if key else message
 
 
-def _read_yaml(file: Path) -> Mapping[str, Any]:
+def read_yaml(file: Path) -> Mapping[str, Any]:
     """As YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
     try:
         content = YAML(typ="safe", pure=True).load(file)
@@ -87,7 +87,7 @@ def _read_yaml(file: Path) -> Mapping[str, Any]:
         problem = str(error.problem).split(" with value")[0]
         raise InputError(f"{file}, line {error.problem_mark.line + 1}: {problem}") from None
     except YAMLError as error:
-        raise InputError(f"{file}: {error}") from None
+        raise InputError(f"{file} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
     if not isinstance(content, dict):
         raise InputError(f"{file} must hold keys and values")
     return content
