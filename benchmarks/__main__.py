@@ -5,7 +5,8 @@ import runpy
 import sys
 from importlib.util import find_spec
 
-NAMES = ("regression", "error_rates", "scaling", "nowcast", "stations")
+# `stations` reports the whole process's peak memory, so it goes first.
+NAMES = ("stations", "regression", "error_rates", "scaling", "nowcast")
 
 # Set before NumPy and the peers load.
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):

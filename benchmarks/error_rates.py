@@ -1,7 +1,6 @@
 """The exact EER, against brute-force simulation and against GSTools' kriging."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from benchmarks.timing import best_seconds, show_ratio
 from depbayes.spatial.correlation import Matern
@@ -11,7 +10,7 @@ from depbayes.spatial.field import Field, estimate_field, simulate_field
 from depbayes.spatial.labelling import halves
 from depbayes.spatial.layouts import lattice, region_grid, scatter
 from depbayes.spatial.network import Network, krige
-from depbayes.spatial.priors import inverse_distance_prior
+from depbayes.spatial.priors import class_prior
 from depbayes.spatial.rules import actual_error, discriminant
 
 TIMES, RANGE, GOAL = 12, 2.0, 1e-4
@@ -20,8 +19,7 @@ TIMES, RANGE, GOAL = 12, 2.0, 1e-4
 def problem(stations, locations):
     """From scratch, as a user's one call would be."""
     network = Network(stations, halves(stations, None), Matern(RANGE))
-    prior = inverse_distance_prior(cdist(locations, stations), network.labels)
-    return krige(network, locations), prior
+    return krige(network, locations), class_prior(network, locations)
 
 
 def error_map(stations, locations, **size):

@@ -54,6 +54,11 @@ def solve_positive(matrices: Floats, right: Floats) -> Floats:
     return solve_factored(cholesky(matrices), right)
 
 
+def whitener_of(cov: Floats) -> Floats:
+    """``L⁻¹`` for ``cov = L Lᵀ``: it turns noise of this covariance into standard noise."""
+    return solve_lower(cholesky(cov), np.eye(cov.shape[-1]))
+
+
 def log_determinant(factors: Floats) -> Floats:
     """``log |L Lᵀ|``."""
     return np.asarray(2 * np.log(diagonal(factors)).sum(axis=-1))

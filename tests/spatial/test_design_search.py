@@ -10,7 +10,7 @@ from depbayes.spatial.error_rates import Geometry
 from depbayes.spatial.expected_error import ErrorDraws, expected_error
 from depbayes.spatial.moves import Moves
 from depbayes.spatial.network import Network, krige
-from depbayes.spatial.posterior import class_prior
+from depbayes.spatial.priors import class_prior
 from tests.station_samples import scattered
 
 TIMES, DELTA = 3, 1.5

@@ -9,7 +9,8 @@ from depbayes.spatial.field import estimate_field
 from depbayes.spatial.fitting import Sites
 from depbayes.spatial.forecast import Forecast
 from depbayes.spatial.network import Network, krige
-from depbayes.spatial.posterior import class_prior, plugin_probabilities, predictive_probabilities
+from depbayes.spatial.posterior import plugin_probabilities, predictive_probabilities
+from depbayes.spatial.priors import class_prior
 from depbayes.spatial.rules import discriminant, predictive_log_densities
 from tests.station_samples import fit_known, halves, measured, scattered, separated
 

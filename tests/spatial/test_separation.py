@@ -10,7 +10,7 @@ from depbayes.spatial.expected_error import ErrorDraws, expected_error
 from depbayes.spatial.field import simulate_field
 from depbayes.spatial.gaps import Completion
 from depbayes.spatial.network import krige
-from depbayes.spatial.posterior import class_prior
+from depbayes.spatial.priors import class_prior
 from depbayes.spatial.separation import estimate_separation
 from tests.station_samples import fit_known, halves, measured, separated
 

@@ -16,7 +16,7 @@ from depbayes.estimators.sgts_classifier import SGTSClassifier
 from depbayes.estimators.station_columns import Names, StationColumns, listed
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.network import Kriging, Network, krige
-from depbayes.spatial.posterior import class_prior
+from depbayes.spatial.priors import class_prior
 from depbayes.spatial.regions import hull_grid
 from depbayes.spatial.separation import Separation, estimate_separation, separation_freedom
 

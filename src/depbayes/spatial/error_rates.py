@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from depbayes.arrays import Floats, cholesky, solve_lower
+from depbayes.arrays import Floats, whitener_of
 from depbayes.spatial.network import Kriging
 from depbayes.spatial.priors import prior_log_odds
 
@@ -66,7 +66,7 @@ class CovarianceNoise:
         cls, temporal_cov: Floats, tangents: Floats, mean_difference: Floats, freedom: int
     ) -> "CovarianceNoise":
         """For Σ(θ) fitted by likelihood, from ∂Σ/∂θ_j ``(J, T, T)`` and d ``(..., T)``."""
-        whitener = solve_lower(cholesky(temporal_cov), np.eye(len(temporal_cov)))
+        whitener = whitener_of(temporal_cov)
         slopes = whitener @ tangents @ whitener.T
         theta_cov = np.linalg.inv(freedom / 2 * np.einsum("jab,kab->jk", slopes, slopes))
         direction = mean_difference @ whitener.T

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depbayes.arrays import Bools, Floats, Ints, cholesky, diagonal, solve_lower
+from depbayes.arrays import Bools, Floats, Ints, whitener_of
 from depbayes.spatial.fitting import FittedModel, Sites
 from depbayes.spatial.gaps import gap_patterns
-from depbayes.spatial.network import class_rows, krige
+from depbayes.spatial.network import krige
 
 _TINY = 1e-10
 
@@ -27,9 +27,8 @@ class Forecast:
     @classmethod
     def at(cls, model: FittedModel, sites: Sites) -> "Forecast":
         kriging = krige(model.network, sites.coordinates, sites.covariates)
-        leverage = diagonal(kriging.offsets @ model.network.coefficient_cov @ kriging.offsets.mT)
         means = kriging.class_means(model.measurements, model.coefficients)
-        return cls(model, means, kriging.variance[:, None] + leverage)
+        return cls(model, means, kriging.predictive_variance)
 
     @classmethod
     def left_out(cls, model: FittedModel) -> "Forecast":
@@ -42,11 +41,8 @@ class Forecast:
             residuals = model.completion.left_out_residuals(
                 model.missing, contrasts.precision, model.temporal_cov
             )
-        covariates = (
-            np.ones((network.size, 1)) if network.covariates is None else network.covariates
-        )
         # From the station's own class to each class, and its own pull on that change of mean.
-        change = class_rows(covariates, network.classes) - network.design[:, None]
+        change = network.rows - network.design[:, None]
         gain = 1 + np.matvec(change, contrasts.estimator.T)
         means = model.measurements[:, None] - gain[..., None] * residuals[:, None]
         means += change @ model.coefficients
@@ -62,8 +58,7 @@ class Forecast:
         scatter = self.model.temporal.scatter + self.model.scatter
         densities, filled = np.empty(self.scales.shape), self.means.copy()
         for observed, rows in gap_patterns(series):
-            factor = cholesky(scatter[np.ix_(observed, observed)])
-            whitener = solve_lower(factor, np.eye(len(factor))).T
+            whitener = whitener_of(scatter[np.ix_(observed, observed)]).T
             surprises = (series[rows, None] - self.means[rows])[..., observed] @ whitener
             filled[rows] += surprises @ (whitener.T @ scatter[observed])
             densities[rows] = self._student(surprises, whitener, observed, rows)

@@ -51,11 +51,16 @@ class Network:
         """ν = n − Kq, the degrees of freedom left for Σ."""
         return self.size - len(self.design.T)
 
+    @property
+    def rows(self) -> Floats:
+        """Each station's covariates in each class's block, ``(n, K, Kq)``."""
+        covariates = np.ones((self.size, 1)) if self.covariates is None else self.covariates
+        return class_rows(covariates, self.classes)
+
     @cached_property
     def design(self) -> Floats:
         """X = X₁ ⊕ … ⊕ X_K, ``(n, Kq)``, in the stations' own order."""
-        covariates = np.ones((self.size, 1)) if self.covariates is None else self.covariates
-        return class_rows(covariates, self.classes)[np.arange(self.size), self.labels]
+        return self.rows[np.arange(self.size), self.labels]
 
     @cached_property
     def factor(self) -> Floats:
@@ -116,6 +121,12 @@ class Kriging:
     def weights(self) -> Floats:
         """α₀ = R⁻¹r₀, ``(L, n)``."""
         return self.whitened @ self.network.whitener
+
+    @property
+    def predictive_variance(self) -> Floats:
+        """ρ + h_lᵀR_B h_l, ``(L, K)``: what multiplies Σ once B is integrated out."""
+        leverage = np.vecdot(self.offsets @ self.network.coefficient_cov, self.offsets)
+        return np.asarray(self.variance[:, None] + leverage)
 
     def class_means(self, measurements: Floats, coefficients: Floats) -> Floats:
         """The mean of Z₀ in each class, ``(..., L, K, T)``, given M ``(..., n, T)`` and B."""

@@ -1,15 +1,14 @@
 """Class probabilities under the model's own two rules, for any number of classes and any gaps."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from depbayes.arrays import Floats, cholesky, solve_lower
+from depbayes.arrays import Floats, whitener_of
 from depbayes.spatial.fitting import FittedModel, Sites
 from depbayes.spatial.forecast import Forecast
 from depbayes.spatial.gaps import gap_patterns
 from depbayes.spatial.network import Network, krige
-from depbayes.spatial.priors import inverse_distance_prior
+from depbayes.spatial.priors import class_prior
 
 
 def plugin_probabilities(model: FittedModel, sites: Sites, temporal_cov: Floats) -> Floats:
@@ -18,8 +17,8 @@ def plugin_probabilities(model: FittedModel, sites: Sites, temporal_cov: Floats)
     surprises = sites.series[:, None] - kriging.class_means(model.measurements, model.coefficients)
     squares = np.empty(surprises.shape[:2])
     for observed, rows in gap_patterns(sites.series):
-        factor = cholesky(temporal_cov[np.ix_(observed, observed)])
-        whitened = surprises[rows][..., observed] @ solve_lower(factor, np.eye(len(factor))).T
+        whitener = whitener_of(temporal_cov[np.ix_(observed, observed)])
+        whitened = surprises[rows][..., observed] @ whitener.T
         squares[rows] = np.vecdot(whitened, whitened)
     return _with_prior(model.network, sites, -squares / (2 * kriging.variance[:, None]))
 
@@ -27,12 +26,6 @@ def plugin_probabilities(model: FittedModel, sites: Sites, temporal_cov: Floats)
 def predictive_probabilities(model: FittedModel, sites: Sites) -> Floats:
     """``(L, K)`` with B and Σ integrated out."""
     return _with_prior(model.network, sites, Forecast.at(model, sites).log_densities(sites.series))
-
-
-def class_prior(network: Network, locations: Floats) -> Floats:
-    """The paper's inverse-distance prior, ``(L, K)``."""
-    distances = cdist(locations, network.coordinates)
-    return inverse_distance_prior(distances, network.labels, network.classes)
 
 
 def _with_prior(network: Network, sites: Sites, log_densities: Floats) -> Floats:

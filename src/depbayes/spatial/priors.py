@@ -1,8 +1,10 @@
 """Prior class probabilities from the neighbours' classes."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from depbayes.arrays import Floats, Ints
+from depbayes.spatial.network import Network
 
 
 def inverse_distance_prior(
@@ -17,6 +19,12 @@ def inverse_distance_prior(
     weights = np.divide(nearest, distances, out=np.ones(distances.shape), where=distances > 0)
     shares = weights**power @ np.eye(classes)[labels]
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def class_prior(network: Network, locations: Floats) -> Floats:
+    """The paper's inverse-distance prior, ``(L, K)``."""
+    distances = cdist(locations, network.coordinates)
+    return inverse_distance_prior(distances, network.labels, network.classes)
 
 
 def prior_log_odds(prior: Floats) -> Floats:

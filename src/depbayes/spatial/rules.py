@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from depbayes.arrays import Floats, cholesky, diagonal, solve_lower, solve_positive
+from depbayes.arrays import Floats, solve_positive, whitener_of
 from depbayes.spatial.field import Field
 from depbayes.spatial.network import Kriging
 from depbayes.spatial.priors import prior_log_odds
@@ -55,11 +55,10 @@ def predictive_log_densities(
     ``(..., L, m, K)``. Under the prior |Σ|^(−(T+1)/2) the densities are multivariate t.
     """
     network = kriging.network
-    whitener = solve_lower(cholesky(network.size * estimate.temporal_cov), np.eye(estimate.times))
+    whitener = whitener_of(network.size * estimate.temporal_cov)
     means = kriging.class_means(measurements, estimate.coefficients) @ whitener.mT[..., None, :, :]
     gaps = (series @ whitener.mT[..., None, :, :])[..., None, :] - means[..., None, :, :]
-    leverage = diagonal(kriging.offsets @ network.coefficient_cov @ kriging.offsets.mT)
-    scale = (kriging.variance[:, None] + leverage)[:, None, :]
+    scale = kriging.predictive_variance[:, None, :]
     return np.asarray(
         -estimate.times / 2 * np.log(scale)
         - (network.freedom + 1) / 2 * np.log1p(np.vecdot(gaps, gaps) / scale)

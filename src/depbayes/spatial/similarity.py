@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from depbayes.arrays import Floats, cholesky, solve_lower
+from depbayes.arrays import Floats, whitener_of
 from depbayes.spatial.correlation import matern
 
 # Matérn ranges, as shares of the stations' root-mean-square distance from their centre.
@@ -49,8 +49,7 @@ class FeatureScaler:
         standardised = (values - self._mean) / self._scale
         # The ridge grows with T/n, since the weakest directions are then mostly noise.
         ridge = (1e-3 + 0.1 * (width / count) ** 2) / width
-        factor = cholesky(standardised.T @ standardised / count + ridge * np.eye(width))
-        whitener = solve_lower(factor, np.eye(width)).T
+        whitener = whitener_of(standardised.T @ standardised / count + ridge * np.eye(width)).T
         self._whitener = whitener / np.sqrt((standardised @ whitener).var(axis=0).sum())
 
     def __call__(self, coordinates: Floats, values: Floats) -> Features:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from depbayes.arrays import Floats, solve_positive
 from depbayes.errors import InputError
@@ -13,7 +12,7 @@ from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field
 from depbayes.spatial.layouts import in_region, lattice
 from depbayes.spatial.network import Network
-from depbayes.spatial.priors import inverse_distance_prior
+from depbayes.spatial.priors import class_prior
 from depbayes.spatial.temporal import Autoregression
 from depbayes.studies.config.base import blaming
 from depbayes.studies.config.sgts import Curves, SgtsScenario
@@ -75,8 +74,7 @@ class SgtsRun(Run):
         """Under the scenario's own prior, unless another is given."""
         prior = prior or self.scenario.prior
         if isinstance(prior, str):
-            distances = cdist(locations, self.network.coordinates)
-            probabilities = inverse_distance_prior(distances, self.network.labels)
+            probabilities = class_prior(self.network, locations)
         else:
             probabilities = np.tile([prior, 1 - prior], (len(locations), 1))
         return Targets(locations, self.covariates(locations), probabilities)
