@@ -1,12 +1,14 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import depbayes
 from depbayes.cli import COMMANDS, main
-from tests.workflow.running import ROOT
+from tests.workflow.running import ROOT, succeed
 
 
 @pytest.mark.parametrize("name", depbayes.__all__)
@@ -38,6 +40,16 @@ def test_reproduce_explains_a_broken_config_file(content, message, tmp_path):
     call += ["--out", "out", "--configfile", "c.yaml"]
     done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_name_that_the_console_cannot_show_is_no_error(tmp_path):
+    rows = "".join(f"{row * row % 7}\n" for row in range(20))
+    (tmp_path / "d.csv").write_text("Δy\n" + rows, encoding="utf-8")
+    call = [Path(sys.executable).with_name("depbayes"), "nowcast", "d.csv", "--target", "Δy"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "\\u0394y" in succeed(
+        [*call, "--horizon", "1", "--out", "o"], cwd=tmp_path, env=environment
+    )
 
 
 def test_init_keeps_an_edited_config(tmp_path):

@@ -10,7 +10,7 @@ opening:
     Each verdict rests on one contrast and its 99% Monte Carlo interval. A claim holds or fails if
     the whole interval lies on one side of its boundary, and is too close to call otherwise.
     Contrasts are formed within each replicate, and paired wherever the draws are shared.
-claims: The papers' claims. Equation numbers are the papers' own.
+claims: The papers' claims. The sections below explain the terms.
 untested: >-
   A claim of the papers that is not listed was not tested: this config has no scenario that
   follows the paper's assumptions for it.
@@ -32,7 +32,7 @@ regression:
       estimates it from test points. All methods see the same draws.
     - >-
       The paper's experiment favours obr: its prior is centred on the true coefficients. A † marks
-      every method that is handed part of the truth, such a prior or Σ. Unless a scenario says
+      every method that is handed part of the truth, such as that prior or Σ. Unless a scenario says
       otherwise, obr, plugin and var_ols also use the true lag order.
   scenarios: The scenarios of study 1. A swept key shows its first value.
 

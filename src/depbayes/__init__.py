@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from depbayes.estimators.sgts_classifier import SGTSClassifier as SGTSClassifier
     from depbayes.estimators.station_comparison import compare_classifiers as compare_classifiers
     from depbayes.estimators.var_regressor import VARRegressor as VARRegressor
+    from depbayes.tables.stations import read_stations as read_stations
     from depbayes.var.posterior import GaussianPrior as GaussianPrior
     from depbayes.var.rules import optimal_bayesian_regression as optimal_bayesian_regression
 
@@ -33,6 +34,7 @@ _HOMES = {
     "error_map": "estimators.error_map",
     "nowcast": "estimators.nowcast",
     "optimal_bayesian_regression": "var.rules",
+    "read_stations": "tables.stations",
     "remove_stations": "estimators.network_design",
     "score_backtest": "estimators.scores",
 }

@@ -1,6 +1,8 @@
 """The `depbayes` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -46,3 +48,5 @@ def main() -> None:
 
     Exit codes: 0 for success, 1 for input that cannot be used, 2 for a wrong command line.
     """
+    if isinstance(sys.stdout, TextIOWrapper):  # A user's name may not fit the console's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")

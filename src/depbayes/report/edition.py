@@ -10,11 +10,11 @@ from typing import Any
 from depbayes.errors import InputError
 from depbayes.report.contents import VERDICT_TABLES, exhibits, table_names
 from depbayes.studies.config.root import read_config
+from depbayes.studies.config.series_case import MACRODATA
+from depbayes.studies.config.station_case import US_STATES
 from depbayes.studies.plan import Plan
 from depbayes.studies.planning import make_plan
 from depbayes.studies.sources import LIBRARY, file_fingerprint, fingerprint
-
-_BUILT_IN_DATA = ("macrodata", "us_states")
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,7 @@ class Edition:
         names = self.plan.studies
         if part == "cases":
             names = ["nowcast"] * bool(config.cases.series)
-            names += ["stations"] * any(
-                c.data == "us_states" for c in config.cases.stations.values()
-            )
+            names += ["stations"] * any(c.data == US_STATES for c in config.cases.stations.values())
         pages = {}
         for name in names if config.notebooks and not self.lacks_notebook_extra else ():
             source = file_fingerprint([self.project / "notebooks" / f"{name}.ipynb"])
@@ -86,7 +84,7 @@ class Edition:
         for kind, cases in self.plan.config.cases.model_dump(mode="json").items():
             for name, case in cases.items():
                 files = []
-                if case["data"] not in _BUILT_IN_DATA:
+                if case["data"] not in (MACRODATA, US_STATES):
                     files = [self.home / case["data"]]
                     if not files[0].is_file():
                         raise InputError(f"cases.{kind}.{name}.data: there is no file {files[0]}")

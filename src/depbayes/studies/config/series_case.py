@@ -2,16 +2,18 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
+
+from depbayes.studies.config.base import Model
 
 MACRODATA = "macrodata"
 _CONSUMPTION = {"target": "realcons", "columns": ["realinv", "realgdp"], "log": ["all"]}
 
 
-class SeriesCase(BaseModel):
+class SeriesCase(Model):
     """Nowcast and backtest one column of a table of series."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     data: str = Field(description="`macrodata`, or the path of a file of series.")
     about: str = Field("", description="A sentence or two for the report.")

@@ -2,15 +2,17 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
+
+from depbayes.studies.config.base import Model
 
 US_STATES = "us_states"
 
 
-class StationCase(BaseModel):
+class StationCase(Model):
     """Cross-validate, classify, map the error and design, for one table of stations."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     data: str = Field(
         description="`us_states` (needs the extra `cases`), or the path of a file of stations."

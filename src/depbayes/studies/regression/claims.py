@@ -25,7 +25,7 @@ def claims(plan: Plan) -> Iterator[Row]:
     if entries:
         yield claim(
             "obr_beats_plugin",
-            "The optimal Bayesian regression has a smaller MSE than the plug-in rule.",
+            "Study 1: the optimal Bayesian regression has a smaller MSE than the plug-in rule.",
             "risk of obr − risk of plugin, over n, Σ modes and scenarios; holds if negative",
             entries,
             Contrast.combine(gains).is_negative(),
@@ -33,7 +33,7 @@ def claims(plan: Plan) -> Iterator[Row]:
     if both := [entry for entry in entries if len(entry.modes) == 2]:
         yield claim(
             "estimating_sigma_costs",
-            "Estimating Σ makes the rules worse.",
+            "Study 1: estimating the noise covariance Σ makes the rules worse.",
             "risk with Σ known − risk with Σ estimated, over n, both rules and scenarios;"
             " holds if negative",
             both,
@@ -43,7 +43,7 @@ def claims(plan: Plan) -> Iterator[Row]:
         low, high = entries[0], entries[-1]
         yield claim(
             "gap_grows_with_order",
-            "The plug-in rule falls further behind on the process of higher order.",
+            "Study 1: the plug-in rule falls further behind on the process of higher order.",
             f"(obr − plugin) in {high.run.name} − (obr − plugin) in {low.run.name}, over n and"
             " Σ modes; holds if negative",
             [low, high],

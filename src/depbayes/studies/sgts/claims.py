@@ -28,9 +28,9 @@ def claims(plan: Plan) -> Iterator[Row]:
         gaps = [_gap(entry, "bayes", entry.modes[0], "bayes", "sampled") for entry in simulated]
         yield claim(
             "lemma",
-            "The Bayes rule (3) has the error rate (4).",
-            "its error on simulated series − (4), over locations and designs; holds if within"
-            f" ±{LEMMA_MARGIN}",
+            "Study 2, the lemma: the formula for the Bayes error is exact.",
+            "the Bayes rule's error on simulated series − the formula, over locations and"
+            f" designs; holds if within ±{LEMMA_MARGIN}",
             simulated,
             Contrast.combine(gaps).is_within(LEMMA_MARGIN),
         )
@@ -38,7 +38,7 @@ def claims(plan: Plan) -> Iterator[Row]:
     if trends:
         yield claim(
             "theorem",
-            "The approximation (7) is right to first order in 1/n.",
+            "Study 2, the theorem: the approximate error rate (AER) is right to order 1/n.",
             "n·|AER − EER| on the larger half of the lattices − that on the smaller half, with Σ"
             " estimated; holds if negative",
             [plan.curves[name] for name in trends],
