@@ -19,7 +19,7 @@ cases: .venv/installed
 	$(SNAKEMAKE) -- cases
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 # In an environment of its own: with the plugin, every Snakemake call would look for a cluster.
 test-slurm: .venv/installed

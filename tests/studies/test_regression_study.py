@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from depbayes.report.edition import Edition
 from depbayes.studies.blocks import Block
@@ -85,8 +88,15 @@ def test_explosive_draws_are_failures_and_spoil_no_other_replicate():
     assert np.nanmin(risks) >= 0.75
 
 
-def test_scikit_learn_sees_the_same_draws():
-    own = {"own_methods": {"ols": "sklearn.linear_model:LinearRegression"}}
+PIPELINE = make_pipeline(StandardScaler(), LinearRegression())
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["sklearn.linear_model:LinearRegression", "tests.studies.test_regression_study:PIPELINE"],
+)
+def test_scikit_learn_sees_the_same_draws(call):
+    own = {"own_methods": {"ols": call}}
     run = run_of("regression", SMALL | own)
     sampled, exact = losses(run, "estimated", "sampled"), losses(run, "estimated")
     np.testing.assert_allclose(sampled["ols"], sampled["iid"])

@@ -28,8 +28,8 @@ def load_callable(call: str, home: str) -> Any:
         ) from None
     finally:
         sys.dont_write_bytecode = caching
-    if not callable(found):
-        raise InputError(f"{call} is neither a function nor an estimator class")
+    if not (callable(found) or is_estimator(found)):
+        raise InputError(f"{call} is neither a function nor an estimator")
     return found
 
 
@@ -37,9 +37,11 @@ def is_estimator(candidate: Any) -> bool:
     return hasattr(candidate, "fit") and hasattr(candidate, "predict")
 
 
-def new_estimator(factory: Any, options: dict[str, Any], rng: np.random.Generator) -> Any:
-    """A scikit-learn estimator whose unset random states come from the replicate's seed."""
-    estimator = factory(**options)
+def new_estimator(model: Any, options: dict[str, Any], rng: np.random.Generator) -> Any:
+    """From a scikit-learn class or instance; unset random states come from the replicate's seed."""
+    from sklearn.base import clone
+
+    estimator = model(**options) if isinstance(model, type) else clone(model).set_params(**options)
     unset = [
         name
         for name, value in estimator.get_params().items()

@@ -12,7 +12,7 @@ from depbayes.errors import InputError
 from depbayes.studies.config.base import Scenario, blaming
 from depbayes.studies.config.root import Config
 from depbayes.studies.config.sgts import SgtsScenario
-from depbayes.studies.own_methods import describe, is_estimator, load_callable
+from depbayes.studies.own_methods import describe, is_estimator, load_callable, new_estimator
 from depbayes.studies.plan import AnyRun, Entry, Plan
 from depbayes.studies.regression.run import RegressionRun
 from depbayes.studies.sgts.run import SgtsRun
@@ -92,8 +92,11 @@ def _own_code(run: AnyRun) -> Iterator[str]:
         with blaming(f"own_methods.{name}"):
             found = load_callable(own.call, run.home)
             try:
-                signature(found).bind(*[None] * (not is_estimator(found)), **own.options)
-            except TypeError as error:
+                if is_estimator(found):
+                    new_estimator(found, own.options, run.stream())
+                else:
+                    signature(found).bind(None, **own.options)
+            except (TypeError, ValueError, AttributeError) as error:
                 raise InputError(f"cannot be called with its options ({describe(error)})") from None
         yield module_fingerprint(sys.modules[own.call.split(":")[0]])
 

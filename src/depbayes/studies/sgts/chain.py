@@ -153,9 +153,9 @@ def _own_votes(
     return votes
 
 
-def _fit_estimator(factory: Any, options: dict[str, Any], training: Training) -> Classifier:
+def _fit_estimator(model: Any, options: dict[str, Any], training: Training) -> Classifier:
     """A scikit-learn classifier sees the series and then the coordinates, but no prior."""
-    estimator = new_estimator(factory, options, training.rng)
+    estimator = new_estimator(model, options, training.rng)
     estimator.fit(np.hstack([training.series, training.coordinates]), training.labels)
     return lambda location, series, _: estimator.predict(
         np.hstack([series, np.tile(location, (len(series), 1))])
