@@ -25,8 +25,7 @@ class Geometry:
 
     @classmethod
     def of(cls, kriging: Kriging) -> "Geometry":
-        centre = kriging.offsets.mean(axis=1)
-        difference = kriging.rows[:, 0] - kriging.rows[:, 1]
+        centre, difference = kriging.centre, kriging.difference
         cov, rho = kriging.network.coefficient_cov, kriging.variance
         return cls(
             rho,

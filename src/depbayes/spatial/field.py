@@ -21,7 +21,7 @@ class Field:
 
     def mean_difference(self, kriging: Kriging) -> Floats:
         """d = BᵀGᵀx₀, ``(..., L, T)``: the first class's mean minus the second's."""
-        return (kriging.rows[:, 0] - kriging.rows[:, 1]) @ self.coefficients
+        return kriging.difference @ self.coefficients
 
     def separation(self, kriging: Kriging) -> Floats:
         """Δ = √(dᵀΣ⁻¹d), ``(..., L)``."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from depbayes.arrays import Floats, Ints, cholesky, solve_lower, solve_positive
+from depbayes.arrays import Floats, Ints, solve_positive, whitener_of
 from depbayes.spatial.error_rates import Geometry
 from depbayes.spatial.network import SMALLEST_KRIGING_VARIANCE, Kriging
 
@@ -95,8 +95,7 @@ class Moves:
         )
 
     def _whitened(self, chosen: Ints, classes: Ints) -> tuple[Floats, Floats, Floats]:
-        factor = cholesky(self.gram[chosen[..., :, None], chosen[..., None, :]])
-        whitener = solve_lower(factor, np.eye(chosen.shape[-1]))
+        whitener = whitener_of(self.gram[chosen[..., :, None], chosen[..., None, :]])
         return whitener, whitener @ self.reach[chosen], whitener @ self.rows[chosen, classes]
 
     def _updated(self, reach: Floats, rows: Floats) -> tuple[Floats, Floats, Floats]:
@@ -110,5 +109,4 @@ class Moves:
 
 def _state(region: Kriging) -> tuple[Floats, Floats, Floats, Floats]:
     design = region.network.whitened_design
-    difference = region.rows[:, 0] - region.rows[:, 1]
-    return region.variance, region.offsets.mean(axis=1), difference, design.T @ design
+    return region.variance, region.centre, region.difference, design.T @ design

@@ -123,6 +123,16 @@ class Kriging:
         return self.whitened @ self.network.whitener
 
     @property
+    def centre(self) -> Floats:
+        """a = Hᵀx₀/2 − Xᵀα₀, ``(L, Kq)``, for two classes."""
+        return np.asarray(self.offsets.mean(axis=1))
+
+    @property
+    def difference(self) -> Floats:
+        """g = Gᵀx₀, ``(L, Kq)``: the first class's row minus the second's."""
+        return self.rows[:, 0] - self.rows[:, 1]
+
+    @property
     def predictive_variance(self) -> Floats:
         """ρ + h_lᵀR_B h_l, ``(L, K)``: what multiplies Σ once B is integrated out."""
         leverage = np.vecdot(self.offsets @ self.network.coefficient_cov, self.offsets)

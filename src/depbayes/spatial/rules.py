@@ -29,7 +29,7 @@ def discriminant(
     """The Bayes rule (3) if ``field`` is the truth, the plug-in rule (5) if it is an estimate."""
     centre = kriging.class_means(measurements, field.coefficients).mean(axis=-2)
     scaled = solve_positive(field.temporal_cov, field.coefficients.mT).mT
-    direction = (kriging.rows[:, 0] - kriging.rows[:, 1]) @ scaled / kriging.variance[:, None]
+    direction = kriging.difference @ scaled / kriging.variance[:, None]
     return Discriminant(direction, prior_log_odds(prior) - np.vecdot(direction, centre))
 
 

@@ -40,7 +40,7 @@ def estimate_separation(model: FittedModel, kriging: Kriging) -> Separation:
     """
     freedom, times = separation_freedom(model), model.measurements.shape[1]
     fitted = Field(model.coefficients, model.scatter / model.network.freedom).separation(kriging)
-    difference = kriging.rows[:, 0] - kriging.rows[:, 1]
+    difference = kriging.difference
     noise = np.vecdot(difference @ model.network.coefficient_cov, difference)  # gᵀR_B g
     noise *= model.network.freedom / freedom
     squared = np.maximum((freedom - times - 1) / freedom * fitted**2 - times * noise, 0)
