@@ -62,6 +62,8 @@ brute_force: >-
 findings: >-
   For "A < B" the estimate is the loss of A minus that of B, averaged over sizes or locations
   within each replicate, on the replicates where both succeeded.
+some_failures: >-
+  Some methods failed on some replicates. Read the section Failures before you trust their means.
 no_failures: Every method gave a result on every replicate.
 failures: >-
   Replicates on which a method raised or gave no finite result, at one size or location or more.

@@ -19,6 +19,7 @@ BAD_REGRESSION = [
     ({"lags": [[[1.1, 0], [0, 0]]]}, "s.lags: the process is explosive"),
     ({"lags": [], "noise_cov": 1}, "s.intercept: without lags"),
     ({"intercept": [1, 2, 3]}, "s.intercept: has the wrong shape"),
+    ({"intercept": [1e7, 0]}, "s.intercept, lags: the series grow so far"),
     ({"noise_cov": [[1, 2], [2, 1]]}, "s.noise_cov: is not positive definite"),
     ({"noise_cov": [[1, 0.2], [0.1, 1]]}, "s.noise_cov: is not symmetric"),
     ({"noise_cov": -1}, "s.noise_cov: must be a positive variance"),

@@ -43,6 +43,7 @@ def method_curves(
             "label": f"{method}, {MODES[str(mode)]}" + " †" * bool((same["handed"] != "").any()),
             "linestyle": MODE_LINES[str(mode)],
             "markerfacecolor": "white" if mode == "known" else looks[method]["color"],
+            "fillstyle": "left" if mode == "ar" else "full",
         }
         yield curve, looks[method] | style
 

@@ -10,13 +10,13 @@ from depbayes.plots.style import GREY, panels, styled
 
 @styled
 def mse_by_size(table: pd.DataFrame) -> Figure:
-    """The paper's Figure 1, which has no curve for `iid`."""
+    """The paper's Figure 1, whose baseline is `plugin`; `iid` is left to the next figure."""
     scenarios = table.groupby("scenario", sort=False)
     comparable = table["floor"].nunique() == 1
     figure, grid = panels(scenarios.ngroups, columns=2, height=3.1, sharey=comparable)
     for axes, (name, rows) in zip(grid, scenarios, strict=True):
-        shown = rows[rows["method"] != "iid"]
-        for curve, style in method_curves(shown if len(shown) else rows, table):
+        shown = rows[rows["method"] != "iid"] if "plugin" in set(rows["method"]) else rows
+        for curve, style in method_curves(shown, table):
             band(axes, curve["n"], curve["mse"], curve["mse_se"], style)
         axes.axhline(rows["floor"].iloc[0], color=GREY, linestyle=":", label="floor: Var(y | x)")
         axes.set(title=f"Scenario {name}", xlabel="Training size n")

@@ -40,6 +40,8 @@ class StudyReport:
 
     def _claims(self) -> Iterator[Part]:
         yield from self.texts["opening"]
+        if len(self._failed):
+            yield self.texts["some_failures"]
         claims = self.tables["claims"]
         if len(claims):
             shown = claims[["statement", "contrast", "scenarios"]].join(verdict_columns(claims))
@@ -92,14 +94,19 @@ class StudyReport:
                 count=len(scores), inside=inside, worst=scores.max()
             )
 
-    def _failures(self) -> Iterator[Part]:
+    @cached_property
+    def _failed(self) -> pd.DataFrame:
         rows = pd.concat(self.tables[f"{study}_averages"] for study in self.plan.studies)
-        failed = rows[rows["failures"] > 0]
-        if failed.empty:
+        return rows[rows["failures"] > 0]
+
+    def _failures(self) -> Iterator[Part]:
+        if self._failed.empty:
             yield self.texts["no_failures"]
             return
         keys = ["scenario", "setting", "design", "sigma_mode", "method", "failures", "replicates"]
-        shown = failed.filter([*keys, "first_error"]).rename(columns={"replicates": "successes"})
+        shown = self._failed.filter([*keys, "first_error"]).rename(
+            columns={"replicates": "successes"}
+        )
         yield Listing(shown, self.texts["failures"])
 
     def _provenance(self) -> Iterator[Part]:

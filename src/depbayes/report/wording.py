@@ -13,7 +13,9 @@ from depbayes.studies.verdicts import CONFIDENCE, TOO_CLOSE
 
 def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
     bounds = zip(rows["lower"], rows["upper"], strict=True)
-    intervals = [f"{low:.3g} to {high:.3g}".replace("-", "−") for low, high in bounds]
+    intervals = [
+        f"{low:.3g} to {high:.3g}".replace("-", "−") * pd.notna(low) for low, high in bounds
+    ]
     verdicts = map(_advised, rows["verdict"], rows["replicates_needed"])
     columns = {f"{CONFIDENCE:.0%} interval": intervals, "verdict": list(verdicts)}
     return rows[["estimate"]].assign(**columns)

@@ -12,7 +12,7 @@ from depbayes.studies.own_methods import Attempts, is_estimator, load_callable, 
 from depbayes.studies.regression.methods import METHODS, Batch, Predictor, Training
 from depbayes.studies.regression.run import RegressionRun
 from depbayes.studies.scores import as_scores
-from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, regressors
+from depbayes.var.process import CrossProducts, regressors
 from depbayes.var.rules import Density, LinearRule
 
 
@@ -26,10 +26,7 @@ def specify(run: RegressionRun) -> RegressionRun:
 
 
 def simulate(run: RegressionRun, block: Block) -> Arrays:
-    """One path a replicate, whose first n rows are the training sample of size n.
-
-    A path that explodes is NaN from where rounding would drown its noise, and so fails there.
-    """
+    """One path a replicate, whose first n rows are the training sample of size n."""
 
     def draw(chunk: int, _: Arrays) -> Arrays:
         process = run.process
@@ -37,10 +34,7 @@ def simulate(run: RegressionRun, block: Block) -> Arrays:
             process = replace(
                 process, coefficients=run.prior.draw(run.stream("truth", chunk), CHUNK)
             )
-        with np.errstate(over="ignore", invalid="ignore"):
-            paths = process.simulate(run.stream("paths", chunk), run.scenario.sizes[-1], CHUNK)
-            drowned = np.cumsum(paths**2, axis=1) * LEAST_NOISE_SHARE > np.diag(process.noise_cov)
-        paths[drowned] = np.nan
+        paths = run.paths(process, chunk, CHUNK)
         truth = np.broadcast_to(process.coefficients, (CHUNK, *process.coefficients.shape[-2:]))
         return {"paths": paths, "truth": truth}
 

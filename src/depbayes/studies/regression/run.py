@@ -12,7 +12,7 @@ from depbayes.studies.config.regression import RegressionScenario
 from depbayes.studies.regression.methods import METHODS
 from depbayes.studies.run import Cost, Run
 from depbayes.var.posterior import GaussianPrior
-from depbayes.var.process import VARProcess
+from depbayes.var.process import LEAST_NOISE_SHARE, VARProcess
 
 _ROUNDING = 1e-6  # A repeated unit root is computed to about half the digits.
 
@@ -81,6 +81,14 @@ class RegressionRun(Run):
             and self.order == len(scenario.lags)
         )
 
+    def paths(self, process: VARProcess, chunk: int, count: int) -> Floats:
+        """A path that explodes is NaN from where rounding would drown its noise, and so fails."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            paths = process.simulate(self.stream("paths", chunk), self.scenario.sizes[-1], count)
+            drowned = np.cumsum(paths**2, axis=1) * LEAST_NOISE_SHARE > np.diag(process.noise_cov)
+        paths[drowned] = np.nan
+        return paths
+
     def handed(self, method: str, mode: str) -> str:
         prior = ["prior"] * (method == "obr" and self.prior_knows_truth)
         return " and ".join(prior + ["Σ"] * (mode == "known"))
@@ -109,6 +117,11 @@ class RegressionRun(Run):
             raise InputError(
                 f"lags: the process is explosive (its largest root is {radius:.4g}); make the"
                 " coefficients smaller"
+            )
+        if np.isnan(self.paths(self.process, 0, 1)).any():
+            raise InputError(
+                "intercept, lags: the series grow so far beyond their noise that rounding would"
+                " drown it; make these smaller"
             )
         if scenario.regime == "stationary" and (
             radius > 1 - _ROUNDING or scenario.truth == "prior" or scenario.tail_freedom
