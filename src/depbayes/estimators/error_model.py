@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_consistent_length
 
 from depbayes.arrays import Floats
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.estimators import station_checks as checks
 from depbayes.estimators.sgts_classifier import SGTSClassifier
-from depbayes.estimators.station_columns import Names, StationColumns, listed
+from depbayes.estimators.station_columns import Names, StationColumns
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.network import Kriging, Network, krige
 from depbayes.spatial.priors import class_prior
@@ -96,7 +96,7 @@ class ErrorModel:
         columns = self.columns
         if unknown := [name for name in columns.covariates if name not in columns.place]:
             raise InputError(
-                f"A grid has no values of {listed(unknown)}. Give the points, with these columns."
+                f"A grid has no values of {quoted(unknown)}. Give the points, with these columns."
             )
         stations = columns.positions(self.stations)
         grid = hull_grid(stations, points, lonlat=columns.lonlat, corners=corners)
@@ -116,7 +116,7 @@ def _check_two(classes: NDArray[Any]) -> None:
     if len(classes) != 2:
         raise InputError(
             f"The paper's error rates are for two classes, and there are {len(classes)}:"
-            f" {listed(classes.tolist())}. Merge some."
+            f" {quoted(classes.tolist())}. Merge some."
         )
 
 

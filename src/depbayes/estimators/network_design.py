@@ -9,10 +9,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from depbayes.arrays import Floats, Ints
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.estimators.error_map import MeanError
 from depbayes.estimators.error_model import ErrorModel
-from depbayes.estimators.station_columns import listed
 from depbayes.spatial.design_error import DesignProblem, rescore
 from depbayes.spatial.design_search import search_design
 from depbayes.spatial.moves import Moves
@@ -152,7 +151,7 @@ def _chances(model: ErrorModel, candidates: pd.DataFrame, classes: Any) -> Float
     for row in np.flatnonzero((labels < 0) & pd.notna(given)).tolist():
         raise InputError(
             f"The candidate '{candidates.index[row]}' has the class '{given[row]}', but the"
-            f" stations have {listed(model.classes.tolist())}."
+            f" stations have {quoted(model.classes.tolist())}."
         )
     return np.where(labels[:, None] < 0, chances, np.eye(2)[labels])
 

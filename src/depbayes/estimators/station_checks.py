@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from depbayes.arrays import Bools, Floats, Ints
-from depbayes.errors import InputError
-from depbayes.estimators.station_columns import Names, StationColumns, listed
+from depbayes.errors import InputError, quoted
+from depbayes.estimators.station_columns import Names, StationColumns
 from depbayes.spatial.fitting import Sites, uncorrelated_network
 from depbayes.spatial.screening import collinear_covariate, first_copies, informative_times
 
@@ -34,7 +34,7 @@ def encode_classes(y: Any) -> tuple[NDArray[Any], Ints]:
         raise InputError("Some labels are missing (NaN). Pass only the stations that have a class.")
     classes, labels = np.unique(np.asarray(y), return_inverse=True)
     if len(classes) < 2:
-        raise InputError(f"The stations are all of one class, {listed(classes.tolist())}.")
+        raise InputError(f"The stations are all of one class, {quoted(classes.tolist())}.")
     spellings: dict[str, Hashable] = {}
     for name in classes.tolist():
         other = spellings.setdefault("".join(str(name).casefold().split()), name)
@@ -69,7 +69,7 @@ def shared_places(stations: pd.Index, coordinates: Floats, nugget: float | None)
     names = list(stations[sharing[first[sharing].argsort(kind="stable")]])
     if names and nugget == 0:
         raise InputError(
-            f"The stations {listed(names)} share places, which needs a nugget above 0."
+            f"The stations {quoted(names)} share places, which needs a nugget above 0."
         )
     return names
 
@@ -85,5 +85,5 @@ def useful_times(sites: Sites, labels: Ints, names: Names) -> Bools:
         raise InputError("There is no series: every column is a coordinate or a covariate.")
     useful = informative_times(design, sites.series)
     if not useful.any():
-        raise InputError(f"No time varies within the classes: {listed(names)}.")
+        raise InputError(f"No time varies within the classes: {quoted(names)}.")
     return useful

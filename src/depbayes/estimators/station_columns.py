@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Bools, Floats
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.spatial.globe import on_globe
 
 Names = Sequence[Hashable]
@@ -38,13 +38,8 @@ class StationColumns:
             )
         if isinstance(place, str) or len(place) != 2 or len(set(place)) != 2:
             raise InputError(f"The coordinates are two different columns, not {place!r}.")
-        names = (
-            [covariates]
-            if isinstance(covariates, str)
-            else []
-            if covariates is None
-            else covariates
-        )
+        names: Names = [] if covariates is None else covariates
+        names = [names] if isinstance(names, str) else names
         values = read_numbers(stations, names)
         spreads = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
         return cls(list(place), lonlat is not None, list(names), values.mean(axis=0), spreads)
@@ -77,7 +72,7 @@ def read_numbers(frame: pd.DataFrame, names: Names, *, gaps: bool = False) -> Fl
     """The columns as finite numbers, or NaN if ``gaps`` are allowed."""
     for name in names:
         if name not in frame.columns:
-            raise InputError(f"There is no column {name!r} among {listed(list(frame.columns))}.")
+            raise InputError(f"There is no column {name!r} among {quoted(list(frame.columns))}.")
     cells = frame[list(names)]
     try:
         values = cells.to_numpy(dtype=float, na_value=np.nan)
@@ -91,11 +86,6 @@ def read_numbers(frame: pd.DataFrame, names: Names, *, gaps: bool = False) -> Fl
             frame, names, np.isnan(values), "is missing (NaN), and only a series may have gaps."
         )
     return np.asarray(values)
-
-
-def listed(names: Names, most: int = 6) -> str:
-    shown = ", ".join(f"'{name}'" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def _refuse(frame: pd.DataFrame, names: Names, faulty: Bools, complaint: str) -> None:

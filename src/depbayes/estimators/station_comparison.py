@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_consistent_length
 from tqdm import tqdm
 
 from depbayes.arrays import Bools, Floats, Ints
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.estimators.sgts_classifier import THREADS_PAY_FROM, Rule, SGTSClassifier
 from depbayes.estimators.station_baselines import BASELINES, Split
 from depbayes.estimators.station_checks import check_size, encode_classes
-from depbayes.estimators.station_columns import StationColumns, listed, read_numbers
+from depbayes.estimators.station_columns import StationColumns, read_numbers
 from depbayes.estimators.station_folds import Folds, deal_folds
 from depbayes.spatial.screening import first_copies
 
@@ -159,5 +159,5 @@ def _refit(classifier: SGTSClassifier, split: Split, y: NDArray[Any]) -> SGTSCla
     try:
         return fresh.fit(split.train, y)
     except InputError as error:
-        held_out = listed(list(split.test.index))
+        held_out = quoted(list(split.test.index))
         raise InputError(f"The model cannot be fitted with {held_out} held out. {error}") from None

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from depbayes.errors import quoted
 from depbayes.estimators.error_check import ErrorCheck, check_error_model, error_interval
 from depbayes.estimators.error_map import ErrorMap
 from depbayes.estimators.error_model import ErrorModel
 from depbayes.estimators.network_design import Design
 from depbayes.estimators.sgts_classifier import SGTSClassifier
-from depbayes.estimators.station_columns import listed
 from depbayes.estimators.station_comparison import Comparison
 from depbayes.spatial.correlation import Matern
 
@@ -66,7 +66,7 @@ def describe_targets(classifier: SGTSClassifier, targets: pd.DataFrame) -> list[
         (gaps.any(axis=1) & ~gaps.all(axis=1), "Classified from the times that they have"),
         (gaps.all(axis=1), "Classified with no measurement at all"),
     )
-    return [f"{what}: {listed(list(targets.index[rows]))}." for rows, what in kinds if rows.any()]
+    return [f"{what}: {quoted(list(targets.index[rows]))}." for rows, what in kinds if rows.any()]
 
 
 def describe_error(comparison: Comparison, method: str) -> str:
@@ -179,5 +179,5 @@ def _irregularities(classifier: SGTSClassifier) -> list[str]:
         (classifier.shared_places_, "Stations that share a place, told apart by the nugget"),
     ):
         if names:
-            lines.append(f"{what}: {listed(names)}.")
+            lines.append(f"{what}: {quoted(names)}.")
     return lines

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Ints
-from depbayes.errors import InputError
-from depbayes.tables.names import quoted
+from depbayes.errors import InputError, quoted
 from depbayes.tables.reading import Table
 from depbayes.tables.station_roles import expand, series_note
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 
 
 def name_key(name: str) -> str:
@@ -31,8 +31,3 @@ def suggestion(wanted: str, names: Iterable[str]) -> str:
     by_key = {name_key(name): name for name in names if name}
     nearest = get_close_matches(name_key(wanted), by_key, n=1, cutoff=0.5)
     return f"Did you mean '{by_key[nearest[0]]}'?" if nearest else ""
-
-
-def quoted(names: Sequence[str], most: int = 12) -> str:
-    listed = ", ".join(f"'{name}'" for name in names[:most])
-    return listed if len(names) <= most else f"{listed} and {len(names) - most} more"

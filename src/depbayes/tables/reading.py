@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Floats, Ints
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.tables import numerals
-from depbayes.tables.names import find_name, name_key, quoted, suggestion
+from depbayes.tables.names import find_name, name_key, suggestion
 from depbayes.tables.sheets import Cell, Sheet, read_sheets
 from depbayes.tables.times import parse_times
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from depbayes.errors import InputError
-from depbayes.tables.names import find_name, name_key, quoted
+from depbayes.errors import InputError, quoted
+from depbayes.tables.names import find_name, name_key
 from depbayes.tables.numerals import is_gap
 from depbayes.tables.reading import Table, read_table
 from depbayes.tables.times import parse_times

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.tables import numerals
-from depbayes.tables.names import name_key, quoted
+from depbayes.tables.names import name_key
 from depbayes.tables.reading import Table
 
 _UNKNOWN = numerals.GAPS | {"?"}

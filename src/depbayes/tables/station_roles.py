@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from depbayes.errors import InputError
-from depbayes.tables.names import find_name, name_key, quoted
+from depbayes.errors import InputError, quoted
+from depbayes.tables.names import find_name, name_key
 from depbayes.tables.reading import Table
 
 _ID_NAME = re.compile(
