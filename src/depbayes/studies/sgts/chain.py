@@ -8,6 +8,7 @@ import numpy as np
 
 from depbayes.arrays import Floats, cholesky
 from depbayes.spatial.field import simulate_field
+from depbayes.spatial.network import Kriging
 from depbayes.spatial.rules import Discriminant, actual_error
 from depbayes.studies.blocks import CHUNK, Arrays, Block
 from depbayes.studies.own_methods import Attempts, is_estimator, load_callable, new_estimator
@@ -64,7 +65,7 @@ def evaluate(run: SgtsRun, mode: str, block: Block, samples: Arrays, fits: Array
 
     def evaluate_chunk(chunk: int, part: Arrays) -> Arrays:
         measurements = part["measurements"]
-        series = _test_series(run, chunk, measurements)
+        series = _test_series(run, kriging, chunk, measurements)
         exact, sampled = np.empty((2, len(measurements), len(methods), len(prior)))
         for index, name in enumerate(methods):
             rule = None
@@ -88,9 +89,9 @@ def _packed(rule: Discriminant) -> Floats:
     return np.dstack([rule.offset, direction])
 
 
-def _test_series(run: SgtsRun, chunk: int, measurements: Floats) -> Floats:
+def _test_series(run: SgtsRun, kriging: Kriging, chunk: int, measurements: Floats) -> Floats:
     """Z₀ given M, ``(replicates, checks, 2m, T)``: m of the first class, then m of the second."""
-    kriging, field = run.checks.kriged(run.network), run.field
+    field = run.field
     means = kriging.class_means(measurements, field.coefficients)[..., None, :]
     shape = (*means.shape[:3], run.scenario.test_points, field.times)
     noise = run.stream(run.design, "test", chunk).standard_normal(shape)

@@ -36,7 +36,8 @@ def tables(plan: Plan) -> dict[str, pd.DataFrame]:
 
 def rates(entry: Entry, mode: str, where: str) -> pd.DataFrame:
     """The rates on the ``map``, or at the ``checks``, which also stand in if there is no map."""
-    arrays, scenario = load_arrays(entry.rates(mode)), specified(entry).scenario
+    assert isinstance(entry.run, SgtsRun)
+    arrays, scenario = load_arrays(entry.rates(mode)), entry.run.scenario
     prefix = f"{where}/" if scenario.grid else "checks/"
     columns = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
     frame = pd.DataFrame({"range": scenario.correlation.range, "times": scenario.times, **columns})
