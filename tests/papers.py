@@ -10,7 +10,7 @@ from depbayes.pipeline.begin import begin
 from depbayes.pipeline.estimates import estimates
 from depbayes.pipeline.reading import TABLES, Tables
 from depbayes.pipeline.state import State
-from depbayes.report.names import Names
+from depbayes.plotting.names import Names
 from tests.planned import LATTICE, PROCESS, ROOT
 
 OWN_CODE = """

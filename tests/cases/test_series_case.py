@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from depbayes.cases.series import run_series_case
 from depbayes.cases.series_config import SeriesCase
-from depbayes.report.page import Picture
+from depbayes.plotting.page import Picture
 from depbayes.series.options import BacktestOptions, NowcastOptions
 from tests.reference.lutkepohl import west_german_levels
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from depbayes import VARRegressor
 from depbayes.cli import main
-from depbayes.report import style
+from depbayes.plotting import style
 from tests.reference.lutkepohl import west_german_levels
 
 WHOLE = west_german_levels().rename_axis("quarter")

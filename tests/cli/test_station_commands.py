@@ -19,7 +19,7 @@ def stations(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Saving is most of the time here. The cases' tests save the same figures in earnest.
     monkeypatch.setattr(
-        "depbayes.report.result.save_figure", lambda _, stem: stem.with_suffix(".png").touch()
+        "depbayes.plotting.result.save_figure", lambda _, stem: stem.with_suffix(".png").touch()
     )
     X.assign(zone=y[3:]).to_csv("stations.csv")
     X[["x", "y"]][:6].add(0.01).assign(zone=y[:2]).to_csv("sites.csv")

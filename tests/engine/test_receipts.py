@@ -197,7 +197,7 @@ def test_scores_belong_to_the_code_that_really_ran(copy, monkeypatch):
 def test_an_edit_to_the_library_counts_only_for_the_jobs_that_load_it(copy, monkeypatch):
     library = shutil.copytree(ROOT / "src" / "depbayes", copy / "src" / "depbayes")
     monkeypatch.syspath_prepend(copy / "src")
-    bystanders = ["report/style.py", "studies/regression/verdicts.py", "spatial/field.py"]
+    bystanders = ["plotting/style.py", "studies/regression/verdicts.py", "spatial/field.py"]
     for module, methods in [
         *((name, set()) for name in bystanders),
         ("var/ridge.py", {"s", "guess", "other"}),

@@ -14,7 +14,7 @@ from depbayes.errors import InputError
 from depbayes.pipeline.paper import Paper
 from tests.papers import due, run_jobs, write_config
 from tests.planned import LATTICE, PROCESS, plan_in
-from tests.report.pdfs import width_of
+from tests.plotting.pdfs import width_of
 
 STUDY = {
     "replicates": 20,
@@ -122,7 +122,7 @@ def test_a_change_of_look_computes_nothing(folder):
     for rule in ("evaluate", "aggregate"):
         for receipt in (folder / WORK / rule).rglob("*.json"):
             used = [path for _, path, *_ in json.loads(receipt.read_text())["used"]]
-            assert not [path for path in used if "/report/" in path or "paper" in path]
+            assert not [path for path in used if "/plotting/" in path or "paper" in path]
 
 
 def test_redraw_draws_one_figure_as_the_config_now_asks(folder):

@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 from depbayes.cli import main
-from depbayes.report.typesetting import Estimate, Place, typeset
+from depbayes.plotting.typesetting import Estimate, Place, typeset
 from tests.papers import Awkward, run_jobs
-from tests.report.pdfs import text_of
+from tests.plotting.pdfs import text_of
 
 pytestmark = pytest.mark.latex
 

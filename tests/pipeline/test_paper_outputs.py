@@ -10,9 +10,9 @@ from scipy import stats
 
 from depbayes.engine.contracts import FigureSpec
 from depbayes.pipeline.figures import drawn
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import journal_style
-from depbayes.report.typesetting import typeset
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import journal_style
+from depbayes.plotting.typesetting import typeset
 from depbayes.studies import regression, sgts
 from tests.papers import ODD_LABEL, ODD_VALUES, Awkward
 

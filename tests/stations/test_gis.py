@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from depbayes import InputError, read_stations
-from depbayes.report.result import File
+from depbayes.plotting.result import File
 from depbayes.stations.commands import classify, design, map_errors
 from depbayes.stations.layers import write_geojson
 from depbayes.stations.options import ClassifyOptions, DesignOptions, ErrorMapOptions

@@ -8,7 +8,7 @@ from depbayes.cases.station_config import StationCase
 from depbayes.engine.receipts import Context
 from depbayes.files.atomic import write_text
 from depbayes.options import config_key
-from depbayes.report.page import render_page
+from depbayes.plotting.page import render_page
 
 _SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from depbayes.cases.series_config import MACRODATA, SeriesCase
 from depbayes.files.writing import write_csv
-from depbayes.report.page import Listing, Picture, Section, shown
-from depbayes.report.result import File, Result
+from depbayes.plotting.page import Listing, Picture, Section, shown
+from depbayes.plotting.result import File, Result
 from depbayes.series.commands import run_backtest, run_nowcast
 from depbayes.series.options import BacktestOptions, NowcastOptions
 

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from depbayes.cases.station_config import US_STATES, StationCase
 from depbayes.cases.us_states import CREDIT, us_states
 from depbayes.errors import InputError
-from depbayes.report.page import Listing, Picture, Section, shown
-from depbayes.report.result import File, Result
+from depbayes.plotting.page import Listing, Picture, Section, shown
+from depbayes.plotting.result import File, Result
 from depbayes.stations.commands import classify, compare, design, map_errors
 from depbayes.stations.commands.common import empirical_model
 from depbayes.stations.options import (

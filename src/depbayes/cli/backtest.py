@@ -6,7 +6,7 @@ from depbayes.cli.flags import command_for
 from depbayes.series.options import BacktestOptions
 
 if TYPE_CHECKING:
-    from depbayes.report.result import Result
+    from depbayes.plotting.result import Result
 
 
 @command_for("backtest", BacktestOptions, "Test nowcasts on the past, against simple baselines.")

@@ -6,7 +6,7 @@ from depbayes.cli.flags import command_for
 from depbayes.stations.options import ClassifyOptions
 
 if TYPE_CHECKING:
-    from depbayes.report.result import Result
+    from depbayes.plotting.result import Result
 
 
 @command_for("classify", ClassifyOptions, "Classify the stations whose label is empty.")

@@ -6,7 +6,7 @@ from depbayes.cli.flags import command_for
 from depbayes.stations.options import ErrorMapOptions
 
 if TYPE_CHECKING:
-    from depbayes.report.result import Result
+    from depbayes.plotting.result import Result
 
 
 @command_for("error-map", ErrorMapOptions, "Map where a new station would be misclassified.")

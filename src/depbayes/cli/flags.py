@@ -13,7 +13,7 @@ from depbayes.errors import InputError
 from depbayes.options import Flag, Options, problems
 
 if TYPE_CHECKING:
-    from depbayes.report.result import Result
+    from depbayes.plotting.result import Result
 
 Given = TypeVar("Given", bound=Options)
 

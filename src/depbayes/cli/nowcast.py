@@ -6,7 +6,7 @@ from depbayes.cli.flags import command_for
 from depbayes.series.options import NowcastOptions
 
 if TYPE_CHECKING:
-    from depbayes.report.result import Result
+    from depbayes.plotting.result import Result
 
 
 @command_for("nowcast", NowcastOptions, "Predict a series that is published later than others.")

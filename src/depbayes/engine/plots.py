@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from depbayes.report.methods import draw_methods, list_methods, reference_line, short_names
-from depbayes.report.sheet import Sheet
+from depbayes.plotting.methods import draw_methods, list_methods, reference_line, short_names
+from depbayes.plotting.sheet import Sheet
 
 _METHOD = ["setting", "design", "sigma_mode", "method"]
 

@@ -12,8 +12,8 @@ import pandas as pd
 from depbayes.engine.config import Statement
 from depbayes.engine.contracts import Row, TableSpec
 from depbayes.pipeline.reading import matching
-from depbayes.report.names import HANDED, UNRELIABLE, Names, mode_label
-from depbayes.report.typesetting import SOME_FAILED, Estimate, Place
+from depbayes.plotting.names import HANDED, UNRELIABLE, Names, mode_label
+from depbayes.plotting.typesetting import SOME_FAILED, Estimate, Place
 
 Cells = tuple[tuple[str, str], ...]
 

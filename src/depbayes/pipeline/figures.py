@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from depbayes.engine.contracts import FigureSpec
 from depbayes.engine.receipts import Context
 from depbayes.pipeline.reading import Tables, matching
-from depbayes.report.names import Names
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import journal_style, read_style, save_as
+from depbayes.plotting.names import Names
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import journal_style, read_style, save_as
 
 
 def draw_figures(context: Context, **task: Any) -> None:

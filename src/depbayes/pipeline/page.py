@@ -19,9 +19,9 @@ from depbayes.files.atomic import write_text
 from depbayes.pipeline.estimates import estimates
 from depbayes.pipeline.reading import Tables, matching
 from depbayes.pipeline.wording import describe_scenario, sentences, verdict_columns
-from depbayes.report.names import Names
-from depbayes.report.page import Listing, Picture, Section, Verbatim, render_page
-from depbayes.report.typesetting import typeset
+from depbayes.plotting.names import Names
+from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
+from depbayes.plotting.typesetting import typeset
 
 Part = str | Picture | Listing | Verbatim
 

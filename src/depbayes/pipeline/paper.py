@@ -11,7 +11,7 @@ from depbayes.engine.config import Distinct, one_of
 from depbayes.engine.run import Run
 from depbayes.errors import InputError
 from depbayes.options import FileName, Model, config_key, unknown
-from depbayes.report.names import Names
+from depbayes.plotting.names import Names
 
 _IN_AN_INCH = {"in": 1, "mm": 25.4, "cm": 2.54, "pt": 72.27, "bp": 72}
 _NARROWEST, _WIDEST = 2.5, 20  # inches
@@ -80,7 +80,7 @@ class Paper(Model):
 
     def check_style(self, home: Path) -> None:
         if self.style is not None:
-            from depbayes.report.style import read_style  # Matplotlib is slow to load.
+            from depbayes.plotting.style import read_style  # Matplotlib is slow to load.
 
             with config_key("paper.style"):
                 read_style(home / self.style)

@@ -5,7 +5,7 @@ from pathlib import Path
 import depbayes
 from depbayes.engine.receipts import Context
 from depbayes.files.atomic import write_text
-from depbayes.report.notebooks import execute_notebook
+from depbayes.plotting.notebooks import execute_notebook
 
 
 def write_tutorial(context: Context, name: str, versions: dict[str, str]) -> None:

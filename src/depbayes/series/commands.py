@@ -8,7 +8,7 @@ import pandas as pd
 
 from depbayes.files.names import name_key
 from depbayes.options import config_key
-from depbayes.report.result import Chart, Result, Table
+from depbayes.plotting.result import Chart, Result, Table
 from depbayes.series.backtesting import plan_replay, replay
 from depbayes.series.diagnostics import describe_replay
 from depbayes.series.figures import backtest_chart, changes_chart, fan_chart

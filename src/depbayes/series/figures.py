@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from depbayes.report.style import (
+from depbayes.plotting.style import (
     BLACK,
     BLUE,
     GREY,

@@ -3,7 +3,7 @@
 from functools import partial
 
 from depbayes.errors import InputError
-from depbayes.report.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.common import empirical_model, geopackages, new_classifier, preview
 from depbayes.stations.empirical import EmpiricalErrorModel
 from depbayes.stations.figures.fit import correlation_plot

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from depbayes.report.result import File
+from depbayes.plotting.result import File
 from depbayes.stations.classifier import Rule, SGTSClassifier
 from depbayes.stations.empirical import EmpiricalErrorModel
 from depbayes.stations.error_model import ErrorModel

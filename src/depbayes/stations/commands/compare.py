@@ -1,6 +1,6 @@
 """Cross-validating the classifier beside simple rivals."""
 
-from depbayes.report.result import Chart, Result, Table
+from depbayes.plotting.result import Chart, Result, Table
 from depbayes.stations.commands.common import new_classifier, preview
 from depbayes.stations.comparison import Comparison, compare_classifiers
 from depbayes.stations.figures.fit import comparison_plot, correlation_plot

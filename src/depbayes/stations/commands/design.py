@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from depbayes.report.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.area import Area, default_region, describe, find_area, grid_over
 from depbayes.stations.commands.common import error_model, geopackages, preview, read_network
 from depbayes.stations.design import GRID_POINTS, add_stations, remove_stations

@@ -1,6 +1,6 @@
 """Mapping the error to expect over a region."""
 
-from depbayes.report.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.area import Area, find_area
 from depbayes.stations.commands.common import error_model, geopackages, read_network
 from depbayes.stations.empirical import EmpiricalErrorModel

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from depbayes.arrays import Floats
-from depbayes.report.style import BLACK, MARKERS, PAGE_WIDTH
+from depbayes.plotting.style import BLACK, MARKERS, PAGE_WIDTH
 from depbayes.stations.globe import central_longitude, wrap_longitudes
 
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from depbayes.report.style import BLUE, GREY, VERMILION, panels, styled
+from depbayes.plotting.style import BLUE, GREY, VERMILION, panels, styled
 
 
 @styled

@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from depbayes.arrays import Floats
-from depbayes.report.style import BLACK, MARKERS, PALETTE, VERMILION, styled
+from depbayes.plotting.style import BLACK, MARKERS, PALETTE, VERMILION, styled
 from depbayes.stations.figures.canvas import Canvas, entry
 
 _MOST_ANNOTATIONS = 30

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from depbayes.report.methods import draw_methods, list_methods, marked, reference_line
-from depbayes.report.names import mode_label
-from depbayes.report.sheet import Sheet
+from depbayes.plotting.methods import draw_methods, list_methods, marked, reference_line
+from depbayes.plotting.names import mode_label
+from depbayes.plotting.sheet import Sheet
 
 _SIZE = "Training size n"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Patch
 
-from depbayes.report.methods import (
+from depbayes.plotting.methods import (
     Z95,
     bars,
     cross_out,
@@ -16,9 +16,9 @@ from depbayes.report.methods import (
     say_if_empty,
     short_names,
 )
-from depbayes.report.names import mode_label
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import GREY
+from depbayes.plotting.names import mode_label
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import GREY
 
 
 def brute_force_check(sheet: Sheet, table: pd.DataFrame) -> None:

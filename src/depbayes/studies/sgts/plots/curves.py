@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from depbayes.report.methods import MODE_LINES, Z95, band
-from depbayes.report.names import mode_label
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import BLACK, GREY, SMALLEST_TEXT
+from depbayes.plotting.methods import MODE_LINES, Z95, band
+from depbayes.plotting.names import mode_label
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import BLACK, GREY, SMALLEST_TEXT
 from depbayes.studies.sgts.labels import CURVES
 
 _SHADES = ("#BFDFF2", "#F0B98D")  # near and far; they differ in grey too

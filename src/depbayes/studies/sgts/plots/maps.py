@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import Normalize
 
-from depbayes.report.methods import Z95, mode_look
-from depbayes.report.names import mode_label
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import BLACK
+from depbayes.plotting.methods import Z95, mode_look
+from depbayes.plotting.names import mode_label
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import BLACK
 from depbayes.studies.sgts.labels import RATES
 
 _PRIORS = {"paper": "The paper's inverse-distance prior", "common": "One prior common to all"}

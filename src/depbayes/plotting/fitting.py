@@ -8,7 +8,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from depbayes.report.names import wrapped
+from depbayes.plotting.names import wrapped
 
 _TURNED_ROOM = 1.1  # for a category's name, when it must stand on end
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from depbayes.files.atomic import write_text
 from depbayes.files.ledger import Ledger
 from depbayes.files.writing import write_csv
-from depbayes.report.style import save_figure
+from depbayes.plotting.style import save_figure
 
 
 @dataclass(frozen=True)

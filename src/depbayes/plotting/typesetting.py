@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from depbayes.report.latex import ems, escaped, rounded, rounded_interval
-from depbayes.report.names import HANDED, NOTES, UNRELIABLE, wrapped
+from depbayes.plotting.latex import ems, escaped, rounded, rounded_interval
+from depbayes.plotting.names import HANDED, NOTES, UNRELIABLE, wrapped
 
 SOME_FAILED = "*"
 

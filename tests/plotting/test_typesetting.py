@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from depbayes.report.latex import escaped, rounded, rounded_interval
-from depbayes.report.typesetting import Estimate, Place, typeset
+from depbayes.plotting.latex import escaped, rounded, rounded_interval
+from depbayes.plotting.typesetting import Estimate, Place, typeset
 
 MINUS = r"\ensuremath{-}"
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from depbayes.report.names import HANDED, MODES, NOTES, UNRELIABLE, mode_label
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import BLACK, GREY, MARKERS
+from depbayes.plotting.names import HANDED, MODES, NOTES, UNRELIABLE, mode_label
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import BLACK, GREY, MARKERS
 
 Z95 = 1.96
 MODE_LINES = {"known": "--", "estimated": "-", "ar": "-."}

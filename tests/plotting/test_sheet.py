@@ -2,10 +2,10 @@ import warnings
 
 import pytest
 
-from depbayes.report.names import Names, wrapped
-from depbayes.report.sheet import Sheet
-from depbayes.report.style import journal_style, read_style, save_as
-from tests.report.pdfs import are_fonts_embedded, text_of, text_sizes, width_of
+from depbayes.plotting.names import Names, wrapped
+from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.style import journal_style, read_style, save_as
+from tests.plotting.pdfs import are_fonts_embedded, text_of, text_sizes, width_of
 
 # Each line would break a promise. The font has no Greek, and its numbers want mathtext.
 CONTRARY = """

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
-from depbayes.report.names import wrapped
+from depbayes.plotting.names import wrapped
 
 _TEXT = {
     **{character: "\\" + character for character in "#%&"},

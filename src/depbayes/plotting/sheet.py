@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from depbayes.report.fitting import Ruler
-from depbayes.report.names import Names
-from depbayes.report.style import SMALLEST_TEXT
+from depbayes.plotting.fitting import Ruler
+from depbayes.plotting.names import Names
+from depbayes.plotting.style import SMALLEST_TEXT
 
 _EDGE, _GAP = 0.04, 0.1
 _USUAL_TEXT = 8.5  # points

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from depbayes.report.result import Chart, Table
+from depbayes.plotting.result import Chart, Table
 
 ROWS_LISTED = 50
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import nbformat
 from matplotlib.image import imread
 
-from depbayes.report.notebooks import execute_notebook
+from depbayes.plotting.notebooks import execute_notebook
 
 CELL = """
 import sys
