@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from benchmarks.station_tasks import KINDS, Task, load
-from depbayes import EmpiricalErrorModel
-from depbayes.stations.empirical_design import EmpiricalDesigner
+from depbayes import EmpiricalErrorModel, add_stations, remove_stations
+from depbayes.stations.error.results import MeanError
 
 CANDIDATES = 100
 RIVALS = {
@@ -41,25 +41,23 @@ def trial(task: Task, size: int, rng: np.random.Generator) -> dict[tuple[str, st
     model = EmpiricalErrorModel.fit(task.classifier, *task.rows(network), folds=5)
     before, count = 1 - model.classifier.score(*task.rows(test)), size // 4
     measured, region = task.X.iloc[hidden], task.X.iloc[test]
-    # `add_stations` is this designer, and also works out the paper's EER, which is slow.
-    designer, found = EmpiricalDesigner(model, region), {}
+    found = {}
 
-    def score(name: str, rows: np.ndarray, after: np.ndarray | None = None) -> None:
+    def score(name: str, rows: np.ndarray, printed: MeanError | None = None) -> None:
         gain = before - 1 + task.classifier.fit(*task.rows(rows)).score(*task.rows(test))
         found["real", name] = gain
-        if after is not None:
-            printed = designer.means(after, count)[2]
+        if printed:
             found["printed", name] = printed.value
             found["covered", name] = float(printed.lower <= gain <= printed.upper)
 
     for name, sites in (("design", measured.iloc[:, :2]), ("design with series", measured)):
-        chosen = designer.additions(sites, count)
-        score(name, [*network, *hidden[chosen]], designer.errors_after_adding(sites.iloc[chosen]))
+        design = add_stations(model, count, sites, region=region)
+        score(name, [*network, *task.X.index.get_indexer(design.sites.index)], design.gain)
     places = map(model.columns.coordinates, (model.stations, measured, region))
     score("coverage", [*network, *hidden[plain_coverage(*places, count)]])
     score("random", [*network, *hidden[:count]])
-    chosen = designer.removals(count)
-    score("removal", np.delete(network, chosen), designer.errors_after_removing(chosen))
+    design = remove_stations(model, count, region=region)
+    score("removal", network[~model.stations.index.isin(design.sites.index)], design.gain)
     score("random removal", network[count:])
     return found | {("error", "before"): before}
 

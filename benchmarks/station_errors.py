@@ -13,7 +13,7 @@ from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.station_tasks import KINDS, Task, load
-from depbayes import EmpiricalErrorModel, ErrorModel, error_map
+from depbayes import EmpiricalErrorModel, error_map
 
 HIDING = {"random": 4, "blocks": "blocks"}
 INNER_FOLDS = 5  # fewer than the default, for speed
@@ -33,7 +33,7 @@ def hide(task: Task, train: np.ndarray, test: np.ndarray) -> pd.DataFrame:
             "wrong": wrong,
             "doubt": 1 - classes["probability"].to_numpy(),
             "mapped": table["error"].to_numpy(),
-            "eer": table["eer"].to_numpy() if isinstance(model.plugin, ErrorModel) else np.nan,
+            "eer": table["eer"].to_numpy() if model.plugin else np.nan,
             "constant": model.comparison.mistakes("depbayes").mean(),
             "expected": expected.value,
             "covered": expected.lower <= wrong.mean() <= expected.upper,

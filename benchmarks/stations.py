@@ -24,11 +24,11 @@ from depbayes.spatial.field import Field, simulate_field
 from depbayes.spatial.network import Network
 from depbayes.spatial.temporal import Autoregression
 from depbayes.stations.comparison import compare_classifiers
-from depbayes.stations.design import GRID_POINTS, add_stations
-from depbayes.stations.error_model import ErrorModel
-from depbayes.stations.mapping import error_map
-from depbayes.stations.model.design_error import DesignError, DesignProblem
-from depbayes.stations.model.moves import Moves
+from depbayes.stations.error.design import GRID_POINTS, add_stations
+from depbayes.stations.error.mapping import error_map
+from depbayes.stations.error.plugin.design_error import DesignError, DesignProblem
+from depbayes.stations.error.plugin.model import ErrorModel
+from depbayes.stations.error.plugin.moves import Moves
 
 TIMES = 12
 PLANAR = SGTSClassifier(coords=("x", "y"))

@@ -1,4 +1,4 @@
-"""The simple classifiers that ours must beat."""
+"""Simple classifiers to compare with. Each returns a fold's class probabilities, ``(L, K)``."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,67 +41,26 @@ class Split:
     seed: int
 
     def values(self, frame: pd.DataFrame) -> Floats:
-        """Read the series and covariates.
-
-        Parameters
-        ----------
-        frame : DataFrame
-            ``train`` or ``test``.
-
-        Returns
-        -------
-        (rows, columns)
-            With NaN in the gaps.
-        """
+        """Read the series and covariates of ``train`` or ``test``, with NaN in the gaps."""
         names = self.columns.series_in(frame) + self.columns.covariates
         return read_numbers(frame, names, gaps=True)
 
 
 def lda(split: Split) -> Floats:
-    """Classify by linear discriminant analysis of the series and covariates, gaps at the mean.
-
-    Parameters
-    ----------
-    split : Split
-
-    Returns
-    -------
-    (L, K)
-        The class probabilities of the held-out stations.
-    """
+    """Classify by linear discriminant analysis of the series and covariates, gaps at the mean."""
     model = make_pipeline(SimpleImputer(keep_empty_features=True), LinearDiscriminantAnalysis())
     model.fit(split.values(split.train), split.labels)
     return np.asarray(model.predict_proba(split.values(split.test)))
 
 
 def neighbours(split: Split) -> Floats:
-    """Classify by the classes' shares of the inverse squared distances, without the series.
-
-    Parameters
-    ----------
-    split : Split
-
-    Returns
-    -------
-    (L, K)
-        The class probabilities of the held-out stations.
-    """
+    """Classify by the classes' shares of the inverse squared distances, without the series."""
     distances = cdist(split.columns.coordinates(split.test), split.columns.coordinates(split.train))
     return inverse_distance_prior(distances, split.labels, split.labels.max() + 1, power=2)
 
 
 def forest(split: Split) -> Floats:
-    """Classify by scikit-learn's default random forest, on coordinates, series and covariates.
-
-    Parameters
-    ----------
-    split : Split
-
-    Returns
-    -------
-    (L, K)
-        The class probabilities of the held-out stations.
-    """
+    """Classify by scikit-learn's default random forest, on coordinates, series and covariates."""
     train, test = (
         np.hstack([split.columns.positions(frame), split.values(frame)])
         for frame in (split.train, split.test)

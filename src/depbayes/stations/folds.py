@@ -33,13 +33,7 @@ class Folds:
     order: Ints
 
     def splits(self) -> list[tuple[Ints, Ints]]:
-        """List the training and the held-out stations of each fold.
-
-        Returns
-        -------
-        list of (train, test)
-            Arrays of row numbers.
-        """
+        """List the training and the held-out stations of each fold."""
         ordered = self.numbers[self.order]
         return [(self.order[ordered != k], self.order[ordered == k]) for k in np.unique(ordered)]
 
@@ -47,21 +41,7 @@ class Folds:
 def deal_folds(folds: str | int, coordinates: Floats, labels: Ints, seed: int) -> Folds:
     """Deal the stations' places into folds.
 
-    Rows at one place share a fold, or a station would be tested on its own repeat.
-
-    Parameters
-    ----------
-    folds : str or int
-        "auto", "loo", a number, "blocks" or "blocks:N".
-    coordinates : (n, d)
-    labels : (n,)
-        Random folds are balanced in these classes.
-    seed : int
-
-    Returns
-    -------
-    Folds
-    """
+    Rows at one place share a fold, or a station would be tested on its own repeat."""
     order = np.lexsort((labels, *coordinates.T))
     first = np.empty_like(order)
     first[order] = order[first_copies(coordinates[order])]

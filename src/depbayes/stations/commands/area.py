@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from depbayes.arrays import Floats
-from depbayes.errors import InputError, quoted
+from depbayes.stations.error.contract import grid_table
 from depbayes.stations.guards import refuse_unless_accepted
 from depbayes.stations.guards.places import away_from_network
 from depbayes.stations.options import RegionOptions
@@ -65,9 +65,4 @@ def describe(hull: Region) -> str:
 def grid_over(
     region: Region, table: StationTable, size: int, *, corners: bool = False
 ) -> pd.DataFrame:
-    if unknown := [name for name in table.covariates if name not in table.place]:
-        raise InputError(
-            f"A grid has no values of {quoted(unknown)}. Give the points, with these columns."
-        )
-    grid = region.grid(size, corners=corners)
-    return pd.DataFrame(grid, [f"grid-{row + 1}" for row in range(len(grid))], table.place)
+    return grid_table(region, table.place, table.covariates, size, corners)

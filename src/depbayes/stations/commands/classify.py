@@ -5,11 +5,11 @@ from functools import partial
 from depbayes.errors import InputError
 from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.common import empirical_model, geopackages, new_classifier, preview
-from depbayes.stations.empirical import EmpiricalErrorModel
+from depbayes.stations.error.empirical.model import EmpiricalErrorModel
 from depbayes.stations.figures.fit import correlation_plot
 from depbayes.stations.figures.maps import class_map
 from depbayes.stations.layers import write_geojson
-from depbayes.stations.notes import describe_expected_error, describe_fit, describe_targets
+from depbayes.stations.notes import describe_fit, describe_targets
 from depbayes.stations.options import ClassifyOptions
 from depbayes.stations.reading.table import read_station_file
 
@@ -25,7 +25,7 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
         )
     if options.validation:
         model = fitted or empirical_model(options, table)
-        classifier, errors = model.classifier, describe_expected_error(model, targets)
+        classifier, errors = model.classifier, model.describe_expected_error(targets)
     else:
         classifier, errors = new_classifier(options, table, options.rule).fit(*table.labelled), []
     classes = classifier.classify(targets)

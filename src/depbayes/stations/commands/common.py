@@ -7,8 +7,9 @@ import pandas as pd
 
 from depbayes.plotting.result import File
 from depbayes.stations.classifier import Rule, SGTSClassifier
-from depbayes.stations.empirical import EmpiricalErrorModel
-from depbayes.stations.error_model import ErrorModel
+from depbayes.stations.error.contract import BaseErrorModel
+from depbayes.stations.error.empirical.model import EmpiricalErrorModel
+from depbayes.stations.error.plugin.model import ErrorModel
 from depbayes.stations.layers import write_geopackage
 from depbayes.stations.options import ClassifyOptions, FitOptions, RegionOptions, is_gis_file
 from depbayes.stations.reading.table import StationTable, read_station_file
@@ -28,7 +29,7 @@ def read_network(options: RegionOptions) -> StationTable:
     return read_station_file(options.model_copy(update={"series": []} if options.plans else {}))
 
 
-def error_model(options: RegionOptions, table: StationTable) -> EmpiricalErrorModel | ErrorModel:
+def error_model(options: RegionOptions, table: StationTable) -> BaseErrorModel:
     """The paper's model for a plan or for its rule, and otherwise the errors that are made."""
     X, y = table.labelled
     if options.times is not None and options.delta is not None:

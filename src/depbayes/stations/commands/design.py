@@ -6,10 +6,9 @@ from typing import Any
 from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.area import Area, default_region, describe, find_area, grid_over
 from depbayes.stations.commands.common import error_model, geopackages, preview, read_network
-from depbayes.stations.design import GRID_POINTS, add_stations, remove_stations
-from depbayes.stations.empirical import EmpiricalErrorModel
+from depbayes.stations.error.design import GRID_POINTS, add_stations, remove_stations
+from depbayes.stations.error.empirical.model import EmpiricalErrorModel
 from depbayes.stations.figures.maps import design_maps
-from depbayes.stations.notes import describe_design
 from depbayes.stations.options import DesignOptions
 from depbayes.stations.reading.points import Points, read_candidates
 from depbayes.stations.reading.table import StationTable
@@ -28,7 +27,7 @@ def run(options: DesignOptions, fitted: EmpiricalErrorModel | None = None) -> Re
     else:
         design = remove_stations(model, options.remove or 0, **search)
     summary = [
-        *describe_design(model, design, options.validation),
+        *model.describe_design(design, options.validation),
         *area.notes,
         *(candidates.notes if candidates else []),
         *table.notes,

@@ -3,10 +3,9 @@
 from depbayes.plotting.result import Chart, File, Result, Table
 from depbayes.stations.commands.area import Area, find_area
 from depbayes.stations.commands.common import error_model, geopackages, read_network
-from depbayes.stations.empirical import EmpiricalErrorModel
+from depbayes.stations.error.empirical.model import EmpiricalErrorModel
+from depbayes.stations.error.mapping import GRID_POINTS, error_map
 from depbayes.stations.figures.maps import error_maps
-from depbayes.stations.mapping import GRID_POINTS, error_map
-from depbayes.stations.notes import describe_error_map
 from depbayes.stations.options import ErrorMapOptions
 from depbayes.stations.reading.points import read_points
 
@@ -20,7 +19,7 @@ def run(options: ErrorMapOptions, fitted: EmpiricalErrorModel | None = None) -> 
         area = find_area(options, table, GRID_POINTS)
     model = fitted or error_model(options, table)
     rates = error_map(model, area.points, seed=options.seed, progress=True)
-    summary = describe_error_map(model, rates, options.validation)
+    summary = model.describe_map(rates, options.validation)
     figure = error_maps(
         rates.table, table.places, lonlat=table.lonlat, grid=bool(area.region), outline=area.outline
     )

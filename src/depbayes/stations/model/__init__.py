@@ -1,1 +1,1 @@
-"""Fitting, the blend and the design search, in NumPy and SciPy alone."""
+"""Fitting the model and the blend, in NumPy and SciPy alone."""

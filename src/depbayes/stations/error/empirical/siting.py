@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from scipy.special import ndtri
 
 from depbayes.arrays import Floats, Ints
+from depbayes.stations.model.intervals import TAILS
 
 # The error at a point is proportional to a power of the stations' spacing there. These constants
 # are empirical: docs/methods/stations.md says how they were measured.
@@ -14,13 +16,13 @@ _POWER_OF_REMOVAL = 0.9
 _POWER_AT_50_STATIONS = 0.8
 _FALL_WITH_SIZE = 0.25
 _BONUS_OF_SERIES = 1.25
-# A real gain differs from the expected one between networks, and by the luck of each station.
+# A real gain differs from the expected one between networks, and by chance at each station.
 _NETWORK_SPREAD = 0.4
 _STATION_SPREAD = 3.5
 
 
 @dataclass(frozen=True)
-class Coverage:
+class NearestStationDistance:
     """The distance from a ``region`` ``(L, d)`` to the nearest of the ``stations`` ``(n, d)``.
 
     Each point counts in proportion to its error rate in ``errors`` ``(L,)``.
@@ -70,10 +72,10 @@ class Coverage:
         errors = self.errors * (after / before) ** power
         return np.asarray(np.minimum(errors, np.maximum(self.errors, chance)))
 
-    def gain_spread(self, gain: float, count: int) -> float:
-        """Return the standard deviation of the real ``gain`` from changing ``count`` stations."""
-        luck = _STATION_SPREAD * self.errors.mean() * np.sqrt(count) / len(self.stations)
-        return float(np.hypot(_NETWORK_SPREAD * gain, luck))
+    def gain_margin(self, gain: float, count: int) -> float:
+        """Return half the 90% interval of the real ``gain`` from changing ``count`` stations."""
+        chance = _STATION_SPREAD * self.errors.mean() * np.sqrt(count) / len(self.stations)
+        return float(ndtri(TAILS[1]) * np.hypot(_NETWORK_SPREAD * gain, chance))
 
 
 def spacing_power(stations: int, skill: float, *, adding: bool, series: float = 0.0) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from depbayes.arrays import Ints
 from depbayes.errors import InputError
-from depbayes.stations.model.design_error import DesignError, DesignProblem
+from depbayes.stations.error.plugin.design_error import DesignError, DesignProblem
 
 Choice = tuple[int, ...]  # sorted, so that a set has one spelling
 Progress = Callable[[range], Iterable[int]]

@@ -4,7 +4,7 @@ from scipy.integrate import quad
 from scipy.special import expit, logit
 from scipy.stats import bernoulli, binom, t
 
-from depbayes.stations.model.calibration import Calibration, HeldOut, SiteErrors
+from depbayes.stations.error.empirical.calibration import Calibration, HeldOut, SiteErrors
 from depbayes.stations.model.spacing import Neighbours, Spacing
 
 

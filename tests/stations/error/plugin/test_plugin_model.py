@@ -4,11 +4,11 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from depbayes import InputError, SGTSClassifier, compare_classifiers
-from depbayes.stations.design import add_stations, remove_stations
-from depbayes.stations.error_check import ErrorCheck, check_error_model, error_interval
-from depbayes.stations.error_model import ErrorModel
-from depbayes.stations.mapping import MeanError, error_map
-from depbayes.stations.notes import describe_error_map
+from depbayes.stations.error.design import add_stations, remove_stations
+from depbayes.stations.error.mapping import check_error_model, error_map
+from depbayes.stations.error.plugin.model import ErrorModel
+from depbayes.stations.error.results import ErrorCheck, MeanError
+from depbayes.stations.model.intervals import error_interval
 from tests.station_samples import FIXED, station_frame
 
 LATTICE = pd.DataFrame([(x, y) for x in range(6) for y in range(6)], columns=["x", "y"])
@@ -68,7 +68,7 @@ def test_a_contradiction_leads():
     sides = np.where(X.x < 0.5, "west", "east")
     # The prior is far less sure than classes that follow the map deserve.
     model = ErrorModel.fit(CLASSIFIER, X, sides)
-    lines = describe_error_map(model, error_map(model, [[0.5, 0.5]]), {"folds": 5})
+    lines = model.describe_map(error_map(model, [[0.5, 0.5]]), {"folds": 5})
     assert lines[0].startswith("WARNING: cross-validation contradicts")
     assert "too high" in lines[0]
 
@@ -109,7 +109,7 @@ def test_the_check_expects_the_eer_of_each_folds_own_network():
 def test_the_printed_means_are_those_of_the_table():
     model = ErrorModel.fit(CLASSIFIER, *station_frame(3, delta=3.0))
     rates = error_map(model, REGION / 5)
-    mean, text = rates.table.mean(), " ".join(describe_error_map(model, rates, None))
+    mean, text = rates.table.mean(), " ".join(model.describe_map(rates, None))
     assert f"{mean.eer:#.4g} (90% interval {mean.eer_lower:#.3g} to {mean.eer_upper:#.3g})" in text
     assert (
         f"{mean.delta:.2f} (90% interval {mean.delta_lower:.2f} to {mean.delta_upper:.2f})" in text

@@ -7,10 +7,10 @@ from depbayes.spatial.error_rates import Geometry
 from depbayes.spatial.expected_error import ErrorDraws, expected_error
 from depbayes.spatial.network import Network, krige
 from depbayes.spatial.priors import class_prior
-from depbayes.stations.model import design_search
-from depbayes.stations.model.design_error import DesignError, DesignProblem, rescore
-from depbayes.stations.model.design_search import search_design
-from depbayes.stations.model.moves import Moves
+from depbayes.stations.error.plugin import design_search
+from depbayes.stations.error.plugin.design_error import DesignError, DesignProblem, rescore
+from depbayes.stations.error.plugin.design_search import search_design
+from depbayes.stations.error.plugin.moves import Moves
 from tests.station_samples import scattered
 
 TIMES, DELTA = 3, 1.5

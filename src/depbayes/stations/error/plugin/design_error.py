@@ -14,7 +14,7 @@ from depbayes.spatial.expected_error import (
     ExpectedError,
     expected_error,
 )
-from depbayes.stations.model.moves import Moves
+from depbayes.stations.error.plugin.moves import Moves
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from depbayes.stations.model.siting import Coverage
+from depbayes.stations.error.empirical.siting import NearestStationDistance
 
 STATIONS, REGION, CANDIDATES = np.random.default_rng(0).random((3, 30, 2))
 ERRORS, RISKS = np.random.default_rng(1).uniform(0, 0.5, (2, 30))
-COVERAGE = Coverage(STATIONS, REGION, ERRORS)
+DISTANCE = NearestStationDistance(STATIONS, REGION, ERRORS)
 
 
 def weighted_distance(stations):
@@ -15,19 +15,19 @@ def weighted_distance(stations):
 
 def test_each_addition_is_the_best_by_brute_force():
     stations = STATIONS
-    for site in COVERAGE.additions(CANDIDATES, RISKS, 5):
+    for site in DISTANCE.additions(CANDIDATES, RISKS, 5):
         after = [weighted_distance(np.vstack([stations, each])) for each in CANDIDATES]
         assert site == np.argmax(RISKS * (weighted_distance(stations) - after))
         stations = np.vstack([stations, CANDIDATES[site]])
 
 
 def test_candidates_that_shorten_nothing_are_taken_by_their_risk():
-    assert list(COVERAGE.additions(CANDIDATES + 9, RISKS, 30)) == list(np.argsort(-RISKS))
+    assert list(DISTANCE.additions(CANDIDATES + 9, RISKS, 30)) == list(np.argsort(-RISKS))
 
 
 def test_each_removal_is_the_cheapest_by_brute_force():
     kept = list(range(30))
-    for station in COVERAGE.removals(np.zeros(30, dtype=int), 2, 20):
+    for station in DISTANCE.removals(np.zeros(30, dtype=int), 2, 20):
         after = {gone: weighted_distance(STATIONS[np.setdiff1d(kept, gone)]) for gone in kept}
         assert after[station] == pytest.approx(min(after.values()))
         kept.remove(station)
@@ -35,11 +35,13 @@ def test_each_removal_is_the_cheapest_by_brute_force():
 
 def test_every_class_keeps_its_fewest():
     labels = np.arange(30) % 3
-    assert list(np.bincount(np.delete(labels, COVERAGE.removals(labels, 2, 24)))) == [2, 2, 2]
+    assert list(np.bincount(np.delete(labels, DISTANCE.removals(labels, 2, 24)))) == [2, 2, 2]
 
 
 def test_the_error_follows_a_power_of_the_spacing_up_to_chance():
-    coverage = Coverage(np.arange(0.0, 9, 2)[:, None], np.array([[2.5], [5.5]]), np.full(2, 0.2))
+    distance = NearestStationDistance(
+        np.arange(0.0, 9, 2)[:, None], np.array([[2.5], [5.5]]), np.full(2, 0.2)
+    )
     halved, doubled = (np.arange(0.0, 9, step)[:, None] for step in (1, 4))
-    assert coverage.errors_with(halved, 0.5, 0.5) == pytest.approx(0.2 / np.sqrt(2))
-    assert coverage.errors_with(doubled, 2, 0.5) == pytest.approx(0.5)
+    assert distance.errors_with(halved, 0.5, 0.5) == pytest.approx(0.2 / np.sqrt(2))
+    assert distance.errors_with(doubled, 2, 0.5) == pytest.approx(0.5)

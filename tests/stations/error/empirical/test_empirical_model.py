@@ -15,8 +15,6 @@ from depbayes import (
     error_map,
     remove_stations,
 )
-from depbayes.stations import notes
-from depbayes.stations.empirical_design import EmpiricalDesigner
 from tests.station_samples import FIXED, station_frame
 
 PLACE = ["x", "y"]
@@ -56,9 +54,8 @@ def test_the_map_predicts_the_mistakes_at_hidden_stations(trials):
 def test_a_design_beats_random_sites_and_brings_the_gain_that_it_prints(trials):
     leads, excess = [], []
     for model, X, y in trials:
-        designer = EmpiricalDesigner(model, X[100:200])
-        chosen = designer.additions(X[:100], 10)
-        printed = designer.means(designer.errors_after_adding(X.iloc[chosen]), 10)[2]
+        design = add_stations(model, 10, X[:100], region=X[100:200])
+        chosen, printed = X.index.get_indexer(design.sites.index), design.gain
         before, ours, random = (
             CLASSIFIER.fit(
                 pd.concat([model.stations, X.iloc[rows]]), [*model.y, *y.iloc[rows]]
@@ -79,7 +76,7 @@ def test_the_papers_rates_keep_their_columns(trials):
     pd.testing.assert_frame_equal(rates.table[papers.columns], papers)
     assert rates.table.eval("0 <= error_lower < error < error_upper <= 1").all()
     assert (rates.measure, rates.mean.value) == ("error", pytest.approx(rates.table.error.mean()))
-    assert notes.describe_error_map(model, rates, {})[0] == (
+    assert model.describe_map(rates, {})[0] == (
         f"Mean error of the default rule over 5 points: {rates.table.error.mean():.3f}"
         f" (90% interval {rates.mean.lower:.3f} to {rates.mean.upper:.3f})."
     )
@@ -97,7 +94,7 @@ def test_a_new_region_is_expected_to_go_worse_and_the_output_says_why():
     among, beyond = model.expected_error(known[70:]), model.expected_error(far)
     assert beyond.value > among.value
     assert beyond.lower <= 1 - model.classifier.score(far, y[far.index]) <= beyond.upper
-    expected, _, reason, blocks = notes.describe_expected_error(model, far)
+    expected, _, reason, blocks = model.describe_expected_error(far)
     ends = f"{len(far) * beyond.lower:.0f} to {len(far) * beyond.upper:.0f}"
     assert expected.endswith(f"about {len(far) * beyond.value:.1f} of {len(far)} ({ends}).")
     assert "100% of these stations lie further" in reason
@@ -119,14 +116,14 @@ def test_three_classes_with_gaps_and_a_covariate():
     model, sites = fitted(X[:50], y[:50], covariates=["height"]), X[50:]
     rates = error_map(model, sites)
     assert list(rates.table) == ["x", "y", "error", "error_lower", "error_upper"]
-    assert "for two classes, and there are 3" in notes.describe_error_map(model, rates, {})[-1]
+    assert "plug-in" not in " ".join(model.describe_map(rates, {}))
     more = add_stations(model, 2, sites, classes=y[50:], region=sites)
     assert list(more.table) == ["x", "y", "error_before", "error_after"]
     assert list(more.sites["class"]) == list(y[more.sites.index])
     assert (more.sites[["p_0", "p_1", "p_2"]].to_numpy() == np.eye(3)[y[more.sites.index]]).all()
     fewer = remove_stations(model, 30, region=sites)
     assert fewer.gain.value < 0 < more.gain.value
-    assert f"Rise to expect: {-fewer.gain.value:.4f}" in notes.describe_design(model, fewer, {})[2]
+    assert f"Rise to expect: {-fewer.gain.value:.4f}" in model.describe_design(fewer, {})[2]
     with pytest.raises(InputError, match="only 41: each class needs 3"):
         remove_stations(model, 42, region=sites)
 

@@ -7,8 +7,8 @@ from scipy.stats import ncf, sem
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import simulate_field
 from depbayes.spatial.network import krige
+from depbayes.stations.error.plugin.separation import estimate_separation
 from depbayes.stations.model.gaps import Completion
-from depbayes.stations.model.separation import estimate_separation
 from tests.station_samples import fit_known, halves, measured, separated
 
 NETWORK = halves(6, Matern(1.0))

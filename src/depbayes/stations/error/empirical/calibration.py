@@ -8,19 +8,18 @@ from scipy.special import betaincinv, expit, log_expit, logit, softmax
 from scipy.stats import betabinom, t
 
 from depbayes.arrays import Bools, Floats
+from depbayes.stations.model.intervals import TAILS
 from depbayes.stations.model.spacing import Neighbours
 
-LEVEL = 0.9
-_TAILS = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
 _SMALLEST_RISK = 1e-4
-# The risks are usually right, but heavy tails let clear evidence overrule them.
+# The risks are usually right. Heavy tails allow a large correction when the mistakes demand it.
 _SHIFT_PRIOR = t(df=3, scale=0.2)
 _SHIFTS = np.linspace(-10, 10, 1001)
 # The standard deviation of a neighbourhood's own effect on the log odds of a mistake.
 _LOCAL_SPREAD_NEAR, _LOCAL_SPREAD_FAR = 0.8, 1.3
 _LEAST_FAR = 1.5  # spacings; the blocks of a tiny network lie hardly further off than its folds
-# No risk foresees a surprise, so each takes this share from the mean risk of held-out stations.
-_SURPRISE_NEAR, _SURPRISE_FAR = 0.05, 0.25
+# Shrink each risk towards the held-out mean by this weight.
+_SHRINKAGE_NEAR, _SHRINKAGE_FAR = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class HeldOut:
 
     @cached_property
     def shift(self) -> tuple[float, float]:
-        """The posterior mean and standard deviation of what the risks' log odds lack."""
+        """The posterior mean and standard deviation of the correction to the risks' log odds."""
         signs = np.where(self.mistakes, 1, -1)
         log_likelihood = log_expit(signs * (_log_odds(self.risks) + _SHIFTS[:, None])).sum(axis=1)
         posterior = softmax(log_likelihood + _SHIFT_PRIOR.logpdf(_SHIFTS))
@@ -57,16 +56,16 @@ class SiteErrors:
     def intervals(self) -> Floats:
         """Return the ends of each rate's 90% interval, ``(2, L)``."""
         spreads = self.rates * (1 - self.rates) * np.hypot(self.shared_spread, self.local_spread)
-        return np.asarray(betaincinv(*_beta(self.rates, spreads), _TAILS[:, None]))
+        return np.asarray(betaincinv(*_beta(self.rates, spreads), np.vstack(TAILS)))
 
     def mean_interval(self) -> Floats:
         """Return the ends of the mean rate's 90% interval, ``(2,)``."""
-        return np.asarray(betaincinv(*self._law_of_mean(), _TAILS))
+        return np.asarray(betaincinv(*self._law_of_mean(), TAILS))
 
     def share_interval(self) -> Floats:
         """Return the ends of a 90% interval for the share of these very sites that go wrong."""
         count = len(self.rates)
-        fewest, most = betabinom.ppf(_TAILS, count, *self._law_of_mean())
+        fewest, most = betabinom.ppf(TAILS, count, *self._law_of_mean())
         # Among a few easy sites no mistake is likely, but one is never ruled out.
         return np.array([fewest / count, max(most, 1) / count])
 
@@ -90,7 +89,7 @@ class Calibration:
         """Correct the ``risks`` ``(L,)`` by the mistakes of stations that were as remote."""
         matched, near, far = partial(self._matched, remoteness), self.near, self.far
         usual = matched(near.risks.mean(), far.risks.mean())
-        risks = risks + matched(_SURPRISE_NEAR, _SURPRISE_FAR) * (usual - risks)
+        risks = risks + matched(_SHRINKAGE_NEAR, _SHRINKAGE_FAR) * (usual - risks)
         shift, spread = map(matched, near.shift, far.shift)
         local_spread = matched(_LOCAL_SPREAD_NEAR, _LOCAL_SPREAD_FAR)
         return SiteErrors(expit(_log_odds(risks) + shift), spread, local_spread, neighbours)

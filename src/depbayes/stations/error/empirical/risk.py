@@ -1,4 +1,4 @@
-"""The probability that a rule misclassifies a site, as the blend's own probabilities have it."""
+"""The probability that a rule misclassifies a site, according to the blend's probabilities."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -37,8 +37,8 @@ class Risk:
     def given_place(self, sites: Sites) -> Floats:
         """Return the risk at each site, ``(L,)``, averaged over the series that it may have.
 
-        Each neighbour lends one: the forecast here for its class, plus its own leave-one-out
-        residual, scaled to the forecast's variance. So rough country stays rough.
+        The series are the forecast here for each neighbour's class, plus that neighbour's
+        leave-one-out residual, rescaled. Resampling these keeps the local variance.
         """
         model, left_out = self.blend.model, self.blend.left_out
         own = np.arange(model.network.size), model.network.labels
@@ -47,8 +47,8 @@ class Risk:
         forecast = Forecast.at(model, sites)
         neighbours = self.blend.spacing.neighbours(sites.coordinates)
         rows = np.indices(neighbours.stations.shape)[0].ravel()
-        lenders = neighbours.stations.ravel()
-        lent = rows, model.network.labels[lenders]
-        series = forecast.means[lent] + forecast.scales[lent][:, None] ** 0.5 * residuals[lenders]
+        sources = neighbours.stations.ravel()
+        drawn = rows, model.network.labels[sources]
+        series = forecast.means[drawn] + forecast.scales[drawn][:, None] ** 0.5 * residuals[sources]
         risks = self.given_series(replace(sites[rows], series=series))
         return np.asarray(np.vecdot(neighbours.weights, risks.reshape(neighbours.weights.shape)))

@@ -10,8 +10,8 @@ from depbayes.arrays import Floats
 from depbayes.errors import InputError
 from depbayes.spatial.field import Field
 from depbayes.spatial.network import Kriging
-from depbayes.stations.model.calibration import LEVEL
 from depbayes.stations.model.fitting import FittedModel
+from depbayes.stations.model.intervals import TAILS
 from depbayes.stations.model.shrinkage import is_invertible
 
 _NEARLY_CERTAIN = 1e6  # a noncentrality past which the numerator's own noise is negligible
@@ -50,9 +50,9 @@ def estimate_separation(model: FittedModel, kriging: Kriging) -> Separation:
 
     df2 = df - times + 1
     ratio = df2 * fitted**2 / (df * times * noise)  # F(T, ν − T + 1; Δ²/gᵀR_B g)
-    lower = _noncentrality(times, df2, ratio, (1 + LEVEL) / 2)
+    lower = _noncentrality(times, df2, ratio, TAILS[1])
     # A ratio below its median under Δ = 0 would shrink the interval to a point, on no evidence.
-    upper = _noncentrality(times, df2, np.maximum(ratio, fdtri(times, df2, 0.5)), (1 - LEVEL) / 2)
+    upper = _noncentrality(times, df2, np.maximum(ratio, fdtri(times, df2, 0.5)), TAILS[0])
     return Separation(np.sqrt(squared), np.sqrt(lower * noise), np.sqrt(upper * noise))
 
 

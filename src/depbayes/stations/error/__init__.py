@@ -1,0 +1,1 @@
+"""The error of a rule over a region, and the designs that lower it, under two error models."""

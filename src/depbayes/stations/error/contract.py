@@ -1,0 +1,134 @@
+"""What both error models provide: a map, additions, removals, and a description of each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from depbayes.arrays import Floats, Ints
+from depbayes.errors import InputError, quoted
+from depbayes.stations.columns import StationColumns
+from depbayes.stations.error.results import Design, ErrorCheck, ErrorMap
+from depbayes.stations.regions import Region
+
+Validation = dict[str, Any] | None  # the keyword arguments of a cross-validation, or None for none
+
+
+@dataclass(frozen=True)
+class BaseErrorModel(ABC):
+    """A network of labelled stations, with a model of a rule's errors around it.
+
+    Tables of points have the stations' coordinate and covariate columns. A ``seed`` is for Monte
+    Carlo draws, and ``progress`` asks for a progress bar on a terminal.
+
+    Attributes
+    ----------
+    stations : DataFrame
+        A row for each station.
+    labels : (n,)
+        Each station's class, as a position among the ``classes``.
+    classes : (K,)
+        The classes, sorted.
+    columns : StationColumns
+        Which columns are the coordinates and the covariates.
+    """
+
+    stations: pd.DataFrame
+    labels: Ints
+    classes: NDArray[Any]
+    columns: StationColumns
+
+    @abstractmethod
+    def map(self, points: pd.DataFrame, seed: int, progress: bool) -> ErrorMap:
+        """Compute the error of a new station at each of the ``points``."""
+
+    @abstractmethod
+    def add(
+        self,
+        count: int,
+        candidates: pd.DataFrame,
+        labels: Ints,
+        region: pd.DataFrame,
+        seed: int,
+        progress: bool,
+    ) -> Design:
+        """Choose ``count`` of the ``candidates``, whose ``labels`` are −1 where not known."""
+
+    @abstractmethod
+    def remove(self, count: int, region: pd.DataFrame, seed: int, progress: bool) -> Design:
+        """Choose the ``count`` stations whose loss raises the error over the ``region`` least."""
+
+    @abstractmethod
+    def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
+        """State what a map found, and what it rests on."""
+
+    @abstractmethod
+    def describe_design(self, design: Design, validation: Validation) -> list[str]:
+        """State the error before and after a design, and what it rests on."""
+
+    def check(self, **validation: Any) -> ErrorCheck:
+        """Set the model's rates beside cross-validation, if they do not come from it."""
+        raise InputError("This checks an ErrorModel; an empirical one is cross-validated already.")
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The stations' classes, ``(n,)``."""
+        return np.asarray(self.classes[self.labels])
+
+    def grid(self, points: int, *, corners: bool = False) -> pd.DataFrame:
+        """Lay a grid of about so many ``points`` over the stations' convex hull, or its land."""
+        hull = Region.around(self.columns.positions(self.stations), lonlat=self.columns.lonlat)
+        return grid_table(hull, self.columns.place, self.columns.covariates, points, corners)
+
+    def points(self, given: Any, what: str, most: int) -> pd.DataFrame:
+        """Check a table's size. An array holds the two coordinates, and then any covariates."""
+        if not isinstance(given, pd.DataFrame):
+            names = dict.fromkeys(self.columns.place + self.columns.covariates)
+            given = pd.DataFrame(np.atleast_2d(given), columns=list(names))
+        if not 0 < len(given) <= most:
+            raise InputError(f"There are {len(given):,} {what}; give from 1 to {most:,}.")
+        return pd.DataFrame(given)
+
+    def _site_table(self, sites: pd.DataFrame, labels: Ints, class_probs: Floats) -> pd.DataFrame:
+        """The ``sites`` of a `Design`."""
+        known = np.where(labels < 0, np.nan, self.classes.astype(object)[labels])
+        names = [f"p_{name}" for name in self.classes]
+        shares = dict(zip(names, with_known_classes(class_probs, labels).T, strict=True))
+        return sites[self.columns.place].assign(**{"class": known}, **shares)
+
+    def _station_table(self, rows: Ints) -> pd.DataFrame:
+        labels = self.labels[rows]
+        return self._site_table(self.stations.iloc[rows], labels, np.eye(len(self.classes))[labels])
+
+
+def grid_table(
+    region: Region, place: list[Any], covariates: list[Any], points: int, corners: bool = False
+) -> pd.DataFrame:
+    """Return a region's grid with the columns ``place``, indexed grid-1, grid-2, and so on."""
+    if unknown := [name for name in covariates if name not in place]:
+        raise InputError(
+            f"A grid has no values of {quoted(unknown)}. Give the points, with these columns."
+        )
+    grid = region.grid(points, corners=corners)
+    return pd.DataFrame(grid, [f"grid-{row + 1}" for row in range(len(grid))], place)
+
+
+def with_known_classes(class_probs: Floats, labels: Ints) -> Floats:
+    """Return ``class_probs`` ``(C, K)``, made certain in each row whose label is not −1."""
+    return np.where(labels[:, None] < 0, class_probs, np.eye(class_probs.shape[1])[labels])
+
+
+def check_count(count: int, most: int, verb: str, reason: str) -> None:
+    if count > most:
+        raise InputError(f"Cannot {verb} {count} stations, only {most}: {reason}.")
+
+
+def in_batches(points: pd.DataFrame, size: int, progress: bool) -> Iterator[pd.DataFrame]:
+    starts = range(0, len(points), size)
+    for start in tqdm(starts, "Mapping", leave=False, delay=1, disable=not progress or None):
+        yield points.iloc[start : start + size]

@@ -1,0 +1,1 @@
+"""The errors of the paper's plug-in rule, from its theory."""

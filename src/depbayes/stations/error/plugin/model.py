@@ -1,0 +1,334 @@
+"""A two-class network with all that its error rates depend on: fitted from data, or planned."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.validation import check_consistent_length
+
+from depbayes.arrays import Floats, Ints
+from depbayes.errors import InputError, quoted
+from depbayes.spatial.correlation import Matern
+from depbayes.spatial.error_rates import CovarianceNoise, Geometry
+from depbayes.spatial.expected_error import ErrorDraws, expected_error
+from depbayes.spatial.network import Kriging, Network, krige
+from depbayes.spatial.priors import class_prior
+from depbayes.spatial.rates import plugin_error_rates
+from depbayes.stations import checks
+from depbayes.stations.classifier import SGTSClassifier
+from depbayes.stations.columns import Names, StationColumns
+from depbayes.stations.comparison import compare_classifiers
+from depbayes.stations.error.contract import (
+    BaseErrorModel,
+    Validation,
+    check_count,
+    in_batches,
+    with_known_classes,
+)
+from depbayes.stations.error.plugin.designer import PluginDesigner
+from depbayes.stations.error.plugin.moves import Moves
+from depbayes.stations.error.plugin.separation import Separation, estimate_separation, separation_df
+from depbayes.stations.error.results import Design, ErrorCheck, ErrorMap, MeanError
+from depbayes.stations.notes import describe_correlation, describe_fit
+
+_POINTS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class ErrorModel(BaseErrorModel):
+    """The setting of the paper's plug-in rule, for two classes. Make one with `fit` or `plan`.
+
+    Attributes
+    ----------
+    stations, labels, classes, columns
+        As in `BaseErrorModel`.
+    network : Network
+        The places, classes and spatial correlation.
+    times : int
+        T, the length of a series.
+    classifier : SGTSClassifier or None
+        The fit from which Δ is estimated; None for a plan.
+    planned_delta : float
+        A plan's Δ.
+    """
+
+    network: Network
+    times: int
+    classifier: SGTSClassifier | None = None
+    planned_delta: float = np.nan
+
+    @classmethod
+    def fit(cls, classifier: SGTSClassifier, X: Any, y: Any) -> "ErrorModel":
+        """Fit the model to measurements.
+
+        Parameters
+        ----------
+        classifier : SGTSClassifier
+            Names the columns and any fixed Matérn parameters. It is cloned, and its rule is
+            ignored.
+        X : DataFrame or array, (n, columns)
+            The stations, as for `SGTSClassifier.fit`.
+        y : (n,)
+            Their classes.
+
+        Returns
+        -------
+        ErrorModel
+        """
+        _check_two(checks.encode_classes(y)[0])
+        fitted = clone(classifier).set_params(rule="plugin").fit(X, y)
+        return cls.of(fitted, pd.DataFrame(X)[fitted.kept_])
+
+    @classmethod
+    def of(cls, fitted: SGTSClassifier, stations: pd.DataFrame) -> "ErrorModel":
+        """Take the model from a ``fitted`` classifier, and the rows of its X that it kept."""
+        _check_two(fitted.classes_)
+        if fitted.temporal not in ("auto", "unstructured"):
+            raise InputError("The paper's error rates are for an unstructured temporal covariance.")
+        separation_df(fitted.model_)
+        network, times = fitted.model_.network, len(fitted.series_)
+        return cls(
+            stations, network.labels, fitted.classes_, fitted.columns_, network, times, fitted
+        )
+
+    @classmethod
+    def plan(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        coords: Names | None = None,
+        lonlat: Names | None = None,
+        covariates: Names | None = None,
+        times: int,
+        delta: float,
+        range: float,
+        smoothness: float = 0.5,
+        nugget: float = 0.0,
+    ) -> "ErrorModel":
+        """Plan a network from places and classes alone.
+
+        Parameters
+        ----------
+        X : DataFrame or array, (n, columns)
+            The stations' coordinates and any covariates.
+        y : (n,)
+            Their classes.
+        coords, lonlat, covariates : column names
+            As for `SGTSClassifier`.
+        times : int
+            T, the length of a series.
+        delta : float
+            Δ, the Mahalanobis distance between the classes' mean series.
+        range, smoothness, nugget : float
+            The Matérn correlation. With ``lonlat`` the range is in km.
+
+        Returns
+        -------
+        ErrorModel
+        """
+        stations = pd.DataFrame(X)
+        checks.check_size(len(stations))
+        classes, labels = checks.encode_classes(y)
+        check_consistent_length(stations, labels)
+        _check_two(classes)
+        columns = StationColumns.of(stations, coords, lonlat, covariates)
+        coordinates, rows = columns.coordinates(stations), columns.covariate_rows(stations)
+        checks.check_covariates(rows, labels, columns, classes)
+        checks.shared_places(stations.index, coordinates, nugget)
+        network = Network(coordinates, labels, Matern(range, smoothness, nugget), rows)
+        _check_plan(network, times, delta)
+        return cls(stations, labels, classes, columns, network, times, planned_delta=float(delta))
+
+    def map(self, points: pd.DataFrame, seed: int, progress: bool) -> ErrorMap:
+        network, rng = self.network, np.random.default_rng(seed)
+        draws = ErrorDraws.draw(rng, self.times, network.freedom, network.size)
+        noise = CovarianceNoise.unstructured(self.times, network.freedom)
+        tables, estimates = [], []
+        for batch in in_batches(points, _POINTS_AT_ONCE, progress):
+            kriging = self.krige(batch)
+            delta = self.separation(kriging)
+            rates = plugin_error_rates(
+                Geometry.of(kriging), delta.stacked, self.prior(batch), self.times, noise, draws
+            )
+            columns = {name: column[0] for name, column in rates.columns().items()} | {
+                "eer_lower": rates.eer.value.min(axis=0),
+                "eer_upper": rates.eer.value.max(axis=0),
+                "delta": delta.estimate,
+                "delta_lower": delta.lower,
+                "delta_upper": delta.upper,
+            }
+            tables.append(batch[self.columns.place].assign(**columns))
+            estimates.append(rates.eer.estimates)
+        return ErrorMap(pd.concat(tables), MeanError.of(np.concatenate(estimates, axis=1)), "eer")
+
+    def add(
+        self,
+        count: int,
+        candidates: pd.DataFrame,
+        labels: Ints,
+        region: pd.DataFrame,
+        seed: int,
+        progress: bool,
+    ) -> Design:
+        designer = self.designer(region, candidates, labels)
+        chosen = designer.search(count, seed, progress)
+        added = candidates.iloc[chosen]
+        sites = self._site_table(added, labels[chosen], self.prior(added))
+        return designer.design(chosen, sites, seed)
+
+    def remove(self, count: int, region: pd.DataFrame, seed: int, progress: bool) -> Design:
+        reason = f"the plug-in rule needs the rest for {self.times} times"
+        check_count(count, self.removable, "remove", reason)
+        designer = self.designer(region)
+        chosen = designer.search(count, seed, progress)
+        return designer.design(chosen, self._station_table(chosen), seed)
+
+    def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
+        table, lines = rates.table, self._describe(validation)
+        lines.append(f"Mean expected error rate (EER) over {len(table):,} points: {rates.mean}.")
+        delta, lower, upper = table[["delta", "delta_lower", "delta_upper"]].mean()
+        if lower < upper:
+            lines.append(
+                f"Mean separation (delta), corrected for bias: {delta:.2f}"
+                f" (90% interval {lower:.2f} to {upper:.2f})."
+            )
+        if table["aer"].isna().any():
+            lines.append("The paper's approximation (aer) is left empty where delta is 0.")
+        if (gap := (table["aer"] - table["eer"]).abs().max()) > 0.05:
+            lines.append(
+                f"The paper's approximation (aer) is off by up to {gap:.2f} here; use eer."
+            )
+        return lines
+
+    def describe_design(self, design: Design, validation: Validation) -> list[str]:
+        lines = [
+            *self._describe(validation),
+            f"Mean EER over {len(design.table):,} points, before: {design.before}.",
+            f"Mean EER after: {design.after}.",
+        ]
+        if design.assumes_separation:
+            lines.append(
+                "Where the data show no separation of the classes, the EER sets delta to half the"
+                " top of its interval. If it is truly 0, no design helps the plug-in rule."
+            )
+        return lines
+
+    def check(self, **validation: Any) -> ErrorCheck:
+        if self.classifier is None:
+            raise InputError("A planned network has no measurements to cross-validate.")
+        found = compare_classifiers(
+            self.classifier, self.stations, self.y, methods=["plugin"], **validation
+        )
+        deltas = self.separation(self.krige(self.stations)).stacked
+        rng = np.random.default_rng(validation.get("seed", 0))
+
+        @cache
+        def draws(size: int) -> ErrorDraws:
+            return ErrorDraws.draw(rng, self.times, size - self.network.design.shape[1], size)
+
+        try:
+            estimates = [
+                self._held_out_eer(train, test, deltas[:, test], draws(len(train)))
+                for train, test in found.folds.splits()
+            ]
+        except InputError as error:
+            raise InputError(
+                f"With {found.folds.name}, a fold leaves too few stations for the plug-in rule."
+                f" {error} Use more folds."
+            ) from None
+        expected = MeanError.of(np.concatenate(estimates, axis=1))
+        errors = int(found.mistakes("plugin").sum())
+        return ErrorCheck(errors, self.network.size, found.folds.name, expected)
+
+    @property
+    def removable(self) -> int:
+        """How many stations can go before Σ̂ is singular."""
+        return self.network.freedom - self.times
+
+    def designer(
+        self,
+        region: pd.DataFrame,
+        candidates: pd.DataFrame | None = None,
+        labels: Ints | None = None,
+    ) -> PluginDesigner:
+        """Set up the addition of ``candidates`` with their ``labels`` or, with none, removals."""
+        kriging = self.krige(region)
+        if candidates is None or labels is None:
+            moves = Moves.removals(kriging)
+        else:
+            places = self.columns.coordinates(region), self.columns.coordinates(candidates)
+            class_probs = with_known_classes(self.prior(candidates), labels)
+            moves = Moves.additions(kriging, self.krige(candidates), places, class_probs)
+        separation, prior = self.separation(kriging), self.prior(region)
+        return PluginDesigner(
+            region[self.columns.place], moves, separation, prior, self.times, self.network.size
+        )
+
+    def krige(self, points: pd.DataFrame) -> Kriging:
+        """Krige some points from the network."""
+        columns = self.columns
+        return krige(self.network, columns.coordinates(points), columns.covariate_rows(points))
+
+    def prior(self, points: pd.DataFrame) -> Floats:
+        """Compute the paper's inverse-distance class probabilities, ``(L, 2)``."""
+        return class_prior(self.network, self.columns.coordinates(points))
+
+    def separation(self, kriging: Kriging) -> Separation:
+        """Give Δ at the kriged points with its 90% interval, which is one value for a plan."""
+        if self.classifier is None:
+            return Separation.known(np.full(len(kriging.variance), self.planned_delta))
+        return estimate_separation(self.classifier.model_, kriging)
+
+    def _held_out_eer(self, train: Ints, test: Ints, deltas: Floats, draws: ErrorDraws) -> Floats:
+        """The EER at the stations ``test``, of the network that has only ``train``."""
+        whole = self.network
+        rows = None if whole.covariates is None else whole.covariates[train]
+        network = Network(whole.coordinates[train], whole.labels[train], whole.correlation, rows)
+        smaller, held_out = replace(self, network=network), self.stations.iloc[test]
+        geometry = Geometry.of(smaller.krige(held_out))
+        return expected_error(geometry, deltas, smaller.prior(held_out), draws).estimates
+
+    def _describe(self, validation: Validation) -> list[str]:
+        """Caveats for the paper's rates, with a warning first if cross-validation disagrees."""
+        lines = ["These are error rates of the paper's plug-in rule, not of the default rule."]
+        if self.classifier is None:
+            return [
+                *lines,
+                f"Planned for {self.network.size} stations, {self.times} times and"
+                f" delta = {self.planned_delta:g}.",
+                describe_correlation(self.network.correlation, self.columns.lonlat),
+            ]
+        if validation is None:
+            lines.append("They are not checked by cross-validation.")
+        else:
+            check = self.check(**validation)
+            lines.insert(0 if check.contradicts else 1, check.verdict)
+        lines += describe_fit(self.classifier)
+        lines.append("Intervals cover the uncertainty in delta, and take the correlation as known.")
+        if self.classifier.model_.missing.any():
+            lines.append("The gaps widen them, but the EER is that of a network with no gaps.")
+        return lines
+
+
+def _check_two(classes: NDArray[Any]) -> None:
+    if len(classes) != 2:
+        raise InputError(
+            f"The paper's error rates are for two classes, and there are {len(classes)}:"
+            f" {quoted(classes.tolist())}. Merge some."
+        )
+
+
+def _check_plan(network: Network, times: int, delta: float) -> None:
+    if not (times >= 1 and times == int(times) and 0 <= delta < np.inf):
+        raise InputError("The times are a whole number from 1, and Δ is finite and not negative.")
+    if network.freedom < times:
+        raise InputError(
+            f"Too few stations for the paper's plug-in rule. It estimates every covariance among"
+            f" the {times} times, which needs {network.size - network.freedom + times} stations,"
+            f" and there are {network.size}."
+        )
