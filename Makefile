@@ -55,7 +55,7 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 generated: .venv/installed
-	$(BIN)/python -m depbayes.pipeline.reference
+	$(BIN)/python -m depbayes.publish.reference
 
 images: reproduce
 	cp reports/figures/regression_mse.png reports/figures/sgts_maps.lattice.estimated.png docs/images

@@ -4,13 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from depbayes.engine.plan import PLAN, WORK, Plan
-from depbayes.engine.slurm import follow_slurm_jobs
-from depbayes.engine.steps import fits_file, samples_file
+from depbayes.jobs.plan import PLAN, WORK, Plan
+from depbayes.jobs.slurm import follow_slurm_jobs
+from depbayes.jobs.steps import fits_file, samples_file
 from depbayes.errors import InputError
-from depbayes.pipeline.cleaning import LOGS, sweep_drafts
-from depbayes.pipeline.ending import closing_lines
-from depbayes.pipeline.state import State
+from depbayes.jobs.cleaning import LOGS, sweep_drafts
+from depbayes.jobs.ending import closing_lines
+from depbayes.jobs.state import State
 
 try:
     if workflow.is_main_process:

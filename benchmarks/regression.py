@@ -6,11 +6,11 @@ from statsmodels.tsa.vector_ar.util import varsim
 from statsmodels.tsa.vector_ar.var_model import VAR
 
 from benchmarks.timing import best_seconds, duration, show_ratio
-from depbayes.engine import chain
-from depbayes.engine.blocks import Block
-from depbayes.pipeline.config import Source
-from depbayes.pipeline.planning import make_plan
-from depbayes.pipeline.project import project_folder
+from depbayes.jobs.config import Source
+from depbayes.jobs.planner import make_plan
+from depbayes.jobs.project import project_folder
+from depbayes.montecarlo import chain
+from depbayes.montecarlo.blocks import Block
 from depbayes.var.posterior import GaussianPrior, posterior
 from depbayes.var.process import CrossProducts, VARProcess, regressors
 

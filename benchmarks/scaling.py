@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.error_rates import error_map
 from benchmarks.regression import paper_run, wide_problem
 from benchmarks.timing import best_seconds, duration, peak_megabytes
-from depbayes.engine.blocks import Block
-from depbayes.engine.chain import score_block
+from depbayes.montecarlo.blocks import Block
+from depbayes.montecarlo.chain import score_block
 from depbayes.series.model.learned import fit_learned
 from depbayes.spatial.layouts import region_grid, scatter
 

@@ -7,7 +7,7 @@ with the same mean, so nothing cancels the skewness.
 import numpy as np
 from scipy.stats import ttest_1samp
 
-from depbayes.engine.verdicts import CONFIDENCE, FAILS, HOLDS, Contrast
+from depbayes.montecarlo.verdicts import CONFIDENCE, FAILS, HOLDS, Contrast
 from depbayes.var.process import CrossProducts, VARProcess
 from depbayes.var.rules import Density, least_squares, plugin_rule
 

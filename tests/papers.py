@@ -5,12 +5,12 @@ import subprocess
 import sys
 from contextlib import chdir
 
-from depbayes.engine.plan import PLAN, WORK, load_study
-from depbayes.pipeline.begin import begin
-from depbayes.pipeline.estimates import estimates
-from depbayes.pipeline.reading import TABLES, Tables
-from depbayes.pipeline.state import State
+from depbayes.jobs.begin import begin
+from depbayes.jobs.plan import PLAN, WORK, load_study
+from depbayes.jobs.state import State
 from depbayes.plotting.names import Names
+from depbayes.publish.estimates import estimates
+from depbayes.publish.reading import TABLES, Tables
 from tests.planned import LATTICE, PROCESS, ROOT
 
 OWN_CODE = """
@@ -67,7 +67,7 @@ AWKWARD = {
         },
     },
 }
-_WORK = "import sys; from depbayes.engine.worker import work; list(map(work, sys.argv[1:]))"
+_WORK = "import sys; from depbayes.jobs.worker import work; list(map(work, sys.argv[1:]))"
 
 
 def write_config(folder, config):

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from depbayes.engine.blocks import Block
-from depbayes.engine.chain import score_block
-from depbayes.engine.plan import StoredRun
-from depbayes.engine.scores import load_results
-from depbayes.pipeline.config import Source
-from depbayes.pipeline.planning import make_plan
+from depbayes.jobs.config import Source
+from depbayes.jobs.plan import StoredRun
+from depbayes.jobs.planner import make_plan
+from depbayes.montecarlo.blocks import Block
+from depbayes.montecarlo.chain import score_block
+from depbayes.montecarlo.scores import load_results
 
 ROOT = Path(__file__).parents[1]
 PROCESS = {"lags": [[[0.5, 0], [0.2, 0.4]]], "noise_cov": [[1, 0.5], [0.5, 1]]}

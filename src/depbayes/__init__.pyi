@@ -1,5 +1,5 @@
 from .errors import InputError as InputError
-from .pipeline.loading import replicates as replicates
+from .jobs.loading import replicates as replicates
 from .series.backtesting import backtest as backtest
 from .series.nowcasting import nowcast as nowcast
 from .series.regressor import VARRegressor as VARRegressor

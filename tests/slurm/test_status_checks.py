@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slurm
 PROFILE = Path(__file__).parents[2] / "workflow" / "profiles" / "slurm"
 SLURM_CONFIG = Path("/etc/slurm/slurm.conf")
 SNAKEFILE = """
-from depbayes.engine.slurm import follow_slurm_jobs
+from depbayes.jobs.slurm import follow_slurm_jobs
 
 follow_slurm_jobs(WorkflowError, patience_minutes={patience_minutes})
 

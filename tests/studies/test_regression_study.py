@@ -5,8 +5,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from depbayes.engine import chain
-from depbayes.engine.blocks import Block
+from depbayes.montecarlo import chain
+from depbayes.montecarlo.blocks import Block
 from depbayes.studies import regression
 from tests.planned import PROCESS, ROOT, losses, plan_in, results_of, run_of
 from tests.reference.draws import assert_mean_is

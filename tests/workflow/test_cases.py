@@ -3,8 +3,8 @@ from contextlib import chdir
 import numpy as np
 import pandas as pd
 
-from depbayes.pipeline.begin import begin
-from depbayes.pipeline.state import State
+from depbayes.jobs.begin import begin
+from depbayes.jobs.state import State
 from tests.planned import plan_in
 from tests.workflow.running import refused, reproduce, small_config
 

@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 
 import depbayes
-from depbayes.engine.precision import replicates_needed
+from depbayes.montecarlo.precision import replicates_needed
 from tests.workflow.running import command, published, reproduce, wait_for, waiting_config
 
 

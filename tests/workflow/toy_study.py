@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from depbayes.engine import run as engine
-from depbayes.engine.blocks import CHUNK
-from depbayes.engine.config import Name, Scenario, StudyConfig
-from depbayes.engine.contents import by_scenario, sweep_figure
-from depbayes.engine.contracts import Cost, Measure, Method, Outcome
-from depbayes.engine.findings import claim, contrast
-from depbayes.engine.summaries import averages, summary
+from depbayes.montecarlo import run as engine
+from depbayes.montecarlo.blocks import CHUNK
+from depbayes.montecarlo.config import Name, Scenario, StudyConfig
+from depbayes.montecarlo.contents import by_scenario, sweep_figure
+from depbayes.montecarlo.contracts import Cost, Measure, Method, Outcome
+from depbayes.montecarlo.findings import claim, contrast
+from depbayes.montecarlo.summaries import averages, summary
 
 TEXTS = {
     "heading": "A toy",

@@ -1,8 +1,8 @@
-# Every job is a step of the plan, and its output is a receipt: see depbayes/engine/receipts.py.
+# Every job is a step of the plan, and its output is a receipt: see depbayes/jobs/provenance/receipts.py.
 
 # Named through the environment, so that no command changes when the project is moved.
 os.environ.update(DEPBAYES_PYTHON=sys.executable)
-WORKER = '"$DEPBAYES_PYTHON" -P -m depbayes.engine.worker {params.job:q} {log:q}'
+WORKER = '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.worker {params.job:q} {log:q}'
 ENVIRONMENT = str(Path(workflow.basedir, "environment.yml"))  # recorded with each result
 
 

@@ -22,7 +22,7 @@ if DRAFT:
         conda:
             ENVIRONMENT
         shell:
-            '"$DEPBAYES_PYTHON" -P -m depbayes.pipeline.begin {input:q} {output:q}'
+            '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin {input:q} {output:q}'
 
 
 rule simulate:

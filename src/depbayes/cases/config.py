@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from depbayes.cases.series_config import MACRODATA, SeriesCase
 from depbayes.cases.station_config import US_STATES, StationCase
-from depbayes.engine.config import Name
+from depbayes.montecarlo.config import Name
 from depbayes.options import Model, from_home
 
 Case = SeriesCase | StationCase

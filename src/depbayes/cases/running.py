@@ -5,8 +5,8 @@ from typing import Any
 
 from depbayes.cases.series_config import SeriesCase
 from depbayes.cases.station_config import StationCase
-from depbayes.engine.receipts import Context
 from depbayes.files.atomic import write_text
+from depbayes.jobs.provenance.receipts import Context
 from depbayes.options import config_key
 from depbayes.plotting.page import render_page
 

@@ -23,7 +23,7 @@ def command(folder: Path, out: Path) -> None:
     Example:
       depbayes archive study --out study.zip
     """
-    from depbayes.pipeline.archive.packing import archive
+    from depbayes.publish.archive.packing import archive
 
     contents = archive(folder, out)
     click.echo(f"Wrote {out} ({out.stat().st_size / 10**6:.1f} MB), with the checksums of:")

@@ -16,7 +16,7 @@ def command(folder: Path) -> None:
     Example:
       depbayes clean study
     """
-    from depbayes.pipeline.cleaning import clean
+    from depbayes.jobs.cleaning import clean
 
     if kept := clean(folder):
         click.echo(f"Kept {len(kept)} folders of version 0.1's scores, such as {kept[0]}.")

@@ -14,7 +14,7 @@ def command(folder: Path) -> None:
     Example:
       depbayes figures study
     """
-    from depbayes.pipeline.redrawing import list_figures
+    from depbayes.publish.redrawing import list_figures
 
     figures = list_figures(folder)
     for name in sorted(figures):

@@ -17,6 +17,6 @@ def command(folder: Path, figure: str) -> None:
     Example:
       depbayes redraw study regression_mse
     """
-    from depbayes.pipeline.redrawing import redraw
+    from depbayes.publish.redrawing import redraw
 
     click.echo(f"Wrote {', '.join(map(str, redraw(folder, figure)))}.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from depbayes.errors import InputError
-from depbayes.pipeline.project import project_folder
+from depbayes.jobs.project import project_folder
 
 
 @click.command("reproduce", context_settings={"ignore_unknown_options": True})
@@ -44,7 +44,7 @@ def command(
     """
     from importlib.util import find_spec
 
-    from depbayes.pipeline.config import read_yaml
+    from depbayes.jobs.config import read_yaml
 
     for config in configs:
         read_yaml(config)  # Snakemake reads it first, and would not name the faulty line.

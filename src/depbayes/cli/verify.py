@@ -27,8 +27,8 @@ def command(archive: Path, out: Path | None, cores: int | None) -> None:
     Example:
       depbayes verify study.zip
     """
-    from depbayes.pipeline.archive.comparison import Agreement
-    from depbayes.pipeline.archive.verifying import verify
+    from depbayes.publish.archive.comparison import Agreement
+    from depbayes.publish.archive.verifying import verify
 
     if verify(archive, out, str(cores or "all"), click.echo) == Agreement.DIFFERENT:
         sys.exit(1)

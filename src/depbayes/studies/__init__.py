@@ -1,1 +1,1 @@
-"""The papers' studies. Each folder is a module that meets `depbayes.engine.contracts.Study`."""
+"""The papers' studies. Each folder is a module that meets `depbayes.montecarlo.contracts.Study`."""

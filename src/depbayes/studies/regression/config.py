@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from depbayes.engine.config import (
+from depbayes.montecarlo.config import (
     Count,
     Distinct,
     Name,

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.engine.contracts import Measure
+from depbayes.montecarlo.contracts import Measure
 
 LEVEL = 0.9
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from depbayes.engine.contracts import Method
+from depbayes.montecarlo.contracts import Method
 from depbayes.studies.regression.rules import Linear, OneByOne, Predictor, Sample, Training
 from depbayes.var.posterior import posterior
 from depbayes.var.rules import Density, effective_density, least_squares, plugin_rule

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.engine.blocks import CHUNK, Arrays, Chunk
-from depbayes.engine.own import Attempts, unexpected
+from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
+from depbayes.montecarlo.own import Attempts, unexpected
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, VARProcess, regressors
 from depbayes.var.rules import Density

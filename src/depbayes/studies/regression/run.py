@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from depbayes.arrays import Floats, cholesky
-from depbayes.engine import run as engine
-from depbayes.engine.blocks import Arrays, Chunk
-from depbayes.engine.config import OwnMethod
-from depbayes.engine.contracts import Cost, Rule
-from depbayes.engine.own import first_draw, load_function
 from depbayes.errors import InputError
+from depbayes.montecarlo import run as engine
+from depbayes.montecarlo.blocks import Arrays, Chunk
+from depbayes.montecarlo.config import OwnMethod
+from depbayes.montecarlo.contracts import Cost, Rule
+from depbayes.montecarlo.own import first_draw, load_function
 from depbayes.options import config_key
 from depbayes.studies.regression.config import RegressionScenario
 from depbayes.studies.regression.measures import MEASURES

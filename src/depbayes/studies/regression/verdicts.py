@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.engine.contracts import Row
-from depbayes.engine.findings import claim, contrast
-from depbayes.engine.scores import Results
-from depbayes.engine.verdicts import Contrast
+from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.findings import claim, contrast
+from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.verdicts import Contrast
 from depbayes.studies.regression.run import Run
 
 # The paper's two rules, with their signs in "the first minus the second".

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from depbayes.arrays import solve_positive
-from depbayes.engine.own import first_draw
 from depbayes.errors import InputError
+from depbayes.montecarlo.own import first_draw
 from depbayes.options import config_key
 from depbayes.spatial.layouts import lattice
 from depbayes.studies.sgts.config import Curves

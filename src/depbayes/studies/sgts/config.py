@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from depbayes.engine.config import (
+from depbayes.montecarlo.config import (
     BlockSize,
     Count,
     Distinct,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from depbayes.engine.contents import by_scenario, read_texts, sweep_figure
-from depbayes.engine.contracts import FigureSpec, TableSpec
-from depbayes.engine.sweeps import setting_label
+from depbayes.montecarlo.contents import by_scenario, read_texts, sweep_figure
+from depbayes.montecarlo.contracts import FigureSpec, TableSpec
+from depbayes.montecarlo.sweeps import setting_label
 from depbayes.studies.sgts.labels import CURVES, RATES
 from depbayes.studies.sgts.methods import METHODS, described_by
 from depbayes.studies.sgts.run import Run

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from depbayes.engine.blocks import Arrays
+from depbayes.montecarlo.blocks import Arrays
 from depbayes.spatial.error_rates import Geometry
 from depbayes.spatial.labelling import halves
 from depbayes.spatial.layouts import lattice

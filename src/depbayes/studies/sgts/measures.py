@@ -7,7 +7,7 @@ Arrays are ``(replicates, 2m)``, and probabilities have a last axis for the two 
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
-from depbayes.engine.contracts import Measure
+from depbayes.montecarlo.contracts import Measure
 
 # As scikit-learn does, so that one certain mistake gives a large score and not an infinite one.
 _LEAST_PROBABILITY = np.finfo(float).eps

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.engine.contracts import Method
 from depbayes.errors import InputError
+from depbayes.montecarlo.contracts import Method
 from depbayes.spatial.priors import prior_log_odds
 from depbayes.spatial.rules import Discriminant, predictive_log_densities
 from depbayes.studies.sgts.rules import Linear, LogOdds, Sample

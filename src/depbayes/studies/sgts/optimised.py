@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from depbayes.arrays import Ints
-from depbayes.engine.blocks import Arrays
 from depbayes.errors import InputError
+from depbayes.montecarlo.blocks import Arrays
 from depbayes.spatial.error_rates import Geometry
 from depbayes.spatial.expected_error import ErrorDraws, expected_error
 from depbayes.spatial.labelling import improve_labels

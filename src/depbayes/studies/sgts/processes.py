@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats, cholesky
-from depbayes.engine.blocks import CHUNK, Arrays, Chunk
-from depbayes.engine.own import Attempts, unexpected
+from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
+from depbayes.montecarlo.own import Attempts, unexpected
 from depbayes.spatial.field import Field, simulate_field
 from depbayes.spatial.network import Kriging, Network, krige
 from depbayes.spatial.rules import Discriminant, actual_error

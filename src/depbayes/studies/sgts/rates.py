@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depbayes.engine.blocks import CHUNK, Arrays, Chunk
+from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
 from depbayes.spatial.error_rates import CovarianceNoise, Geometry
 from depbayes.spatial.expected_error import (
     POINTS,

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import expit
 
 from depbayes.arrays import Floats, Ints
-from depbayes.engine.blocks import Arrays, Chunk
-from depbayes.engine.config import OwnMethod
-from depbayes.engine.contracts import Outcome
-from depbayes.engine.own import (
+from depbayes.montecarlo.blocks import Arrays, Chunk
+from depbayes.montecarlo.config import OwnMethod
+from depbayes.montecarlo.contracts import Outcome
+from depbayes.montecarlo.own import (
     Attempts,
     as_numbers,
     is_estimator,

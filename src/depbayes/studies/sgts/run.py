@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from depbayes.arrays import Floats, solve_positive
-from depbayes.engine import run as engine
-from depbayes.engine.blocks import Arrays, Chunk
-from depbayes.engine.config import OwnMethod
-from depbayes.engine.contracts import Cost, Formula, Rule
-from depbayes.engine.own import load_function
 from depbayes.errors import InputError
+from depbayes.montecarlo import run as engine
+from depbayes.montecarlo.blocks import Arrays, Chunk
+from depbayes.montecarlo.config import OwnMethod
+from depbayes.montecarlo.contracts import Cost, Formula, Rule
+from depbayes.montecarlo.own import load_function
 from depbayes.options import config_key
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
-from depbayes.engine.blocks import stream
 from depbayes.errors import InputError
+from depbayes.montecarlo.blocks import stream
 from depbayes.options import config_key
 from depbayes.spatial.labelling import LABELLINGS
 from depbayes.spatial.layouts import lattice, scatter

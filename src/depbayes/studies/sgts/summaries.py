@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from depbayes.engine.blocks import Arrays
-from depbayes.engine.scores import Results
-from depbayes.engine.summaries import at_points, averages, labelled, summary, with_warnings
+from depbayes.montecarlo.blocks import Arrays
+from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.summaries import at_points, averages, labelled, summary, with_warnings
 from depbayes.spatial.expected_error import ExpectedError
 from depbayes.studies.sgts.contents import TEXTS
 from depbayes.studies.sgts.methods import described_by

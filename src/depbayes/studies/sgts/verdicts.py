@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.engine.contracts import Row
-from depbayes.engine.findings import claim, contrast, finding
-from depbayes.engine.scores import EXACT, SAMPLED, Results
-from depbayes.engine.verdicts import FAILS, HOLDS, TOO_CLOSE, Contrast
+from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.findings import claim, contrast, finding
+from depbayes.montecarlo.scores import EXACT, SAMPLED, Results
+from depbayes.montecarlo.verdicts import FAILS, HOLDS, TOO_CLOSE, Contrast
 from depbayes.studies.sgts.methods import described_by
 from depbayes.studies.sgts.run import Run
 

@@ -1,0 +1,149 @@
+"""The whole config, and reading it from YAML with messages that name the key."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from depbayes.cases.config import Cases
+from depbayes.errors import InputError
+from depbayes.jobs.paper import Paper
+from depbayes.jobs.plan import load_study
+from depbayes.montecarlo.config import CALL, StudyConfig
+from depbayes.options import Model, Written
+from depbayes.studies.registry import registered
+
+
+class Config(Model):
+    """A run of the workflow. A study that is left out does not run."""
+
+    seed: Annotated[int, Field(ge=0)] = 1
+    """With the scenario's name, it fixes every draw."""
+    notebooks: bool = False
+    """Whether to execute the tutorial notebooks into HTML."""
+    paper: Paper = Paper()
+    """Figures and tables for a journal."""
+    cases: Cases = Cases()
+    """Real data."""
+
+    @property
+    def studies(self) -> dict[str, StudyConfig]:
+        return {name: section for name, section in self if isinstance(section, StudyConfig)}
+
+
+@cache
+def config_model() -> type[Config]:
+    """`Config`, with a key for each registered study."""
+    sections: dict[str, Any] = {}
+    for name, module in registered().items():
+        study = load_study(module)
+        sections[name] = study.Config | None, Field(None, description=study.__doc__)
+    return create_model("Config", __base__=Config, __doc__=Config.__doc__, **sections)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Config files and `KEY=VALUE` overrides. Each replaces the keys that it names."""
+
+    files: Sequence[Path]
+    overrides: Sequence[str] = ()
+
+    @property
+    def home(self) -> Path:
+        return self.files[0].resolve().parent
+
+    def merged(self) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        for file in self.files:
+            folder = os.path.relpath(file.resolve().parent, self.home)
+            given = _merged(given, _written_in(read_yaml(file), folder))
+        for override in self.overrides:
+            given = _merged(given, _written_in(_read_override(override), "."))
+        return given
+
+    def read(self) -> Config:
+        config = config_model().checked(self.merged())
+        if not (config.studies or config.cases.by_name):
+            studies = " or ".join(registered())
+            raise InputError(f"there is nothing to run; add a scenario under {studies}")
+        return config
+
+    def module_folders(self) -> list[Path]:
+        """Where users' modules are looked for: beside the file that names one, then the first."""
+        chosen: dict[str, Path] = {}
+        named = [text for text in _texts(self.merged()) if re.fullmatch(CALL, text)]
+        folders = [(self.home / text.folder).resolve() for text in named]
+        for text, folder in zip(named, folders, strict=True):
+            package = re.split(r"[.:]", text)[0]
+            if _holds(folder, package) and chosen.setdefault(package, folder) != folder:
+                raise InputError(
+                    f"{chosen[package]} and {folder} each have a module {package}; rename one"
+                )
+
+        def shadows(folder: Path) -> bool:
+            return any(_holds(folder, name) and own != folder for name, own in chosen.items())
+
+        return sorted(dict.fromkeys([*folders, self.home]), key=shadows) if named else []
+
+
+def read_yaml(file: Path) -> Mapping[str, Any]:
+    content = _parse(file, str(file))
+    if not isinstance(content, dict):
+        raise InputError(f"{file} must hold keys and values")
+    return content
+
+
+def _read_override(text: str) -> dict[str, Any]:
+    """Snakemake would hand over every nested value as text, so we read what was typed."""
+    key, _, value = text.partition("=")
+    return {key.strip(): _parse(value, f"--config {key}")}
+
+
+def _parse(source: Path | str, name: str) -> Any:
+    """As YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(source)
+    except MarkedYAMLError as error:
+        problem = str(error.problem).split(" with value")[0]
+        raise InputError(f"{name}, line {error.problem_mark.line + 1}: {problem}") from None
+    except YAMLError as error:
+        raise InputError(f"{name} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+
+
+def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
+    """Snakemake's `update_config` would not let `curves: {}` replace `curves: null`."""
+    result = dict(base)
+    for key, value in update.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = _merged(base[key], value) if both else value
+    return result
+
+
+def _written_in(value: Any, folder: str) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _written_in(each, folder) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_written_in(each, folder) for each in value]
+    if isinstance(value, str):
+        value = Written(value)
+        value.folder = folder
+    return value
+
+
+def _texts(value: Any) -> Iterator[Written]:
+    if isinstance(value, Written):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+
+
+def _holds(folder: Path, package: str) -> bool:
+    return (folder / f"{package}.py").is_file() or (folder / package).is_dir()

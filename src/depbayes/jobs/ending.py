@@ -1,0 +1,55 @@
+"""What a run prints when it ends: failures, warnings and the precision that it reached."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from depbayes.jobs.publishing import REPORTS, ledger
+
+_MOST_LINES = 20
+
+
+def closing_lines(folder: Path = Path()) -> list[str]:
+    lines = list(map(_trouble, _rows(folder, "failures")))
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [
+            f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
+        ]
+    return lines + list(map(_precision, _rows(folder, "precision")))
+
+
+def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:
+    path = folder / REPORTS / "tables" / f"{table}.csv"
+    if table in _published_tables(folder):
+        with path.open(encoding="utf-8", newline="") as file:
+            yield from csv.DictReader(file)
+
+
+def _published_tables(folder: Path) -> set[str]:
+    return {
+        Path(name).stem for name in ledger("studies", folder).owned() if name.startswith("tables/")
+    }
+
+
+def _trouble(row: dict[str, str]) -> str:
+    where = ", ".join(filter(None, (row["scenario"], row["setting"], row["design"])))
+    who = f"{row['method']}/{row['sigma_mode']}"
+    line = (
+        f"{where}: the measure {row['measure']} of {who}" if row["measure"] else f"{where}: {who}"
+    )
+    line += f" failed on {int(row['failures']):,} and warned on {int(row['warnings']):,}"
+    line += f" of {int(row['attempts']):,} replicates"
+    line += ", so it gets no verdict." if row["unreliable"] == "True" else "."
+    for key, title in (("first_error", "First error"), ("first_warning", "First warning")):
+        if row[key]:
+            line += f"\n  {title}: {row[key]}"
+    return line
+
+
+def _precision(row: dict[str, str]) -> str:
+    target, reached = float(row["target_se"]), float(row["reached_se"] or "nan")
+    line = f"{row['scenario']}: {int(row['replicates']):,} replicates give a standard error of"
+    line += f" {reached:.2g}, for a target of {target:g}."
+    if reached > target and int(row["replicates"]) >= int(row["max_replicates"]):
+        line += " Raise max_replicates to reach it."
+    return line

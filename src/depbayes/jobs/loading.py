@@ -1,0 +1,112 @@
+"""The scores of each replicate, for a user's own analysis."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from depbayes.errors import InputError
+from depbayes.files.ledger import checksum
+from depbayes.jobs.plan import Entry, Plan
+from depbayes.jobs.provenance.receipts import Inspector
+from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.summaries import KEYS, by_size, key_columns, swept_columns
+from depbayes.options import unknown
+
+
+def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFrame:
+    """Load the value of each loss and measure in each replicate of a finished study.
+
+    Parameters
+    ----------
+    folder : path
+        Where the workflow ran. The rows are those of the config that it last ran.
+    **wanted
+        A value, or a list of values, for any column but `replicate` and `value`, such as
+        ``method="obr"`` or ``n=[20, 100]``. Only the matching scores are read. Pass a swept key
+        with dots as ``**{"prior.shift": 0.2}``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `study`, `scenario`, `setting`, `design`, `sigma_mode`, `method`, `n`,
+        `measure`, `replicate` (from 0) and `value`, and one for each swept key. A failure is NaN.
+        The means of `value` are those of `reports/tables/measures.csv`.
+
+    Raises
+    ------
+    InputError
+        If the config, or code or data of yours, has changed since the run, or nothing matches.
+    """
+    folder = Path(folder)
+    plan = Plan.read(folder).moved_to(folder)
+    inspector = Inspector(plan, folder, libraries=False)
+    for name, expected in plan.source["files"].items():
+        if Path(name).is_file() and checksum(Path(name)) != expected:
+            raise _out_of_date(folder, f"{name} has changed")
+    _check(inspector, [job.receipt for job in plan.pilots.values()])
+    totals = plan.totals(folder)
+    everything = [Results.of(plan, entry, totals, folder) for entry in plan.entries]
+    swept = list({key: None for each in everything for key in swept_columns(each.run)})
+    columns = [*KEYS, "n", "measure", "replicate", "value", *swept]
+    allowed = [column for column in columns if column not in ("replicate", "value")]
+    if strangers := [key for key in wanted if key not in allowed]:
+        raise InputError(unknown("column", strangers[0], allowed))
+    choice = {key: list(each) if _is_several(each) else [each] for key, each in wanted.items()}
+    frames = [
+        frame
+        for entry, results in zip(plan.entries, everything, strict=True)
+        for frame in _frames(entry, results, choice, inspector, totals)
+    ]
+    if not frames:
+        raise InputError(f"No scores in {folder} match {wanted}. See reports/tables/measures.csv.")
+    return pd.concat(frames, ignore_index=True).reindex(columns=columns)
+
+
+def _frames(
+    entry: Entry,
+    results: Results[Any],
+    choice: dict[str, list[Any]],
+    inspector: Inspector,
+    totals: dict[str, int],
+) -> Iterator[pd.DataFrame]:
+    run, plan = results.run, inspector.plan
+    sizes = np.array(list(dict.fromkeys(run.points)))
+    chosen = np.isin(sizes, choice.get("n", sizes))
+    for method, mode in results.files:
+        for measure, key in results.keys.items():
+            row = key_columns(results, mode, method) | {"measure": measure} | swept_columns(run)
+            matches = all(row.get(name) in choice[name] for name in choice.keys() - {"n"})
+            if not (matches and chosen.any()):
+                continue
+            batch = entry.batches[method]
+            blocks = plan.batches[batch].blocks(totals.get(entry.scenario, 0))
+            _check(
+                inspector,
+                [plan.chain_job("evaluate", batch, each, mode).receipt for each in blocks],
+            )
+            if results.trouble(method, mode, key) is None:
+                continue
+            values = np.vstack(
+                [by_size(run, part)[:, chosen] for part in results.stream(method, mode, key)]
+            )
+            numbers, n = np.meshgrid(np.arange(len(values)), sizes[chosen])
+            yield pd.DataFrame(
+                row | {"n": n.ravel(), "replicate": numbers.ravel(), "value": values.T.ravel()}
+            )
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
+def _check(inspector: Inspector, receipts: list[str]) -> None:
+    if reason := next(filter(None, map(inspector.reason, receipts)), ""):
+        raise _out_of_date(inspector.folder, reason)
+
+
+def _out_of_date(folder: Path, reason: str) -> InputError:
+    return InputError(f"The scores in {folder} are not current: {reason}. Run the workflow again.")

@@ -1,0 +1,186 @@
+"""The config keys that every study has."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+from depbayes.montecarlo.blocks import CHUNK
+from depbayes.options import Model, unknown
+
+FEWEST_REPLICATES, MOST_REPLICATES = 20, 10_000_000
+
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
+_STATEMENT = rf"({_NAME})/(\w+) < ({_NAME})/(\w+)(?: on ({_NAME}))?"
+CALL = r"\w+(\.\w+)*:\w+"
+
+
+def _matching(pattern: str, fix: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} is not allowed; {fix}")
+        return text
+
+    return AfterValidator(validate)
+
+
+def one_of(*known: str) -> AfterValidator:
+    """For a list of at least one of these names."""
+
+    def validate(names: list[str]) -> list[str]:
+        strangers = [name for name in names if name not in known]
+        if strangers or not names:
+            raise ValueError(unknown("name", "".join(strangers[:1]), known))
+        return names
+
+    return AfterValidator(validate)
+
+
+def _not_a_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise ValueError(f"{value!r} is listed twice; remove one")
+    return values
+
+
+Name = Annotated[
+    str,
+    BeforeValidator(lambda name: str(name) if type(name) is int else name),
+    _matching(_NAME, "use up to 40 letters, digits, - and _, starting with a letter or digit"),
+]
+# It comes after the limits, or the JSON Schema loses them.
+NotBoolean = BeforeValidator(_not_a_boolean)
+Count = Annotated[int, Field(ge=1), NotBoolean]
+Positive = Annotated[float, Field(gt=0)]
+Replicates = Annotated[int, Field(ge=FEWEST_REPLICATES, le=MOST_REPLICATES), NotBoolean]
+BlockSize = Annotated[int, Field(ge=1, multiple_of=CHUNK), NotBoolean]
+Distinct = AfterValidator(_distinct)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`method/mode < method/mode`, on the main loss unless it ends with `on measure`."""
+
+    left: tuple[str, str]
+    right: tuple[str, str]
+    measure: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Statement | None":
+        match = re.fullmatch(_STATEMENT, text)
+        return cls((match[1], match[2]), (match[3], match[4]), match[5]) if match else None
+
+
+def _as_pairs(value: Any) -> Any:
+    """JSON would turn the keys of an option such as `class_weight: {1: 2}` into text."""
+    if isinstance(value, list):
+        return list(map(_as_pairs, value))
+    if not isinstance(value, dict):
+        return value
+    items = {key: _as_pairs(each) for key, each in value.items()}
+    return items if all(isinstance(key, str) for key in items) else {_PAIRS: list(items.items())}
+
+
+def _from_pairs(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_from_pairs, value))
+    if not isinstance(value, dict):
+        return value
+    return {key: _from_pairs(each) for key, each in value.get(_PAIRS, value.items())}
+
+
+_PAIRS = "keys and values"
+_IN_JSON = PlainSerializer(_as_pairs, when_used="json")
+
+
+class OwnCall(Model):
+    """A function of your own. A plain `module:function` is short for `{call: module:function}`."""
+
+    call: Annotated[str, _matching(CALL, "write 'module:function'")]
+    """`module:name`, installed or beside the config. A method may be a scikit-learn estimator."""
+    options: Annotated[dict[str, Any], BeforeValidator(_from_pairs), _IN_JSON] = {}
+    """Keyword arguments for it."""
+
+
+class OwnMethod(OwnCall):
+    """A method of your own has these keys as well."""
+
+    sigma_modes: list[str] = ["estimated"]
+    """The modes that it runs in. In `known` it is handed the truth, and marked so."""
+    needs: Annotated[list[str], Distinct, AfterValidator(sorted)] = []
+    """What else to hand it, for which it is marked †: `prior` in regression, `correlation` in
+    discrimination."""
+
+
+def _or_its_call(model: type[OwnCall]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda given: {"call": given} if isinstance(given, str) else given,
+        json_schema_input_type=model | str,
+    )
+
+
+Own = Annotated[OwnCall, _or_its_call(OwnCall)]
+
+
+class Protocol(Model):
+    """Keys that a study sets for all its scenarios, and that a scenario may set for itself."""
+
+    replicates: Replicates = 500
+    """Training samples."""
+    target_se: Positive | None = None
+    """Makes `replicates` a pilot, and adds as many as it says that every method needs for this
+    standard error of the main loss, at each size or location."""
+    max_replicates: Replicates = 100_000
+    """The most that `target_se` may ask for."""
+    block_size: BlockSize = 500
+    """Replicates in the first job; later blocks double. It changes no replicate."""
+    sigma_modes: Annotated[list[str], Field(min_length=1), Distinct] = ["estimated"]
+    """What the methods are told of the noise."""
+    methods: Annotated[list[str], Distinct] = []
+    """The built-in methods. Differences are from the first."""
+    own_methods: dict[Name, Annotated[OwnMethod, _or_its_call(OwnMethod)]] = {}
+    """Your methods, by name."""
+    measures: Annotated[list[str], Distinct] = []
+    """Built-in measures, beside the main loss."""
+    own_measures: dict[Name, Own] = {}
+    """Your measures, by name."""
+
+
+class Scenario(Protocol):
+    """The keys of any scenario, in either study."""
+
+    # These cannot change a replicate, so they stay out of its fingerprint.
+    PRESENTATION: ClassVar[frozenset[str]] = frozenset(
+        {"about", "compare", "sweep", "replicates", "target_se", "max_replicates", "block_size"}
+    )
+    UNSWEPT: ClassVar[frozenset[str]] = frozenset(
+        {"about", "compare", "sweep", "target_se", "max_replicates"}
+    )
+
+    about: str = ""
+    """A sentence or two for the report."""
+    process: Own | None = None
+    """A process of your own, in place of the study's."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1), Distinct]] = {}
+    """Lists of values for other keys, such as `prior.shift` or the element `lags.0.0.0`. Every
+    combination runs, on the same draws. The first key is the horizontal axis of the figure."""
+    compare: list[
+        Annotated[
+            str, _matching(_STATEMENT, "write 'method/mode < method/mode', then any 'on measure'")
+        ]
+    ] = []
+    """Statements to judge, such as `obr/known < plugin/known`: the left has the smaller loss.
+    End one with `on MEASURE` to compare that measure."""
+
+
+class StudyConfig(Protocol):
+    """A study's section. A subclass narrows `scenarios` to its own kind."""
+
+    scenarios: Annotated[dict[Name, Any], Field(min_length=1)]

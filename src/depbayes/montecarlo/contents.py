@@ -1,0 +1,52 @@
+"""The figures that any study can have, and what a study's list of contents is made with."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ruamel.yaml import YAML
+
+from depbayes.montecarlo.contracts import FigureSpec
+from depbayes.montecarlo.run import Run
+
+R = TypeVar("R", bound=Run)
+
+_PLOTS = "depbayes.montecarlo.plots"
+
+
+def read_texts(file: Path) -> dict[str, Any]:
+    return dict(YAML(typ="safe").load(file))
+
+
+def by_scenario(runs: Sequence[R]) -> dict[str, list[R]]:
+    groups: dict[str, list[R]] = {}
+    for run in runs:
+        groups.setdefault(run.name, []).append(run)
+    return groups
+
+
+def sweep_figure(run: Run, over: str = "", kind: str = "sweep") -> FigureSpec:
+    """The main loss of a run's scenario, averaged ``over`` its points, from `STUDY_averages`.
+
+    It is drawn against the first swept key, or else against the design.
+    """
+    plot, table = f"{_PLOTS}:average_loss", f"{run.study}_averages"
+    rows, options = {"scenario": run.name}, {"measure": next(iter(run.LOSSES)), "over": over}
+    return FigureSpec(f"{run.study}_{kind}", plot, (table,), run.name, rows, options)
+
+
+def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
+    """One for each further measure of each scenario, unless it applies to no method."""
+    for name, members in by_scenario(runs).items():
+        study = members[0].study
+        for measure in dict.fromkeys(key for run in members for key in run.measure_labels):
+            built_in = members[0].MEASURES.get(measure)
+            yield FigureSpec(
+                f"{study}_measure",
+                f"{_PLOTS}:measure_plot",
+                ("measure_averages", "measures"),
+                f"{name}.{measure}",
+                {"study": study, "scenario": name, "measure": measure},
+                {"ideal": built_in.ideal if built_in else None},
+                optional=True,
+            )

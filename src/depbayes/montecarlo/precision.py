@@ -1,0 +1,79 @@
+"""`target_se`: how many replicates a scenario needs, decided once, from its pilot alone."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from depbayes.arrays import Floats
+from depbayes.files.atomic import write_text
+from depbayes.jobs.provenance.receipts import Context
+from depbayes.montecarlo.blocks import CHUNK
+from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.scores import Results
+
+# The pilot's variance is itself an estimate. At face value, half of all runs would fall short.
+_NINETY_PERCENT = 1.28
+
+
+def allocate(context: Context, scenario: str, target_se: float, most: int, file: str) -> None:
+    entries = [entry for entry in context.plan.entries if entry.scenario == scenario]
+    pilots = [Results.of(context.plan, entry, {}, Path()) for entry in entries]
+    needed = max(
+        (
+            replicates_needed(np.vstack(list(pilot.stream(*pair))), target_se)
+            for pilot in pilots
+            for pair in _reliable(pilot)
+        ),
+        default=0,
+    )
+    total = min(CHUNK * math.ceil(needed / CHUNK), most)
+    if needed <= min(pilot.run.scenario.replicates for pilot in pilots):
+        total = 0  # The pilot is enough.
+    write_text(file, json.dumps({"replicates": total, "needed": needed}))
+    context.made.append(Path(file))
+
+
+def replicates_needed(losses: Floats, target_se: float) -> int:
+    """For this standard error at every point of ``(replicates, points)``, nine times in ten."""
+    squares = Moments.of((losses - np.nanmean(losses, axis=0)) ** 2)
+    variance = squares.mean * squares.count / (squares.count - 1)
+    bound = variance + _NINETY_PERCENT * squares.standard_error
+    return math.ceil(min(float(bound.max()) / target_se / target_se, 1e15))
+
+
+def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
+    """For each scenario with a target, the largest standard error that it was left with."""
+    scenarios: dict[tuple[str, str], list[Results[Any]]] = {}
+    for results in everything:
+        if results.run.scenario.target_se:
+            scenarios.setdefault((results.run.study, results.run.name), []).append(results)
+    for (study, name), members in scenarios.items():
+        protocol = members[0].run.scenario
+        errors = [
+            float(Moments.gather(results.stream(*pair)).standard_error.max())
+            for results in members
+            for pair in _reliable(results)
+        ]
+        troubles = [results.trouble(*next(iter(results.files))) for results in members]
+        yield {
+            "study": study,
+            "scenario": name,
+            "target_se": protocol.target_se,
+            "pilot": protocol.replicates,
+            "max_replicates": protocol.max_replicates,
+            "replicates": max(trouble.attempts for trouble in troubles if trouble),
+            "reached_se": max(errors, default=math.nan),
+        }
+
+
+def _reliable(results: Results[Any]) -> Iterator[tuple[str, str]]:
+    """A method that fails often has no mean worth sharpening."""
+    for pair in results.files:
+        trouble = results.trouble(*pair)
+        if trouble and not trouble.is_unreliable:
+            yield pair

@@ -1,0 +1,184 @@
+"""A run's scores as tables: means over the replicates, with their Monte Carlo errors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from depbayes.arrays import Floats
+from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.scores import EXACT, SAMPLED, Results, weighted_sum
+from depbayes.montecarlo.sweeps import setting_label, value_label
+
+OVERALL = -1  # the point that stands for the average over points, within each replicate
+KEYS = ("study", "scenario", "setting", "design", "sigma_mode", "method")
+_TAKEN = {*KEYS, "n", "measure", "value", "value_se", "replicate", "replicates", "failures"}
+
+
+def summary(results: Results[Any], mode: str) -> pd.DataFrame:
+    """A row for each method and ``point``, `OVERALL` included.
+
+    ``difference`` is the loss minus that of the first method, on their shared successes.
+    """
+    methods = results.run.methods_in(mode)
+    frames = []
+    for method in methods:
+        common, trouble = results.common_key([method, methods[0]]), results.trouble(method, mode)
+        assert trouble is not None
+        streams = [results.stream(method, mode, key) for key in (EXACT, SAMPLED)]
+        total = Moments.gather(
+            _with_average(np.stack([exact, sampled, weighted_sum([own, -first])], axis=1))
+            for exact, sampled, first in zip(
+                *streams, results.stream(methods[0], mode, common), strict=True
+            )
+            for own in [exact if common == EXACT else sampled]
+        )
+        columns: dict[str, Any] = {"method": method}
+        columns["point"] = [*range(len(results.run.points)), OVERALL]
+        columns |= {"replicates": total.count[0], "failures": trouble.attempts - total.count[0]}
+        for index, name in enumerate((EXACT, SAMPLED, "difference")):
+            columns |= {name: total.mean[index], f"{name}_se": total.standard_error[index]}
+        columns |= {"pairs": total.count[2], "against": methods[0]}
+        columns |= {"first_error": trouble.first_error, "handed": results.run.handed(method, mode)}
+        frames.append(pd.DataFrame(columns))
+    return labelled(pd.concat(frames, ignore_index=True), results, mode)
+
+
+def with_warnings(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
+    """The last columns of a table of methods: warnings, and whether failures spoil the means."""
+    troubles = [
+        results.trouble(*pair) for pair in zip(rows["method"], rows["sigma_mode"], strict=True)
+    ]
+    return rows.assign(
+        warnings=[each.warnings for each in troubles if each],
+        first_warning=[each.first_warning for each in troubles if each],
+        unreliable=[each.is_unreliable for each in troubles if each],
+    )
+
+
+def labelled(rows: pd.DataFrame, results: Results[Any], mode: str) -> pd.DataFrame:
+    leading = {**results.identity, "sigma_mode": mode}
+    return rows.assign(**leading)[[*leading, *rows.columns]]
+
+
+def at_points(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a `summary` for each point."""
+    return rows[rows["point"] != OVERALL]
+
+
+def averages(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
+    """The rows of a `summary` that average over the points, with the sweep's first key apart."""
+    (swept, value), *rest = results.run.setting.items() or [("", "")]
+    table = rows[rows["point"] == OVERALL].drop(columns=["point", "sampled", "sampled_se"])
+    table = table.rename(columns={"exact": "loss", "exact_se": "loss_se"})
+    table = table.assign(swept=swept, value=value_label(value), rest=setting_label(dict(rest)))
+    return with_warnings(table, results)
+
+
+def by_size(run: Run, values: Floats) -> Floats:
+    """``(replicates, sizes)``: points that share a training size are averaged."""
+    points = np.array(run.points)
+    if len(set(run.points)) == len(points):
+        return values
+    return np.column_stack([values[:, points == n].mean(axis=1) for n in dict.fromkeys(points)])
+
+
+def key_columns(results: Results[Any], mode: str, method: str) -> dict[str, str]:
+    run = results.run
+    values = (run.study, run.name, setting_label(run.setting), run.design, mode, method)
+    return dict(zip(KEYS, values, strict=True))
+
+
+def swept_columns(run: Run) -> dict[str, Any]:
+    """A column for each swept key; `swept.KEY` if a fixed column has its name."""
+    return {
+        f"swept.{key}" if key in _TAKEN else key: (
+            value if isinstance(value, int | float | str) else value_label(value)
+        )
+        for key, value in run.setting.items()
+    }
+
+
+def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
+    """The tidy table of every loss and measure, at each training size."""
+    rows, swept = [], dict[str, Any]()
+    for results in everything:
+        run = results.run
+        swept |= swept_columns(run)
+        for method, mode in results.files:
+            for name, key in results.keys.items():
+                if (trouble := results.trouble(method, mode, key)) is None:
+                    continue
+                total = Moments.gather(
+                    by_size(run, part) for part in results.stream(method, mode, key)
+                )
+                cells = zip(
+                    dict.fromkeys(run.points),
+                    total.mean,
+                    total.standard_error,
+                    total.count,
+                    strict=True,
+                )
+                rows += [
+                    key_columns(results, mode, method)
+                    | {"n": n, "measure": name, "value": mean, "value_se": se}
+                    | swept_columns(run)
+                    | {"replicates": count, "failures": trouble.attempts - count}
+                    for n, mean, se, count in cells
+                ]
+    order = [*KEYS, "n", "measure", "value", "value_se", *swept, "replicates", "failures"]
+    return pd.DataFrame(rows, columns=order, dtype=object)
+
+
+def measure_averages(everything: Sequence[Results[Any]]) -> pd.DataFrame:
+    """Each further measure, averaged over the points within each replicate."""
+    columns = [*KEYS, "measure", "mean", "mean_se", "replicates", "failures", "unreliable"]
+    columns += ["handed", "swept", "value", "rest"]
+    return pd.DataFrame(_measure_averages(everything), columns=columns)
+
+
+def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
+    for results in everything:
+        run = results.run
+        (swept, value), *rest = run.setting.items() or [("", "")]
+        for method, mode in results.files:
+            for name in run.measure_labels:
+                if (trouble := results.trouble(method, mode, results.keys[name])) is None:
+                    continue
+                parts = results.stream(method, mode, results.keys[name])
+                total = Moments.gather(part.mean(axis=1) for part in parts)
+                yield key_columns(results, mode, method) | {
+                    "measure": name,
+                    "mean": float(total.mean),
+                    "mean_se": float(total.standard_error),
+                    "replicates": int(total.count),
+                    "failures": trouble.failures,
+                    "unreliable": trouble.is_unreliable,
+                    "handed": run.handed(method, mode),
+                    "swept": swept,
+                    "value": value_label(value),
+                    "rest": setting_label(dict(rest)),
+                }
+
+
+def troubles(everything: Sequence[Results[Any]]) -> Iterator[Row]:
+    """A row for each method that failed or warned, and for each measure that did on its own."""
+    for results in everything:
+        for method, mode in results.files:
+            main = results.trouble(method, mode)
+            assert main is not None
+            keys = key_columns(results, mode, method)
+            if main.failures or main.warnings:
+                yield keys | {"measure": ""} | asdict(main) | {"unreliable": main.is_unreliable}
+            for name in results.run.measure_labels:
+                own = results.trouble(method, mode, results.keys[name])
+                if own and (own.failures > main.failures or own.warnings):
+                    yield keys | {"measure": name} | asdict(own) | {"unreliable": own.is_unreliable}
+
+
+def _with_average(values: Floats) -> Floats:
+    return np.concatenate([values, values.mean(axis=-1, keepdims=True)], axis=-1)

@@ -1,0 +1,72 @@
+"""From a scenario to the scenarios that its sweep stands for."""
+
+import json
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import product
+from math import prod
+from typing import Any
+
+from depbayes.errors import InputError
+from depbayes.montecarlo.config import Scenario, StudyConfig
+from depbayes.options import config_key
+
+MOST_SETTINGS = 200
+
+
+def settings(study: StudyConfig, scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
+    """Each setting of the sweep, with the scenario at it; the study's keys fill those not set."""
+    if (count := prod(map(len, scenario.sweep.values()))) > MOST_SETTINGS:
+        raise InputError(f"sweep: has {count:,} settings; the limit is {MOST_SETTINGS}")
+    unswept = [key for key in scenario.sweep if key.split(".")[0] in scenario.UNSWEPT]
+    if unswept:
+        raise InputError(f"sweep: '{unswept[0]}' cannot be swept; remove it")
+    inherited = study.model_dump(exclude={"scenarios", *scenario.model_fields_set})
+    base = _with_lists(scenario.model_dump()) | inherited
+    for values in product(*scenario.sweep.values()):
+        given = deepcopy(base)
+        for key, value in zip(scenario.sweep, values, strict=True):
+            holder, last = _place(given, key)
+            holder[last] = deepcopy(value)
+        with config_key("sweep"):
+            varied = type(scenario).checked(given)
+        places = {key: _place(varied.model_dump(mode="json"), key) for key in scenario.sweep}
+        yield {key: holder[last] for key, (holder, last) in places.items()}, varied
+
+
+def setting_label(setting: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value_label(value)}" for key, value in setting.items())
+
+
+def value_label(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _place(scenario: dict[str, Any], key: str) -> tuple[Any, Any]:
+    """The mapping or list that holds a dotted key, and the key's last name or index in it."""
+    holder: Any = scenario
+    parts = key.split(".")
+    for depth, part in enumerate(parts):
+        above = ".".join(parts[:depth])
+        if isinstance(holder, list):
+            if not (part.isdecimal() and int(part) < len(holder)):
+                raise InputError(
+                    f"sweep: '{key}' names no element; '{above}' has {len(holder)}, counted from 0"
+                )
+        elif not isinstance(holder, dict):
+            raise InputError(
+                f"sweep: '{key}' names no key of a scenario; write '{above}' out in full first"
+            )
+        last: Any = int(part) if isinstance(holder, list) else part
+        if depth < len(parts) - 1:
+            holder = holder[last] if isinstance(holder, list) else holder.get(last)
+    return holder, last
+
+
+def _with_lists(value: Any) -> Any:
+    """Tuples become lists, so that an element can be replaced."""
+    if isinstance(value, dict):
+        return {key: _with_lists(each) for key, each in value.items()}
+    return [_with_lists(each) for each in value] if isinstance(value, list | tuple) else value

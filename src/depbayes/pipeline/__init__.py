@@ -1,1 +1,0 @@
-"""The workflow as a whole: the config, the jobs that it asks for, and what they publish."""

@@ -1,0 +1,1 @@
+"""Tables, figures, LaTeX, the report and the archive."""

@@ -1,0 +1,156 @@
+"""What a finished study needs and shows, from its config and the receipts of its jobs."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from depbayes.errors import InputError
+from depbayes.jobs.config import Source
+from depbayes.jobs.plan import Plan
+from depbayes.jobs.provenance.receipts import Receipt
+from depbayes.jobs.provenance.usage import MISSING, MODULE, Use, is_installed
+from depbayes.jobs.publishing import PARTS, REPORTS, ledger
+from depbayes.jobs.state import State
+from depbayes.options import Written
+
+Keys = tuple[Any, ...]
+
+
+@dataclass
+class Inventory:
+    """Every path is absolute. ``home`` holds the config, and the workflow ran in ``folder``."""
+
+    home: Path
+    folder: Path
+    config: dict[str, Any]
+    """Merged with its overrides, and without cases that were never run."""
+    parts: list[str] = field(default_factory=list)
+    """The studies, the cases or both."""
+    published: list[Path] = field(default_factory=list)
+    used: set[Path] = field(default_factory=set)
+    """The user's files that a job read, and the folders that it listed."""
+    module_path: list[Path] = field(default_factory=list)
+    """Where its own modules are, other than beside the config."""
+    packages: set[str] = field(default_factory=set)
+    """The installed packages that a job imported."""
+
+    def named_by(self, text: Written, keys: Keys) -> Path | None:
+        """The input that this text of the config names, if we may give it another name."""
+        path = Path(os.path.normpath(self.home / text.folder / text))
+        if "sweep" in keys:  # The tables show a swept value, so it has to stay as it is.
+            return None
+        if "options" in keys:  # Only the user's code knows where a relative name starts.
+            is_read = any(used.is_relative_to(path) for used in self.used)
+            return path if Path(text).is_absolute() and is_read else None
+        return path if os.path.isfile(path) else None  # noqa: PTH113 (any text may be here)
+
+    @property
+    def named(self) -> list[Path]:
+        return [path for text, keys in _texts(self.config) if (path := self.named_by(text, keys))]
+
+    @property
+    def inputs(self) -> set[Path]:
+        """Layout files are read with the config, so no receipt has them."""
+        swept = (self.home / text for text, keys in _texts(self.config) if "sweep" in keys)
+        return {*self.used, *self.named, *map(_plain, filter(os.path.isfile, swept))}
+
+    def renamed(self, rename: Callable[[Written, Keys], str]) -> dict[str, Any]:
+        """The config, with each text that is a value passed through ``rename``."""
+
+        def walk(value: Any, keys: Keys) -> Any:
+            if isinstance(value, dict):
+                return {key: walk(each, (*keys, key)) for key, each in value.items()}
+            if isinstance(value, list):
+                return [walk(each, keys) for each in value]
+            return rename(value, keys) if isinstance(value, Written) else value
+
+        return dict(walk(self.config, ()))
+
+
+def take_inventory(state: State) -> Inventory:
+    """Refuses a folder that is not up to date."""
+    plan, parts = state.plan, _finished_parts(state)
+    config = Source(list(map(Path, plan.source["files"])), plan.source["overrides"]).merged()
+    if "cases" not in parts:
+        config.pop("cases", None)
+    found = Inventory(Path(plan.home), state.folder, config, list(parts))
+    found.published = [state.folder / name for last in parts.values() for name in last.made]
+    places, module_folders = state.inspector.places, set()
+    for use in _uses(state, list(parts)):
+        path = _plain(next(filter(Path.exists, places.locate(use))))
+        if _is_the_users(path, plan):
+            found.used.add(path)
+            if use.anchor == MODULE:
+                module_folders.add(path.parents[use.path.count("/")])
+        elif use.anchor == MODULE:
+            found.packages.add(use.path.partition("/")[0])
+    searched = dict.fromkeys(map(_plain, plan.search_path))
+    found.module_path = [each for each in searched if each in module_folders - {found.home}]
+    if both := sorted(found.inputs.intersection(found.published)):
+        raise InputError(
+            f"{both[0]} is both a result of the study and one of its inputs. Copy it out of"
+            f" {REPORTS}/, read the copy, and run again."
+        )
+    return found
+
+
+def _finished_parts(state: State) -> dict[str, Receipt]:
+    """The last receipt of each part. Beside studies, cases count only if they are on show."""
+    parts: dict[str, Receipt] = {}
+    for part in PARTS:
+        job, reason = state.publishing(part), ""
+        if job and not (parts and not ledger(part, state.folder).entries()):
+            reason = state.inspector.reason(job.receipt)
+            if receipt := state.inspector.receipt(job.receipt):
+                parts[part] = receipt
+        if not reason and (outdated := state.outdated[part]):
+            reason = f"{REPORTS / outdated[0]} is left from an earlier config"
+        if reason:
+            target = ", with the target `cases`" if job and part == "cases" else ""
+            raise InputError(
+                f"{state.folder} is not up to date: {reason}. Run the workflow again{target}."
+            )
+    return parts
+
+
+def _uses(state: State, parts: list[str]) -> set[Use]:
+    """The files that these parts' jobs, and all jobs before them, found."""
+    plan, found, seen = state.plan, set(), set()
+    waiting = {job.receipt for job in map(state.publishing, parts) if job}
+    while waiting:
+        seen.add(name := waiting.pop())
+        waiting |= set(plan.inputs(plan.job(name), state.folder)) - seen
+        if receipt := state.inspector.receipt(name):
+            found |= {use for use in receipt.used if use.checksum != MISSING}
+    return found
+
+
+def _is_the_users(path: Path, plan: Plan) -> bool:
+    """As opposed to what comes with depbayes, with another package or with the machine."""
+    project, home = Path(plan.project), Path(plan.home)
+    if path.is_relative_to(project / "config"):  # An installed package holds our example configs.
+        return True
+    theirs = [project / REPORTS / "templates", project / "notebooks", Path(sys.prefix)]
+    theirs += [Path.home() / ".cache", Path.home() / ".matplotlib"]
+    return not is_installed(path) and not any(
+        path.is_relative_to(folder) and not home.is_relative_to(folder) for folder in theirs
+    )
+
+
+def _texts(value: Any, keys: Keys = ()) -> Iterator[tuple[Written, Keys]]:
+    if isinstance(value, Written):
+        yield value, keys
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from _texts(each, (*keys, key))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each, keys)
+
+
+def _plain(path: str | Path) -> Path:
+    """Without `..`, but with its links, since the study's code knows a file by them."""
+    return Path(os.path.normpath(path))

@@ -1,0 +1,105 @@
+"""Trying an archive before it is written: its config is planned, and its own code is run briefly.
+
+Only running can tell how code finds its data. The trial is a process of its own, in an unpacked
+copy: `python -m depbayes.publish.archive.rehearsal ORDERS`.
+"""
+
+import json
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from depbayes.errors import InputError
+from depbayes.jobs.plan import Plan, StoredRun
+from depbayes.jobs.project import project_folder
+from depbayes.jobs.provenance.receipts import VERSIONED
+from depbayes.jobs.provenance.recorder import Recorder
+from depbayes.jobs.provenance.usage import Places
+from depbayes.jobs.state import State
+from depbayes.montecarlo import chain
+from depbayes.montecarlo.blocks import Arrays, Block
+from depbayes.publish.archive.container import Members
+from depbayes.publish.archive.workspace import Workspace
+
+_TRIED = Block(0, 2)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Why the archive cannot run; or else a scenario, if any, whose scores came out otherwise."""
+
+    failure: str = ""
+    unsteady: str = ""
+
+
+def rehearse(members: Members, state: State, originals: Collection[Path]) -> Outcome:
+    """``originals`` are the inputs where the study found them, which the copy must not need."""
+    with TemporaryDirectory(prefix="depbayes-") as root:
+        workspace = Workspace.unpacked(members, Path(root))
+        orders, log = workspace.scratch / "orders.json", workspace.scratch / "log"
+        stored = [str(state.folder / file) for *_, file in _trials(state.plan)]
+        given = {"config": str(workspace.config), "originals": list(map(str, originals))}
+        orders.write_text(json.dumps(given | {"stored": stored}))
+        with log.open("wb") as file:
+            if workspace.run(__name__, orders, log=file):
+                return Outcome(**json.loads(orders.read_bytes()))
+        lines = log.read_text(errors="replace").splitlines()
+        return Outcome(failure=lines[-1] if lines else "Python crashed")
+
+
+def _perform(config: str, originals: list[str], stored: list[str]) -> Outcome:
+    recorder = Recorder(Places({"config": Path(config).parent}, []), None, VERSIONED)
+    try:
+        plan = State.planned(project_folder(), [Path(config)], []).plan
+    except InputError as error:
+        return Outcome(failure=str(error))
+    sys.path[:] = plan.search_path
+    trials = [(name, run.load(), mode) for name, run, mode, _ in _trials(plan)]
+    scores = [(name, chain.score_block(run, mode, _TRIED)) for name, run, mode in trials]
+    if outside := sorted({use.absolute for use in recorder.finish()}.intersection(originals)):
+        return Outcome(failure=f"it still reads {outside[0]}")
+    unsteady = ""
+    for (scenario, now), file in zip(scores, stored, strict=True):
+        with np.load(file) as before:
+            if failure := _new_error(now, dict(before)):
+                return Outcome(failure=failure)
+            if not _agree(now, dict(before)):
+                unsteady = unsteady or scenario
+    return Outcome(unsteady=unsteady)
+
+
+def _trials(plan: Plan) -> Iterator[tuple[str, StoredRun, str, str]]:
+    """The scenario, run and mode of all that runs own code, with the file of its first scores."""
+    for batch in plan.batches.values():
+        for folder, run in batch.runs.items() if batch.own else ():
+            for mode in batch.modes:
+                yield batch.scenario, run, mode, f"{folder}/{batch.blocks()[0]}/{mode}-scores.npz"
+
+
+def _new_error(now: Arrays, before: Arrays) -> str:
+    """The message of a failure in a replicate that did not fail in the study."""
+    for key in _scores(now):
+        if (np.isnan(now[key]) & ~np.isnan(before[key][: len(_TRIED)])).any():
+            errors = now[f"{key}.errors" if key.startswith("measure.") else "errors"]
+            return str(max(errors, key=len)) or "its scores are not finite"
+    return ""
+
+
+def _agree(now: Arrays, before: Arrays) -> bool:
+    return all(
+        np.allclose(now[key], before[key][: len(_TRIED)], rtol=1e-8, atol=0, equal_nan=True)
+        for key in _scores(now)
+    )
+
+
+def _scores(arrays: Arrays) -> list[str]:
+    return [key for key, values in arrays.items() if values.ndim == 3]
+
+
+if __name__ == "__main__":
+    orders = Path(sys.argv[1])
+    orders.write_text(json.dumps(vars(_perform(**json.loads(orders.read_bytes())))))

@@ -1,0 +1,143 @@
+"""The job `report`. Its prose is in each `texts.yaml`; every number and verdict is computed."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from depbayes.files.atomic import write_text
+from depbayes.jobs.plan import load_study
+from depbayes.jobs.provenance.receipts import Context
+from depbayes.montecarlo.contents import by_scenario, read_texts
+from depbayes.montecarlo.contracts import FigureSpec, Study
+from depbayes.montecarlo.run import Run
+from depbayes.plotting.names import Names
+from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
+from depbayes.publish.estimates import estimates
+from depbayes.publish.reading import Tables, matching
+from depbayes.publish.typesetting import typeset
+from depbayes.publish.wording import describe_scenario, sentences, verdict_columns
+
+Part = str | Picture | Listing | Verbatim
+
+
+def write_report(
+    context: Context,
+    entries: str,
+    figures: dict[str, list[dict[str, Any]]],
+    names: dict[str, dict[str, Any]],
+    width: float,
+    formats: list[str],
+    config: dict[str, Any],
+    versions: dict[str, str],
+) -> None:
+    """Write the page and the manuscript's LaTeX, and hand on the figures in these ``formats``."""
+    plan, templates = context.plan, Path(context.plan.project, "reports", "templates")
+    studies = {name: load_study(module) for name, module in plan.studies.items()}
+    for study in studies.values():
+        context.recorder.note(*Path(str(study.__file__)).parent.glob("texts.yaml"))
+    context.recorder.note(templates / "texts.yaml", templates / "page.html")
+    drawn = (plan.job(receipt).scratch for receipt in context.job.after)
+    pictures = {file.stem: file for folder in drawn for file in folder.glob("*.png")}
+    (context.scratch / "figures").mkdir(parents=True)
+    for file in (png.with_suffix(f".{suffix}") for png in pictures.values() for suffix in formats):
+        shutil.copyfile(file, context.scratch / "figures" / file.name)
+    labels = {name: Names(**fields) for name, fields in names.items()}
+    report = Report(Tables(), pictures, read_texts(templates / "texts.yaml"), labels)
+    runs = [entry.run.load() for entry in plan.entries]
+    quoted = {name: getattr(study, "QUOTED", ()) for name, study in studies.items()}
+    for name, text in typeset(estimates(report.tables, labels, quoted), width).items():
+        write_text(context.scratch / "paper" / name, text)
+    sections = [Section("Claims", list(report.claims()))]
+    for name, study in studies.items():
+        specs = [FigureSpec(**fields) for fields in figures[name]]
+        sections += report.study(study, [run for run in runs if run.study == name], specs)
+    sections.append(Section("Failures and warnings", list(report.failures())))
+    sections.append(Section("How this was made", list(report.provenance(config, versions))))
+    write_text(
+        context.scratch / "report.html", render_page(templates, report.texts["title"], sections)
+    )
+
+
+@dataclass(frozen=True)
+class Report:
+    tables: Mapping[str, pd.DataFrame]
+    pictures: Mapping[str, Path]
+    texts: Mapping[str, Any]
+    names: Mapping[str, Names]
+
+    def claims(self) -> Iterator[Part]:
+        yield from self.texts["opening"]
+        if len(self.tables["failures"]):
+            yield self.texts["some_failures"]
+        claims = self.tables["claims"]
+        if len(claims):
+            shown = claims[["statement", "contrast", "scenarios"]].join(verdict_columns(claims))
+            order = ["statement", "verdict", *shown.columns.drop(["statement", "verdict"])]
+            yield Listing(shown[order].rename(columns=str.capitalize), self.texts["claims"])
+        yield self.texts["untested"]
+
+    def study(self, study: Study, runs: list[Run], specs: list[FigureSpec]) -> Iterator[Section]:
+        text, scenarios = study.TEXTS, by_scenario(runs)
+        pictures = [
+            (spec.rows.get("scenario"), self._picture(spec, text["captions"][spec.kind]))
+            for spec in specs
+            if spec.name in self.pictures
+        ]
+        settings = pd.DataFrame(map(describe_scenario, scenarios.values()))
+        parts: list[Part] = [*text["introduction"], Listing(settings, self.texts["scenarios"])]
+        names, running = self.names[runs[0].study], {name for run in runs for name in run.methods}
+        methods = [(name, label) for name, label in names.methods.items() if name in running]
+        parts.append(Listing(pd.DataFrame(methods, columns=["Method", "In the figures"])))
+        parts += self._precision(runs[0].study)
+        parts += [picture for scenario, picture in pictures if scenario is None]
+        yield Section(text["heading"], [*parts, *study.remarks(self.tables)])
+        for name, (first, *_) in scenarios.items():
+            own = [picture for scenario, picture in pictures if scenario == name]
+            if parts := [*own, *self._findings(first)]:
+                about = first.scenario.about
+                yield Section(names.scenarios[name], [about, *parts] if about else parts)
+
+    def failures(self) -> Iterator[Part]:
+        rows = self.tables["failures"].drop(columns=["study", "unreliable"])
+        if rows.empty:
+            yield self.texts["no_failures"]
+        else:
+            yield Listing(rows.loc[:, (rows != "").any()], self.texts["failures"])
+
+    def provenance(self, config: dict[str, Any], versions: dict[str, str]) -> Iterator[Part]:
+        software = ", ".join(f"{name} {version}" for name, version in versions.items())
+        yield self.texts["provenance"].format(seed=config["seed"], versions=software)
+        yaml, text = YAML(typ="safe", pure=True), StringIO()
+        yaml.representer.sort_base_mapping_type_on_output = False
+        yaml.dump(config, text)
+        yield Verbatim("The config", text.getvalue())
+
+    def _picture(self, spec: FigureSpec, caption: str) -> Picture:
+        shown = "; ".join(
+            f"{key.replace('sigma_mode', 'Σ')} {value}"
+            for key, value in spec.rows.items()
+            if value and key != "study"
+        )
+        return Picture(self.pictures[spec.name], f"{caption} Shown: {shown}." if shown else caption)
+
+    def _precision(self, study: str) -> Iterator[Part]:
+        if "precision" in self.tables and len(
+            rows := matching(self.tables["precision"], {"study": study})
+        ):
+            met = (rows["reached_se"] <= rows["target_se"]).map({True: "yes", False: "no"})
+            yield Listing(rows.drop(columns="study").assign(met=met), self.texts["precision"])
+
+    def _findings(self, run: Run) -> Iterator[Part]:
+        rows = matching(self.tables["findings"], {"study": run.study, "scenario": run.name})
+        if len(rows):
+            yield from sentences(rows)
+            keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
+            shown = rows[["statement", *keys]].join(verdict_columns(rows))
+            shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)
+            yield Listing(shown, self.texts["findings"], folded=len(shown) > 8)

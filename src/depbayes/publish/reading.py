@@ -1,0 +1,56 @@
+"""Reading the tables back, for the figures and the report."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from depbayes.jobs.plan import WORK
+
+# The jobs read these, and never the copies in `reports/`, which someone may have edited.
+TABLES = Path(WORK, "aggregate", "studies", "tables")
+
+_TEXT = [
+    *("study", "scenario", "scenarios", "setting", "design", "method", "measure", "against"),
+    *("handed", "swept", "rest", "first_error", "first_warning", "withheld"),
+]
+
+
+class Tables(Mapping[str, pd.DataFrame]):
+    """The tables in a folder, each read on first use. Names stay text, even `1` or `NA`."""
+
+    def __init__(self, folder: Path = TABLES) -> None:
+        self._files = {file.stem: file for file in sorted(folder.glob("*.csv"))}
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            # Beside `swept`, the column `value` holds a setting; elsewhere it is a result.
+            swept = "swept" in pd.read_csv(self._files[name], nrows=0)
+            text = [*_TEXT, "value"] if swept else _TEXT
+            table = pd.read_csv(
+                self._files[name],
+                dtype=dict.fromkeys(text, str),
+                keep_default_na=False,
+                na_values=[""],
+            )
+            if swept:  # `write_csv` put an apostrophe before what looked like a formula.
+                table["value"] = table["value"].str.replace(r"^'(?=\s*[=+@-])", "", regex=True)
+            self._read[name] = table.fillna(dict.fromkeys(text, ""))
+        return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+
+def matching(table: pd.DataFrame, wanted: Mapping[str, str]) -> pd.DataFrame:
+    """The rows with these values, in those of the columns that the table has."""
+    for column in wanted.keys() & set(table.columns):
+        table = table[table[column] == wanted[column]]
+    return table

@@ -1,0 +1,206 @@
+"""What makes a result out of date. Jobs run as the workflow runs them, but without Snakemake."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import chdir
+
+import pytest
+
+from depbayes.jobs.begin import begin
+from depbayes.jobs.provenance import source
+from depbayes.jobs.state import State
+from tests.planned import PROCESS, ROOT, plan_in
+
+METHODS = """
+import importlib, sys
+from pathlib import Path
+import numpy as np
+
+HERE = Path(__file__).parent
+
+def scale():
+    return 1
+
+def guess(training, table):
+    import installed, library, package.util
+    sys.path.append(str(HERE.parent / "elsewhere"))
+    importlib.import_module("helper")
+    try:
+        import optional
+    except ImportError:
+        pass
+    np.loadtxt(HERE / "data.txt"), (HERE.parent / "above.txt").read_text()
+    list((HERE / "many").glob("*")), (HERE / "native.h5").exists()
+    with open(HERE / "calls.log", "a") as log:
+        log.write(".")
+    return lambda x: scale() * x[:, 0]
+
+def other(training):
+    return lambda x: 2 * x[:, 0]
+"""
+USED = [
+    "study/data.txt",
+    "study/package/__init__.py",
+    "study/package/util.py",
+    "study/named.bin",
+    "study/native.h5",
+    "above.txt",
+    "elsewhere/helper.py",
+    "libraries/library/__init__.py",
+    "libraries/library/inner.py",
+    "site-packages/installed.py",
+]
+
+
+def state_of(root, monkeypatch):
+    for name in ("libraries", "site-packages"):
+        monkeypatch.syspath_prepend(root / name)
+    return State(plan_in(root, root / "study" / "config.yaml"), root / "study")
+
+
+def due(state):
+    """The methods that must be computed again; the built-in ones are "s"."""
+    receipts = (name for name in state.plan.evaluations({}) if state.inspector.reason(name))
+    return {name.split("/")[3].split("-")[0].split(".")[-1] for name in receipts}
+
+
+def run_jobs(state, receipts, **options):
+    with chdir(state.folder):
+        if state.draft:
+            begin(state.draft.name, "results/.workflow/plan.json")
+        for receipt in receipts:
+            steps = [receipt.replace("evaluate", "simulate").replace("/estimated", "")]
+            if state.plan.batches[receipt.split("/")[3]].stores_fits:
+                steps.append(receipt.replace("evaluate", "fit"))
+            for step in (*steps, receipt):
+                worker = [sys.executable, "-P", "-m", "depbayes.jobs.worker", step, os.devnull]
+                subprocess.run(worker, check=True, **options)
+
+
+def write_config(study, **changes):
+    own = {
+        "guess": {"call": "mine:guess", "options": {"table": "named.bin"}},
+        "other": "mine:other",
+    }
+    scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
+    scenario |= {"methods": ["obr", "iid"], "own_methods": own} | changes
+    (study / "config.yaml").write_text(json.dumps({"regression": {"scenarios": {"s": scenario}}}))
+    return own
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    root = tmp_path_factory.mktemp("finished")
+    for name in [*USED, "study/many/1"]:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("import library.inner\n" if "y/__init__" in name else "1\n")
+    (root / "study" / "mine.py").write_text(METHODS)
+    write_config(root / "study")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        state = state_of(root, monkeypatch)
+        run_jobs(state, state.plan.evaluations({}))
+    assert (root / "study" / "calls.log").read_text() == 20 * "."
+    return root
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "a copy", copy_function=shutil.copy)
+
+
+def edit(file, old, new):
+    """Of the same size and time, so that only the content tells."""
+    before = file.stat()
+    file.write_text(file.read_text().replace(old, new))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_copy_with_reordered_methods_and_new_words_is_current(copy, monkeypatch):
+    own = write_config(copy / "study")
+    reordered = {"methods": ["iid", "obr"], "own_methods": dict(reversed(own.items()))}
+    write_config(
+        copy / "study", **reordered, about="Words.", compare=["iid/estimated < obr/estimated"]
+    )
+    (copy / "study" / "calls.log").unlink()
+    edit(copy / "study" / "mine.py", "def scale():", "# A comment.\ndef scale():")
+    assert due(state_of(copy, monkeypatch)) == set()
+
+
+@pytest.mark.parametrize("name", USED)
+def test_whatever_a_method_used_decides_for_it_alone(name, copy, monkeypatch):
+    (copy / name).write_text("2\n")
+    assert due(state_of(copy, monkeypatch)) == {"guess"}
+
+
+@pytest.mark.parametrize("name", ["many/2", "optional.py", "library.py"])
+def test_so_does_a_new_file_that_it_would_find(name, copy, monkeypatch):
+    (copy / "study" / name).write_text("1\n")
+    assert due(state_of(copy, monkeypatch)) == {"guess"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "methods"),
+    [
+        ("return 1", "return 3", {"guess"}),
+        ("2 * x", "3 * x", {"other"}),
+        ("as np", "as nq", {"guess", "other"}),
+    ],
+)
+def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
+    old, new, methods, copy, monkeypatch
+):
+    edit(copy / "study" / "mine.py", old, new)
+    assert due(state_of(copy, monkeypatch)) == methods
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(): return globals()['g' + 'h']()\ndef gh(): return 1",
+        "import pickle\ndef f(file): return pickle.load(file)()\ndef g(): return 1",
+        "def f(): return TABLE[0]()\ndef g(): return 1\nTABLE = [g]",
+        "def f(): return KNOWN[0]()\nKNOWN = []\n@KNOWN.append\ndef g(): return 1",
+        "def f(): return g()\ndef g(): return h()\ndef h(): return 1",
+        "def f(): return A().m()\nclass A:\n def m(self): return g()\ndef g(): return 1",
+    ],
+)
+def test_a_function_that_is_reached_indirectly_counts(text):
+    digests = (source.digest(each.encode(), ("f",)) for each in (text, text.replace("1", "2")))
+    assert len(set(digests)) == 2
+
+
+def test_a_truncated_score_is_due(copy, monkeypatch):
+    (scores,) = copy.glob("study/results/regression/s-*/*/*.npz")
+    scores.write_bytes(scores.read_bytes()[:99])
+    assert due(state_of(copy, monkeypatch)) == {"s"}
+
+
+def test_a_new_version_of_numpy_is_due(copy, monkeypatch):
+    plan = state_of(copy, monkeypatch).plan
+    newer = plan.model_copy(update={"versions": plan.versions | {"numpy": "99"}})
+    assert due(State(newer, copy / "study")) == {"s", "guess", "other"}
+
+
+def test_scores_belong_to_the_code_that_really_ran(copy, monkeypatch):
+    """The method is edited between the plan and its job, and the edit is then undone."""
+    planned = state_of(copy, monkeypatch)
+    edit(copy / "study" / "mine.py", "2 * x", "3 * x")
+    run_jobs(planned, [name for name in planned.plan.evaluations({}) if "other" in name])
+    assert due(state_of(copy, monkeypatch)) == set()
+    edit(copy / "study" / "mine.py", "3 * x", "2 * x")
+    assert due(state_of(copy, monkeypatch)) == {"other"}
+
+
+def test_an_edit_to_the_library_counts_only_for_the_jobs_that_load_it(copy, monkeypatch):
+    library = shutil.copytree(ROOT / "src" / "depbayes", copy / "src" / "depbayes")
+    monkeypatch.syspath_prepend(copy / "src")
+    bystanders = ["plotting/style.py", "studies/regression/verdicts.py", "spatial/field.py"]
+    for module, methods in [
+        *((name, set()) for name in bystanders),
+        ("var/ridge.py", {"s", "guess", "other"}),
+    ]:
+        (library / module).write_text((library / module).read_text() + "EDITED = True\n")
+        assert due(state_of(copy, monkeypatch)) == methods
