@@ -1,18 +1,16 @@
 """The config keys that every study has."""
 
 import re
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from depbayes.montecarlo.blocks import CHUNK
-from depbayes.options import Model, unknown
+from depbayes.montecarlo.statements import NAME, STATEMENT
+from depbayes.options import Model, described_as, unknown
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 10_000_000
 
-_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
-_STATEMENT = rf"({_NAME})/(\w+) < ({_NAME})/(\w+)(?: on ({_NAME}))?"
 CALL = r"\w+(\.\w+)*:\w+"
 
 
@@ -53,7 +51,7 @@ def _distinct(values: list[Any]) -> list[Any]:
 Name = Annotated[
     str,
     BeforeValidator(lambda name: str(name) if type(name) is int else name),
-    _matching(_NAME, "use up to 40 letters, digits, - and _, starting with a letter or digit"),
+    _matching(NAME, "use up to 40 letters, digits, - and _, starting with a letter or digit"),
 ]
 # It comes after the limits, or the JSON Schema loses them.
 NotBoolean = BeforeValidator(_not_a_boolean)
@@ -62,20 +60,6 @@ Positive = Annotated[float, Field(gt=0)]
 Replicates = Annotated[int, Field(ge=FEWEST_REPLICATES, le=MOST_REPLICATES), NotBoolean]
 BlockSize = Annotated[int, Field(ge=1, multiple_of=CHUNK), NotBoolean]
 Distinct = AfterValidator(_distinct)
-
-
-@dataclass(frozen=True)
-class Statement:
-    """`method/mode < method/mode`, on the main loss unless it ends with `on measure`."""
-
-    left: tuple[str, str]
-    right: tuple[str, str]
-    measure: str | None
-
-    @classmethod
-    def parse(cls, text: str) -> "Statement | None":
-        match = re.fullmatch(_STATEMENT, text)
-        return cls((match[1], match[2]), (match[3], match[4]), match[5]) if match else None
 
 
 def _as_pairs(value: Any) -> Any:
@@ -168,16 +152,22 @@ class Scenario(Protocol):
     """A sentence or two for the report."""
     process: Own | None = None
     """A process of your own, in place of the study's."""
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1), Distinct]] = {}
+    sweep: Annotated[
+        dict[str, Annotated[list[Any], Field(min_length=1)]] | list[dict[str, Any]],
+        described_as("a list of values for each key, or a list of settings"),
+    ] = {}
     """Lists of values for other keys, such as `prior.shift` or the element `lags.0.0.0`. Every
-    combination runs, on the same draws. The first key is the horizontal axis of the figure."""
+    combination runs, on the same draws, and the first key is the horizontal axis of the figure.
+    For keys that move together, give a list of settings: `[{a: 1, b: 1}, {a: 3, b: 3}]`."""
     compare: list[
         Annotated[
-            str, _matching(_STATEMENT, "write 'method/mode < method/mode', then any 'on measure'")
+            str,
+            _matching(STATEMENT, "write 'method/mode < method/mode [on MEASURE] [at n=SIZE]'"),
         ]
     ] = []
-    """Statements to judge, such as `obr/known < plugin/known`: the left has the smaller loss.
-    End one with `on MEASURE` to compare that measure."""
+    """Statements to judge, such as `obr/known < plugin/known`: the left method is the better one.
+    A method that runs in one mode needs no `/mode`. Add `on MEASURE` to compare that measure,
+    and then `at n=20` to judge one training size."""
 
 
 class StudyConfig(Protocol):

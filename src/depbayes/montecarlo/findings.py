@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.config import Statement
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.scores import EXACT, Results, weighted_sum
+from depbayes.montecarlo.statements import Statement
 from depbayes.montecarlo.verdicts import Contrast
 
 
@@ -49,8 +49,7 @@ def comparisons(results: Results[Any]) -> Iterator[Row]:
         if name in run.scenario.own_methods
     ]
     for text in dict.fromkeys([*run.scenario.compare, *own]):
-        statement = Statement.parse(text)
-        assert statement is not None
+        statement = run.statements.get(text) or Statement.parse(text)
         weights = {statement.left: 1.0}
         weights[statement.right] = weights.get(statement.right, 0) - 1
         key = results.keys[statement.measure] if statement.measure else EXACT

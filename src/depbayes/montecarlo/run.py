@@ -1,7 +1,7 @@
 """A run: one scenario at one setting of its sweep, with all that its jobs need to know."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,7 +10,7 @@ import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk, stream
-from depbayes.montecarlo.config import OwnCall, OwnMethod, Statement
+from depbayes.montecarlo.config import OwnCall, OwnMethod
 from depbayes.montecarlo.contracts import Cost, Formula, Measure, Method, Process, Rule
 from depbayes.montecarlo.own import (
     describe,
@@ -20,6 +20,7 @@ from depbayes.montecarlo.own import (
     new_estimator,
     wanted,
 )
+from depbayes.montecarlo.statements import Statement
 from depbayes.options import Model, config_key, unknown
 
 _CHUNK_MB = 500
@@ -123,6 +124,13 @@ class Run(Model):
         return built_in | {name: name for name in self.scenario.own_measures}
 
     @property
+    def statements(self) -> dict[str, Statement]:
+        """Those of `compare`, by their text, with every mode filled in."""
+        running = [(name, mode) for mode in self.modes for name in self.methods_in(mode)]
+        known = running, [*self.LOSSES, *self.measure_labels], self.points
+        return {text: Statement.parse(text).resolved(*known) for text in self.scenario.compare}
+
+    @property
     def own_calls(self) -> list[OwnCall]:
         scenario = self.scenario
         calls = [scenario.process, *scenario.own_methods.values(), *scenario.own_measures.values()]
@@ -173,9 +181,8 @@ class Run(Model):
                 if advice := self.lacks(need):
                     key = "methods" if name in self.METHODS else "own_methods"
                     raise InputError(f"{key}: '{name}' {advice}")
-        for key, name, known in self._compared():
-            if name not in known:
-                raise InputError("compare: " + unknown(key, name, known))
+        with config_key("compare"):
+            _ = self.statements
 
     def check_keys(self, required: Sequence[str], refused: Sequence[str]) -> None:
         """The study's process needs the ``required`` keys; a user's ignores the ``refused``."""
@@ -259,12 +266,3 @@ class Run(Model):
         placeholders = dict.fromkeys(set(asked) - own.options.keys())
         load_function(own.call, placeholders | own.options, "y", "predicted")
         return partial(load_callable(own.call), **own.options)
-
-    def _compared(self) -> Iterator[tuple[str, str, list[str]]]:
-        """Each name in the statements: its kind, itself, and the names that it may be."""
-        running = [f"{name}/{mode}" for mode in self.modes for name in self.methods_in(mode)]
-        for statement in filter(None, map(Statement.parse, self.scenario.compare)):
-            yield "method/mode", "/".join(statement.left), running
-            yield "method/mode", "/".join(statement.right), running
-            if statement.measure:
-                yield "measure", statement.measure, [*self.LOSSES, *self.measure_labels]

@@ -16,22 +16,24 @@ MOST_SETTINGS = 200
 
 def settings(study: StudyConfig, scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
     """Each setting of the sweep, with the scenario at it; the study's keys fill those not set."""
-    if (count := prod(map(len, scenario.sweep.values()))) > MOST_SETTINGS:
-        raise InputError(f"sweep: has {count:,} settings; the limit is {MOST_SETTINGS}")
-    unswept = [key for key in scenario.sweep if key.split(".")[0] in scenario.UNSWEPT]
-    if unswept:
-        raise InputError(f"sweep: '{unswept[0]}' cannot be swept; remove it")
     inherited = study.model_dump(exclude={"scenarios", *scenario.model_fields_set})
     base = _with_lists(scenario.model_dump()) | inherited
-    for values in product(*scenario.sweep.values()):
+    seen = []
+    for typed in _listed(scenario):
         given = deepcopy(base)
-        for key, value in zip(scenario.sweep, values, strict=True):
+        for key, value in typed.items():
+            if key.split(".")[0] in scenario.UNSWEPT:
+                raise InputError(f"sweep: '{key}' cannot be swept; remove it")
             holder, last = _place(given, key)
             holder[last] = deepcopy(value)
         with config_key("sweep"):
             varied = type(scenario).checked(given)
-        places = {key: _place(varied.model_dump(mode="json"), key) for key in scenario.sweep}
-        yield {key: holder[last] for key, (holder, last) in places.items()}, varied
+        places = {key: _place(varied.model_dump(mode="json"), key) for key in typed}
+        setting = {key: holder[last] for key, (holder, last) in places.items()}
+        if setting in seen:
+            raise InputError(f"sweep: {setting_label(setting)} is listed twice; remove one")
+        seen.append(setting)
+        yield setting, varied
 
 
 def setting_label(setting: dict[str, Any]) -> str:
@@ -42,6 +44,21 @@ def value_label(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _listed(scenario: Scenario) -> list[dict[str, Any]]:
+    """The settings as typed, all with their keys in one order."""
+    sweep = scenario.sweep or {}
+    count = len(sweep) if isinstance(sweep, list) else prod(map(len, sweep.values()))
+    if count > MOST_SETTINGS:
+        raise InputError(f"sweep: has {count:,} settings; the limit is {MOST_SETTINGS}")
+    if isinstance(sweep, dict):
+        return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+    keys = dict.fromkeys(key for setting in sweep for key in setting)
+    for number, setting in enumerate(sweep, start=1):
+        if missing := [key for key in keys if key not in setting]:
+            raise InputError(f"sweep: setting {number} has no '{missing[0]}'; give each every key")
+    return [{key: setting[key] for key in keys} for setting in sweep]
 
 
 def _place(scenario: dict[str, Any], key: str) -> tuple[Any, Any]:

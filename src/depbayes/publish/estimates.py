@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from depbayes.montecarlo.config import Statement
 from depbayes.montecarlo.contracts import Row, TableSpec
+from depbayes.montecarlo.statements import STATEMENT, Statement
 from depbayes.plotting.names import HANDED, UNRELIABLE, Names, mode_label
 from depbayes.publish.reading import matching
 from depbayes.publish.typesetting import SOME_FAILED, Estimate, Place
@@ -159,7 +159,8 @@ class _Study:
 
     def _words(self, text: str) -> str:
         """A statement, with each `method/mode` by its label."""
-        if statement := Statement.parse(text):
+        if re.fullmatch(STATEMENT, text):
+            statement = Statement.parse(text)
             label = self.names.measures[statement.measure] if statement.measure else ""
             text = "{}/{} beats {}/{}".format(*statement.left, *statement.right)
             ending = f" on {label}" if label else ""

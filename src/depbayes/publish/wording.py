@@ -1,12 +1,13 @@
 """Results and scenarios put into words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from depbayes.montecarlo.config import Statement
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.statements import STATEMENT, Statement
 from depbayes.montecarlo.verdicts import CONFIDENCE, NO_VERDICT, TOO_CLOSE
 
 _VERBS = {TOO_CLOSE: f"is {TOO_CLOSE}", NO_VERDICT: f"gets {NO_VERDICT}"}
@@ -45,14 +46,14 @@ def describe_scenario(runs: Sequence[Run]) -> dict[str, str]:
     designs = ", ".join(dict.fromkeys(each.design for each in runs))
     replicates = f"{scenario.replicates:,}" + (", as a pilot" if scenario.target_se else "")
     row = {"Scenario": run.name, **run.describe(), "Designs": designs}
-    row |= {"Replicates": replicates, "Swept": ", ".join(scenario.sweep)}
+    row |= {"Replicates": replicates, "Swept": ", ".join(run.setting)}
     return {column: text for column, text in row.items() if text}
 
 
 def _in_words(text: str) -> str:
-    statement = Statement.parse(text)
-    if statement is None:
+    if not re.fullmatch(STATEMENT, text):
         return text
+    statement = Statement.parse(text)
     left, right = (f"{method} (Σ {mode})" for method, mode in (statement.left, statement.right))
     verb = f"has a smaller {statement.measure} than" if statement.measure else "beats"
     return f"{left} {verb} {right}"
