@@ -6,7 +6,8 @@ from scipy import stats
 
 from depbayes.montecarlo import summaries
 from depbayes.montecarlo.blocks import CHUNK, schedule
-from depbayes.montecarlo.findings import calibrations, comparisons, contrast
+from depbayes.montecarlo.contrasts import contrast
+from depbayes.montecarlo.findings import calibrations, comparisons
 from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.precision import replicates_needed
 from tests.planned import LATTICE, PROCESS, losses, results_of
@@ -30,6 +31,16 @@ def test_moments_of_blocks_are_those_of_the_whole(seed):
     total = Moments.gather(np.split(values, np.sort(rng.integers(0, 200, 12))))
     np.testing.assert_allclose(total.mean, np.nanmean(values, axis=0), rtol=1e-14)
     np.testing.assert_allclose(total.standard_error, stats.sem(values, nan_policy="omit"))
+    third = stats.moment(values, 3, nan_policy="omit") / total.count**2
+    np.testing.assert_allclose(total.skewness, third / total.standard_error**3, atol=1e-8)
+
+
+def test_huge_values_have_finite_moments():
+    values = np.random.default_rng(0).exponential(size=(60, 1)) * np.logspace(-3, 0, 60)[:, None]
+    small, huge = (Moments.gather(np.split(scale * values, 3)) for scale in (1, 1e300))
+    assert huge.mean == pytest.approx(1e300 * values.mean())
+    assert huge.standard_error == pytest.approx(1e300 * stats.sem(values))
+    assert huge.skewness == pytest.approx(small.skewness)
 
 
 @pytest.mark.parametrize(("replicates", "largest"), [(1, 50), (500, 10**6), (12_345, 3_050)])
@@ -148,7 +159,8 @@ def test_measures_have_rows_where_they_apply_and_can_be_compared(tmp_path):
     assert list(rows["value"]) == pytest.approx(known.mean(axis=0))
     assert list(rows["value_se"]) == pytest.approx(stats.sem(known))
     paired, impossible = comparisons(results[1])
-    assert paired["estimate"] == pytest.approx((known - estimated).mean())
+    distances = [np.abs(each.mean(axis=0) - 0.9).mean() for each in (known, estimated)]
+    assert paired["estimate"] == pytest.approx(distances[0] - distances[1])
     assert (impossible["verdict"], impossible["withheld"]) == (
         "no verdict",
         "iid gives no distribution",
@@ -161,3 +173,9 @@ def test_a_pilot_asks_for_enough_nine_times_in_ten_and_not_many_more():
     needed = np.array([replicates_needed(pilot, 0.02) for pilot in pilots])
     assert stats.binomtest(int((needed >= 10_000).sum()), 1000, 0.9).pvalue > 1e-3
     assert np.median(needed) < 11_000
+
+
+def test_a_pilot_serves_its_noisiest_point():
+    pilot = np.random.default_rng(0).normal(0, [0.1, 3, 1], (20_000, 3))
+    assert replicates_needed(pilot, 0.03) == pytest.approx((3 / 0.03) ** 2, rel=0.05)
+    assert replicates_needed(1e200 * pilot, 3e198) == replicates_needed(pilot, 0.03)

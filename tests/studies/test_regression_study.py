@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -110,6 +112,7 @@ def test_the_claims_are_their_literal_contrasts(tmp_path):
         (folder := tmp_path / str(order)).mkdir()
         results += results_of("regression", SMALL | changes, folder)
         risks.append([losses(results[-1].run, mode) for mode in ("known", "estimated")])
+    results[1] = replace(results[1], run=results[1].run.updated(name="second"))
     gains = [(sum(r["obr"] - r["plugin"] for r in each) / 2).mean(axis=1) for each in risks]
     costs = [(k["obr"] + k["plugin"] - e["obr"] - e["plugin"]) / 2 for k, e in risks]
     literal = {

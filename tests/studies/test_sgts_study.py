@@ -12,7 +12,7 @@ from depbayes.studies import sgts
 from depbayes.studies.sgts.curves import curve_arrays
 from depbayes.studies.sgts.optimised import search_labels
 from depbayes.studies.sgts.rates import run_rates
-from depbayes.studies.sgts.verdicts import theorem_verdict
+from depbayes.studies.sgts.verdicts import theorem_cells, theorem_verdict
 from tests.planned import LATTICE, losses, plan_of, results_of, run_of
 from tests.reference.draws import assert_mean_is
 
@@ -169,7 +169,8 @@ def test_a_wrong_term_fails_the_theorem(wrong, monkeypatch):
     small = {"sides": [4, 6], "times": [1, 4], "deltas": [0.5, 2], "ranges": [1], "ar": [0]}
     run = run_of("sgts", LATTICE)
     monkeypatch.setattr("depbayes.spatial.rates.approximate_error", planted)
-    assert theorem_verdict(curve_arrays(run, **small)["theorem/ratios"])["verdict"] == "fails"
+    verdict = theorem_verdict(theorem_cells({"s": curve_arrays(run, **small)}))
+    assert verdict["verdict"] == "fails" and "n=16, T=" in verdict["fails_at"]
 
 
 def test_the_measures_are_scikit_learns():

@@ -11,7 +11,8 @@ from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.config import Name, Scenario, StudyConfig
 from depbayes.montecarlo.contents import by_scenario, sweep_figure
 from depbayes.montecarlo.contracts import Cost, Measure, Method, Outcome
-from depbayes.montecarlo.findings import claim, contrast
+from depbayes.montecarlo.contrasts import contrast
+from depbayes.montecarlo.findings import claim
 from depbayes.montecarlo.summaries import averages, summary
 
 TEXTS = {

@@ -1,59 +1,64 @@
-"""Paired contrasts between methods, and the verdicts on the statements of a config."""
+"""The rows of `findings.csv` and `claims.csv`: statements, with their verdicts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from depbayes.arrays import Floats
+from depbayes.montecarlo import verdicts
 from depbayes.montecarlo.contracts import Row
-from depbayes.montecarlo.scores import EXACT, Results, weighted_sum
-from depbayes.montecarlo.statements import Statement
-from depbayes.montecarlo.verdicts import Contrast
+from depbayes.montecarlo.contrasts import contrast, difference, each_point
+from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.scores import EXACT, Results
+from depbayes.montecarlo.statements import Statement, pair_name
+from depbayes.montecarlo.sweeps import keys_that_matter, setting_label
+
+_CLAIM = ["claim", "statement", "contrast", "scenarios", *verdicts.COLUMNS, "drawn"]
+_COMPARED = ["method", "sigma_mode", "against", "against_mode", "measure", "best", "over"]
+_FINDING = ["study", "scenario", "setting", "design", "statement"]
 
 
-def contrast(
-    results: Results[Any],
-    weights: Mapping[tuple[str, str], float],
-    key: str = EXACT,
-    *,
-    points: Floats | None = None,
-    minus: float = 0.0,
-) -> Contrast:
-    """A weighted sum of the losses of (method, mode) pairs, formed within each replicate.
+def claims_table(claims: Iterable[Row]) -> pd.DataFrame:
+    return pd.DataFrame(claims, columns=_CLAIM).astype({"replicates_needed": "Int64"})
 
-    ``points`` weighs the points, by default to their mean. A replicate counts only if no method
-    failed on it, and a method that fails on more than 1% of them withholds the verdict.
+
+def findings_table(everything: Sequence[Results[Any]], of_studies: Iterable[Row]) -> pd.DataFrame:
+    """The comparisons and calibrations of every run, and then the studies' own findings.
+
+    A finding that a swept key does not change has one row, whose `setting` leaves that key out.
     """
-    if key == EXACT:
-        key = results.common_key([method for method, _ in weights])
-    if points is None:
-        points = np.full(len(results.run.points), 1 / len(results.run.points))
-    streams = [results.stream(method, mode, key) for method, mode in weights]
-    parts = [
-        weighted_sum([weight * part for weight, part in zip(weights.values(), each, strict=True)])
-        @ points
-        for each in zip(*streams, strict=True)
-    ]
-    reasons = (_reason_to_withhold(results, method, mode, key) for method, mode in weights)
-    return Contrast.of(np.hstack(parts) - minus, "; ".join(filter(None, reasons)))
+    rows = [row for each in everything for row in (*comparisons(each), *calibrations(each))]
+    rows += of_studies
+    sweeps: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+    for run in (each.run for each in everything):
+        sweeps.setdefault((run.study, run.name), {})[setting_label(run.setting)] = run.setting
+    repeats: dict[tuple[str, str, str, str], dict[str, Row]] = {}
+    for row in rows:
+        same = row["study"], row["scenario"], row.get("design", ""), row["statement"]
+        repeats.setdefault(same, {})[row["setting"]] = row
+    for (study, scenario, *_), by_setting in repeats.items():
+        settings = sweeps[study, scenario]
+        outcomes = [repr(by_setting.get(label, {}) | {"setting": ""}) for label in settings]
+        keys = keys_that_matter([*settings.values()], outcomes)
+        for label, row in by_setting.items():
+            row["setting"] = setting_label({key: settings[label][key] for key in keys})
+    table = pd.DataFrame(
+        rows, columns=[*_FINDING, *verdicts.COLUMNS, *_COMPARED, "in_config", "drawn"]
+    )
+    return table.drop_duplicates(_FINDING).astype({"replicates_needed": "Int64"})
 
 
 def comparisons(results: Results[Any]) -> Iterator[Row]:
     """The scenario's statements, and each own method against the first method of its mode."""
     run = results.run
-    own = [
-        f"{name}/{mode} < {run.methods_in(mode)[0]}/{mode}"
-        for mode in run.modes
-        for name in run.methods_in(mode)[1:]
-        if name in run.scenario.own_methods
-    ]
-    for text in dict.fromkeys([*run.scenario.compare, *own]):
-        statement = run.statements.get(text) or Statement.parse(text)
-        weights = {statement.left: 1.0}
-        weights[statement.right] = weights.get(statement.right, 0) - 1
-        key = results.keys[statement.measure] if statement.measure else EXACT
-        yield finding(results, text, contrast(results, weights, key).is_negative())
+    statements = dict(run.statements)
+    for mode in run.modes:
+        first, *others = ((name, mode) for name in run.methods_in(mode))
+        for pair in (pair for pair in others if pair[0] in run.scenario.own_methods):
+            if (statement := Statement(pair, first)) not in statements.values():
+                statements[f"{pair_name(*pair)} < {pair_name(*first)}"] = statement
+    for text, statement in statements.items():
+        yield finding(results, text, _compared(results, statement))
 
 
 def calibrations(results: Results[Any]) -> Iterator[Row]:
@@ -64,20 +69,25 @@ def calibrations(results: Results[Any]) -> Iterator[Row]:
             continue
         for method, mode in results.files:
             if results.trouble(method, mode, key):
-                text = (
-                    f"the {name} of {method}/{mode} is within {measure.margin} of {measure.ideal}"
-                )
+                who = pair_name(method, mode)
+                text = f"the {name} of {who} is within {measure.margin} of {measure.ideal}"
                 found = contrast(results, {(method, mode): 1}, key)
-                yield finding(results, text, found.is_within(measure.margin, measure.ideal))
+                about = {"method": method, "sigma_mode": mode, "measure": name}
+                about |= {"best": f"{measure.ideal:g}", "over": points_in_words(found.parts)}
+                yield finding(results, text, found.is_within(measure.margin, measure.ideal) | about)
 
 
 def finding(results: Results[Any], statement: str, verdict: Row) -> Row:
-    return {"study": results.run.study, **results.identity, "statement": statement, **verdict}
+    """A row of `findings.csv`, about one run."""
+    run = results.run
+    about = {"in_config": statement in run.scenario.compare, "drawn": getattr(run, "drawn", "")}
+    return {"study": run.study, **results.identity, "statement": statement, **about, **verdict}
 
 
 def claim(
     name: str, statement: str, measure: str, used: Sequence[Results[Any]], verdict: Row
 ) -> Row:
+    """A row of `claims.csv`, about all the runs that were ``used``."""
     scenarios = ", ".join(dict.fromkeys(results.run.name for results in used))
     return {
         "claim": name,
@@ -88,10 +98,28 @@ def claim(
     }
 
 
-def _reason_to_withhold(results: Results[Any], method: str, mode: str, key: str) -> str:
-    trouble = results.trouble(method, mode, key)
-    if trouble is None:
-        return f"{method} gives no distribution"
-    if trouble.is_unreliable:
-        return f"{method} failed on {trouble.failures:,} of {trouble.attempts:,} replicates"
-    return ""
+def points_in_words(points: Mapping[str, Any]) -> str:
+    """The names of `each_point`, as `n = 20, 50`, `9 sizes from n = 20 to 100` or `4 locations`."""
+    sizes = [name.removeprefix("n=") for name in points if name.startswith("n=")]
+    if len(sizes) > 4:
+        return f"{len(sizes)} sizes from n = {sizes[0]} to {sizes[-1]}"
+    return f"n = {', '.join(sizes)}" if sizes else f"{len(points)} locations"
+
+
+def _compared(results: Results[Any], statement: Statement) -> Row:
+    """The verdict, and the columns that say what was compared."""
+    left, right, keys = statement.left, statement.right, results.keys
+    key = keys[statement.measure] if statement.measure else EXACT
+    if key == EXACT:
+        key = results.common_key([left[0], right[0]])
+    measure = next(name for name in keys if keys[name] == key)
+    best, points = _best(results.run, measure), each_point(results.run, statement.size)
+    found = difference(results, left, right, key, points, None if isinstance(best, str) else best)
+    about = *left, *right, measure, best if isinstance(best, str) else f"{best:.15g}"
+    verdict = found.is_positive() if best == "high" else found.is_negative()
+    return verdict | dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))
+
+
+def _best(run: Run, measure: str) -> str | float:
+    ideal = run.MEASURES[measure].ideal if measure in run.MEASURES else None
+    return "low" if ideal is None else ideal

@@ -1,4 +1,7 @@
-"""Means and their Monte Carlo errors, gathered block by block."""
+"""Means and their Monte Carlo errors, gathered block by block.
+
+Every standard error of a table, a verdict or a target precision is computed here.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,38 +12,85 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 
+_DIVERGED = 1e8
+
 
 @dataclass(frozen=True)
 class Moments:
-    """The count, mean and sum of squared deviations of the replicates that are not NaN."""
+    """The first three moments of the replicates that are not NaN.
+
+    They are kept in multiples of ``unit``, a power of two near the largest value, so that the
+    squares and cubes of a diverging loss do not overflow.
+    """
 
     count: Ints
-    centre: Floats
-    squares: Floats
+    unit: Floats
+    mean_in_units: Floats
+    sum_sq_dev: Floats
+    sum_cubed_dev: Floats
 
     @classmethod
     def of(cls, replicates: Floats) -> "Moments":
         """Over the first axis."""
-        count = np.count_nonzero(~np.isnan(replicates), axis=0)
-        centre = np.nansum(replicates, axis=0) / np.maximum(count, 1)
-        return cls(np.asarray(count), centre, np.nansum((replicates - centre) ** 2, axis=0))
+        present = ~np.isnan(replicates)
+        count, values = np.asarray(present.sum(axis=0)), np.where(present, replicates, 0)
+        unit = np.ldexp(0.5, np.frexp(np.abs(values).max(axis=0, initial=1))[1])
+        values = values / unit
+        mean = values.sum(axis=0) / np.maximum(count, 1)
+        deviations = (values - mean) * present
+        squares = deviations**2
+        return cls(count, unit, mean, squares.sum(axis=0), (squares * deviations).sum(axis=0))
 
     @classmethod
     def gather(cls, blocks: Iterable[Floats]) -> "Moments":
         return reduce(add, map(cls.of, blocks))
 
     def __add__(self, other: "Moments") -> "Moments":
-        count, gap = self.count + other.count, other.centre - self.centre
+        """The moments of both sets of replicates together."""
+        count, unit = self.count + other.count, np.maximum(self.unit, other.unit)
+        first, second = (each._in_units(unit) for each in (self, other))
         share = other.count / np.maximum(count, 1)
-        squares = self.squares + other.squares + gap**2 * self.count * share
-        return Moments(count, self.centre + gap * share, squares)
+        mean = first.mean_in_units + share * (second.mean_in_units - first.mean_in_units)
+        squares, cubes = np.zeros_like(mean), np.zeros_like(mean)
+        for part in (first, second):
+            shift = part.mean_in_units - mean
+            squares += part.sum_sq_dev + part.count * shift**2
+            cubes += part.sum_cubed_dev + 3 * shift * part.sum_sq_dev + part.count * shift**3
+        return Moments(count, unit, mean, squares, cubes)
 
     @property
     def mean(self) -> Floats:
-        return np.where(self.count > 0, self.centre, np.nan)
+        return np.where(self.count > 0, self.mean_in_units * self.unit, np.nan)
 
     @property
     def standard_error(self) -> Floats:
+        return self._error_in_units * self.unit
+
+    @property
+    def skewness(self) -> Floats:
+        """Of the mean's distribution, which is that of one replicate over √count."""
+        scale = (self.count * self._error_in_units) ** 3
+        return self.sum_cubed_dev / np.where(scale > 0, scale, np.inf)
+
+    @property
+    def _error_in_units(self) -> Floats:
         return np.sqrt(
-            self.squares / np.where(self.count > 1, self.count * (self.count - 1), np.nan)
+            self.sum_sq_dev / np.where(self.count > 1, self.count * (self.count - 1), np.nan)
         )
+
+    def _in_units(self, unit: Floats) -> "Moments":
+        ratio = self.unit / unit
+        sums = self.sum_sq_dev * ratio**2, self.sum_cubed_dev * ratio**3
+        return Moments(self.count, unit, self.mean_in_units * ratio, *sums)
+
+
+def count_diverged(values: Floats) -> int:
+    """The rows of ``(replicates, points)`` with a value past 10⁸, and 10⁸ times the median.
+
+    A mean then says nothing of the other replicates.
+    """
+    sizes = np.abs(values[~np.isnan(values).any(axis=1)]) / _DIVERGED
+    if not (sizes > 1).any():
+        return 0
+    typical = np.maximum(_DIVERGED * np.median(sizes, axis=0), 1)
+    return int((sizes > typical).any(axis=1).sum())

@@ -13,7 +13,7 @@ from depbayes.files.atomic import write_text
 from depbayes.jobs.provenance.receipts import Context
 from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.contracts import Row
-from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.moments import Moments, count_diverged
 from depbayes.montecarlo.scores import Results
 
 # The pilot's variance is itself an estimate. At face value, half of all runs would fall short.
@@ -40,10 +40,12 @@ def allocate(context: Context, scenario: str, target_se: float, most: int, file:
 
 def replicates_needed(losses: Floats, target_se: float) -> int:
     """For this standard error at every point of ``(replicates, points)``, nine times in ten."""
-    squares = Moments.of((losses - np.nanmean(losses, axis=0)) ** 2)
+    pilot = Moments.of(losses)
+    squares = Moments.of(((losses - pilot.mean) / pilot.unit) ** 2)
     variance = squares.mean * squares.count / (squares.count - 1)
-    bound = variance + _NINETY_PERCENT * squares.standard_error
-    return math.ceil(min(float(bound.max()) / target_se / target_se, 1e15))
+    sd_bound = pilot.unit * np.sqrt(variance + _NINETY_PERCENT * squares.standard_error)
+    ratio = float(sd_bound.max()) / target_se
+    return math.ceil(min(ratio * ratio, 1e15))
 
 
 def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
@@ -72,8 +74,12 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
 
 
 def _reliable(results: Results[Any]) -> Iterator[tuple[str, str]]:
-    """A method that fails often has no mean worth sharpening."""
+    """The methods that the target applies to: not one that fails often, or that diverges."""
     for pair in results.files:
         trouble = results.trouble(*pair)
-        if trouble and not trouble.is_unreliable:
+        if (
+            trouble
+            and not trouble.is_unreliable
+            and not any(map(count_diverged, results.stream(*pair)))
+        ):
             yield pair

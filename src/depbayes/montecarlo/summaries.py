@@ -60,6 +60,15 @@ def with_warnings(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
     )
 
 
+def with_draws(table: pd.DataFrame, everything: Sequence[Results[Any]]) -> pd.DataFrame:
+    """A table of designs gets the column `drawn`: what in its row is one random draw."""
+    if "design" not in table or "drawn" in table:
+        return table
+    drawn = {tuple(each.identity.values()): getattr(each.run, "drawn", "") for each in everything}
+    runs = zip(table["scenario"], table["setting"], table["design"], strict=True)
+    return table.assign(drawn=[drawn.get(run, "") for run in runs])
+
+
 def labelled(rows: pd.DataFrame, results: Results[Any], mode: str) -> pd.DataFrame:
     leading = {**results.identity, "sigma_mode": mode}
     return rows.assign(**leading)[[*leading, *rows.columns]]

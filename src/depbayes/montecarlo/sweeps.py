@@ -1,7 +1,7 @@
 """From a scenario to the scenarios that its sweep stands for."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import product
 from math import prod
@@ -34,6 +34,25 @@ def settings(study: StudyConfig, scenario: Scenario) -> Iterator[tuple[dict[str,
             raise InputError(f"sweep: {setting_label(setting)} is listed twice; remove one")
         seen.append(setting)
         yield setting, varied
+
+
+def keys_that_matter(
+    settings: Sequence[Mapping[str, Any]], outcomes: Sequence[Hashable]
+) -> list[str]:
+    """The swept keys, without those that change no outcome. Each setting has one outcome."""
+    keys = list(settings[0])
+    if len(settings) > 1 and len(set(outcomes)) == 1:
+        return []
+
+    def labels(kept: Sequence[str]) -> list[str]:
+        return [setting_label({key: setting[key] for key in kept}) for setting in settings]
+
+    for key in settings[0]:
+        others = [each for each in keys if each != key]
+        fewer = labels(others)
+        if len(set(zip(fewer, outcomes, strict=True))) == len(set(fewer)) < len(set(labels(keys))):
+            keys = others
+    return keys
 
 
 def setting_label(setting: dict[str, Any]) -> str:

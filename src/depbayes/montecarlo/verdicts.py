@@ -1,14 +1,14 @@
-"""Verdicts on claims, computed from a contrast and its Monte Carlo error."""
+"""Verdicts on statements, computed from a contrast and its Monte Carlo error."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from depbayes.arrays import Floats
+from depbayes.montecarlo.moments import Moments
 
 CONFIDENCE = 0.99
 POWER = 0.8
@@ -16,98 +16,169 @@ MOST_FAILURES = 0.01
 FEWEST_FOR_A_VERDICT = 50
 # A sample that has missed the long tail understates its skewness as well as its mean and spread.
 SKEW_SAFETY = 3
-HOLDS, FAILS, TOO_CLOSE, NO_VERDICT = "holds", "fails", "too close to call", "no verdict"
+# Among many sizes or locations, some sample misses its tail by far. Their t has this share of the
+# degrees of freedom, which matters only with few replicates.
+_FREEDOM_OF_A_PART = 0.2
+HOLDS, FAILS, MIXED = "holds", "fails", "mixed"
+TOO_CLOSE, NO_VERDICT = "too close to call", "no verdict"
 COLUMNS = (
     *("estimate", "se", "lower", "upper", "replicates", "verdict", "replicates_needed"),
-    *("failures", "withheld"),
+    *("failures", "withheld", "holds_at", "fails_at"),
 )
+
+Verdict = dict[str, Any]  # a value for each of the `COLUMNS`
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A mean over independent replicates.
+    """An estimate that a statement is about, with its Monte Carlo error.
 
     Attributes
     ----------
-    third
-        The third central moment of the estimate.
+    skewness
+        Of the estimate's distribution.
     failures
         The replicates that were lost, because a method in the contrast failed on them.
     withheld
         Why it supports no verdict, if it does not.
     simulated
-        False if more replicates would not sharpen it, as with the scrambles of an integral.
+        False if more replicates would not reduce its error, as with the scrambles of an integral.
+    bias_bound
+        How far the estimate may be biased. It widens the interval on both sides.
+    parts
+        The same contrast at each size or location that it averages over, by name.
     """
 
     estimate: float
     se: float
     replicates: int
-    third: float = 0.0
+    skewness: float = 0.0
     failures: int = 0
     withheld: str = ""
     simulated: bool = True
+    bias_bound: float = 0.0
+    parts: Mapping[str, "Contrast"] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, values: Floats, withheld: str = "") -> "Contrast":
-        """Of one value for each replicate; NaN is a failure."""
-        sound = values[~np.isnan(values)]
-        count, failures = len(sound), len(values) - len(sound)
-        if count < FEWEST_FOR_A_VERDICT:
-            withheld = withheld or f"a verdict needs {FEWEST_FOR_A_VERDICT} replicates"
-        if count < 2:
-            return cls(math.nan, math.nan, count, 0.0, failures, withheld)
-        se = float(sound.std(ddof=1)) / math.sqrt(count)
-        third = float(np.mean((sound - sound.mean()) ** 3)) / count**2
-        return cls(float(sound.mean()), se, count, third, failures, withheld)
+    def of_columns(cls, moments: Moments) -> list["Contrast"]:
+        """One for the mean of each column of replicates."""
+        too_few = f"a verdict needs {FEWEST_FOR_A_VERDICT} replicates"
+        columns = moments.mean, moments.standard_error, moments.count, moments.skewness
+        return [
+            cls(mean, se, count, skewness, withheld=too_few if count < FEWEST_FOR_A_VERDICT else "")
+            for mean, se, count, skewness in zip(*(each.tolist() for each in columns), strict=True)
+        ]
+
+    @classmethod
+    def of(cls, values: Floats) -> "Contrast":
+        """The mean of one value for each replicate; NaN is a failure."""
+        (found,) = cls.of_columns(Moments.of(values[:, None]))
+        return replace(found, failures=len(values) - found.replicates)
 
     @classmethod
     def of_scrambles(cls, estimates: Floats) -> "Contrast":
         """Each is a mean of many points and so nearly normal: a few are enough."""
-        return replace(cls.of(estimates), third=0.0, withheld="", simulated=False)
+        return replace(cls.of(estimates), skewness=0.0, withheld="", simulated=False)
 
     @classmethod
-    def combine(cls, parts: Sequence["Contrast"], weights: Sequence[float] = ()) -> "Contrast":
-        """A weighted sum, by default the mean, of contrasts that share no draws."""
-        weighted = list(zip(weights or [1 / len(parts)] * len(parts), parts, strict=True))
-        return cls(
-            sum(weight * part.estimate for weight, part in weighted),
-            math.hypot(*(weight * part.se for weight, part in weighted)),
-            min(part.replicates for part in parts),
-            sum(weight**3 * part.third for weight, part in weighted),
-            sum(part.failures for part in parts),
-            "; ".join(dict.fromkeys(part.withheld for part in parts if part.withheld)),
+    def pooled(cls, named: Mapping[str, "Contrast"]) -> "Contrast":
+        """The mean of contrasts that share no draws. It has all their parts."""
+        parts = {
+            ", ".join(filter(None, (name, place))): part
+            for name, each in named.items()
+            for place, part in each._parts_or_whole.items()
+        }
+        return replace(_weighted_sum([*named.values()], [1 / len(named)] * len(named)), parts=parts)
+
+    def __sub__(self, other: "Contrast") -> "Contrast":
+        """For contrasts that share no draws. The difference has the parts that both have."""
+        parts = {
+            name: self.parts[name] - other.parts[name] for name in self.parts if name in other.parts
+        }
+        return replace(_weighted_sum([self, other], [1, -1]), parts=parts)
+
+    def interval(self, tests: int = 1) -> tuple[float, float]:
+        """The t interval, lengthened on the side of the longer tail by a Cornish–Fisher term.
+
+        As one of several ``tests``, it has Bonferroni's correction.
+        """
+        freedom = (self.replicates - 1) * (
+            _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
         )
+        t = float(stdtrit(max(freedom, 1), 1 - (1 - CONFIDENCE) / (2 * tests)))
+        extra = SKEW_SAFETY * self.skewness * (2 * t**2 + 1) / 6
+        below, above = ((t + max(side * extra, 0)) * self.se + self.bias_bound for side in (-1, 1))
+        return self.estimate - below, self.estimate + above
+
+    def is_negative(self) -> Verdict:
+        return self.is_between(-math.inf, 0.0)
+
+    def is_positive(self) -> Verdict:
+        return self.is_between(0.0, math.inf)
+
+    def is_between(self, low: float, high: float) -> Verdict:
+        """The verdict on the average; `MIXED` if it, or a part, clearly holds and another fails."""
+        verdict, by_part = self._judge(low, high), self._judge_parts(low, high)
+        if {HOLDS, FAILS} <= {verdict, *by_part.values()}:
+            verdict = MIXED
+        return self._columns(verdict, by_part, self._replicates_needed(low, high))
+
+    def is_within(self, margin: float, of: float = 0.0) -> Verdict:
+        """The verdict on "every part is closer to ``of`` than ``margin``".
+
+        All parts must pass for it to hold, so only a failure is corrected for their number.
+        """
+        bounds = of - margin, of + margin
+        by_part = self._judge_parts(*bounds)
+        doubtful = [part for part in self._parts_or_whole.values() if part._judge(*bounds) != HOLDS]
+        verdict = FAILS if FAILS in by_part.values() else TOO_CLOSE if doubtful else HOLDS
+        needed = max((part._replicates_needed(*bounds) for part in doubtful), default=0)
+        return self._columns(verdict, by_part, needed)
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """The t interval, stretched on the side of the longer tail by a Cornish–Fisher term."""
-        t = float(stdtrit(max(self.replicates - 1, 1), (1 + CONFIDENCE) / 2))
-        skewness = self.third / self.se**3 if self.se**3 > 0 else 0.0
-        stretch = SKEW_SAFETY * skewness * (2 * t**2 + 1) / 6
-        below, above = t + max(-stretch, 0), t + max(stretch, 0)
-        return self.estimate - below * self.se, self.estimate + above * self.se
+    def _parts_or_whole(self) -> Mapping[str, "Contrast"]:
+        return self.parts or {"": self}
 
-    def is_negative(self) -> dict[str, Any]:
-        """The columns of a verdict on "this is below zero"."""
-        return self._is_between(-math.inf, 0.0)
+    def _judge(self, low: float, high: float, tests: int = 1) -> str:
+        lower, upper = self.interval(tests)
+        if low < lower and upper < high:
+            return HOLDS
+        return FAILS if upper < low or high < lower else TOO_CLOSE
 
-    def is_within(self, margin: float, of: float = 0.0) -> dict[str, Any]:
-        """The columns of a verdict on "this is closer to ``of`` than ``margin``"."""
-        return self._is_between(of - margin, of + margin)
+    def _judge_parts(self, low: float, high: float) -> dict[str, str]:
+        parts = self._parts_or_whole
+        return {name: part._judge(low, high, len(parts)) for name, part in parts.items()}
 
-    def _is_between(self, low: float, high: float) -> dict[str, Any]:
-        lower, upper = self.interval
-        if self.withheld:
-            verdict = NO_VERDICT
-        elif low < lower and upper < high:
-            verdict = HOLDS
-        else:
-            verdict = FAILS if upper < low or high < lower else TOO_CLOSE
-        room = min(abs(self.estimate - low), abs(self.estimate - high))
-        needed = None
-        if verdict == TOO_CLOSE and self.simulated and room > 0 and self.se > 0:
-            z = float(ndtri((1 + CONFIDENCE) / 2) + ndtri(POWER))
-            exact = self.replicates * (z * self.se / room) ** 2
-            needed = max(int(float(f"{min(exact, 1e15):.2g}")), 2 * self.replicates)
-        values = (self.estimate, self.se, lower, upper, self.replicates, verdict, needed)
-        return dict(zip(COLUMNS, (*values, self.failures, self.withheld), strict=True))
+    def _replicates_needed(self, low: float, high: float) -> int:
+        """To settle it with probability `POWER`, if the estimate is the truth; 0 if none would."""
+        distance = min(abs(self.estimate - low), abs(self.estimate - high))
+        if not (self.simulated and distance > 0 and self.se > 0):
+            return 0
+        z = float(ndtri((1 + CONFIDENCE) / 2) + ndtri(POWER))
+        ratio = min((z * self.se + self.bias_bound) / distance, 1e8)
+        return max(int(float(f"{min(self.replicates * ratio**2, 1e15):.2g}")), 2 * self.replicates)
+
+    def _columns(self, verdict: str, by_part: Mapping[str, str], needed: int) -> Verdict:
+        verdict = NO_VERDICT if self.withheld else verdict
+        named = by_part if len(by_part) > 1 and verdict not in (HOLDS, NO_VERDICT) else {}
+        places = (
+            "; ".join(name for name in named if named[name] == side) for side in (HOLDS, FAILS)
+        )
+        advice = needed if needed and verdict == TOO_CLOSE else None
+        values = (self.estimate, self.se, *self.interval(), self.replicates, verdict, advice)
+        return dict(zip(COLUMNS, (*values, self.failures, self.withheld, *places), strict=True))
+
+
+def _weighted_sum(terms: Sequence[Contrast], weights: Sequence[float]) -> Contrast:
+    """Of independent contrasts, without their parts."""
+    weighted = list(zip(weights, terms, strict=True))
+    se = math.hypot(*(weight * term.se for weight, term in weighted))
+    return Contrast(
+        sum(weight * term.estimate for weight, term in weighted),
+        se,
+        min(term.replicates for term in terms),
+        sum((weight * term.se / se) ** 3 * term.skewness for weight, term in weighted) if se else 0,
+        sum(term.failures for term in terms),
+        "; ".join(dict.fromkeys(term.withheld for term in terms if term.withheld)),
+        bias_bound=sum(abs(weight) * term.bias_bound for weight, term in weighted),
+    )

@@ -1,0 +1,158 @@
+"""Statements about methods whose true ranking is known: y is standard normal, whatever x is."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks.verdicts import share_called_nearer
+from depbayes.errors import InputError
+from depbayes.montecarlo import precision
+from depbayes.montecarlo.findings import findings_table
+from depbayes.montecarlo.sweeps import keys_that_matter
+from tests.planned import PROCESS, losses, plan_of, results_of
+
+HERE = "tests.montecarlo.test_findings"
+WHITE = {"lags": [], "noise_cov": [1, 1], "sizes": [8, 150], "replicates": 100, "test_points": 200}
+WHITE |= {"sigma_modes": ["estimated"], "methods": ["iid"]}
+
+
+def normal(training, mean=0.0, sd=1.0, large_mean=None, large_sd=None):
+    if len(training.y) > 100:
+        mean, sd = large_mean or mean, large_sd or sd
+    return lambda x: (np.full(len(x), mean), sd)
+
+
+def erratic(training, value):
+    """On a few of the small samples."""
+    wild = len(training.y) < 100 and training.y[0] > 1.5
+    return lambda x: np.full(len(x), float(value) if wild else 0.0)
+
+
+def own(function="normal", **options):
+    return {"call": f"{HERE}:{function}", "options": options}
+
+
+@pytest.fixture(scope="module")
+def white(tmp_path_factory):
+    methods = {
+        "right": own(),
+        "low": own(mean=-1.5, sd=0.5),
+        "swinging": own(mean=0.5, large_mean=-0.5),
+        "uneven": own(sd=0.78, large_sd=6),
+        "flat": own(mean=0.25),
+        "huge": own("erratic", value=1e120),
+        "broken": own("erratic", value="nan"),
+    }
+    compare = [f"low < right on {measure}" for measure in ("bias", "coverage", "width")]
+    compare += ["right < swinging on bias", "right < right on bias", "flat < iid"]
+    compare += [f"{name} < iid at n={n}" for name in ("flat", "broken") for n in (8, 150)]
+    scenario = {"own_methods": methods, "measures": ["bias", "coverage", "width"]}
+    scenario |= {"compare": compare}
+    (results,) = results_of("regression", WHITE | scenario, tmp_path_factory.mktemp("white"))
+    return results, findings_table([results], []).set_index("statement")
+
+
+@pytest.mark.parametrize(
+    ("statement", "verdict", "fails_at"),
+    [
+        ("low < right on bias", "fails", "n=8; n=150"),
+        ("low < right on coverage", "fails", "n=8; n=150"),
+        ("low < right on width", "holds", ""),
+        ("right < swinging on bias", "holds", ""),
+        ("right < right on bias", "too close to call", ""),
+        ("flat < iid", "mixed", "n=150"),
+        ("flat < iid at n=8", "holds", ""),
+        ("flat < iid at n=150", "fails", ""),
+        ("broken < iid at n=8", "no verdict", ""),
+        ("broken < iid at n=150", "holds", ""),
+        ("the coverage of right/estimated is within 0.02 of 0.9", "holds", ""),
+        ("the coverage of uneven/estimated is within 0.02 of 0.9", "fails", "n=8; n=150"),
+    ],
+)
+def test_a_verdict_is_the_truth(white, statement, verdict, fails_at):
+    assert list(white[1].loc[statement, ["verdict", "fails_at"]]) == [verdict, fails_at]
+
+
+def test_a_finding_says_what_was_compared_and_is_not_repeated(white):
+    results, table = white
+    columns = ["method", "against", "measure", "best", "over"]
+    assert list(table.loc["flat < iid", columns]) == ["flat", "iid", "mse", "low", "n = 8, 150"]
+    assert list(table.loc["low < right on coverage", columns[2:4]]) == ["coverage", "0.9"]
+    assert "flat/estimated < iid/estimated" not in table.index
+    assert table["in_config"].sum() == len(results.run.scenario.compare)
+
+
+def test_estimates_are_the_literal_differences(white):
+    results, table = white
+    run = results.run.changed(measures=["bias"])
+    errors, bias = (losses(run, "estimated", key) for key in ("sampled", "measure.bias"))
+    gaps = (errors["flat"] - errors["iid"])[:, 1]
+    found = table.loc["flat < iid at n=150"]
+    assert (found["estimate"], found["se"]) == pytest.approx((gaps.mean(), stats.sem(gaps)))
+    right, swinging = (np.abs(bias[name].mean(axis=0)).mean() for name in ("right", "swinging"))
+    assert table.loc["right < swinging on bias", "estimate"] == pytest.approx(right - swinging)
+
+
+def test_a_diverging_method_has_a_finite_error_no_verdict_and_no_say_in_the_precision(white):
+    results, table = white
+    wild = sum((part[:, 0] > 1e200).sum() for part in results.stream("huge", "estimated"))
+    found = table.loc["huge/estimated < iid/estimated"]
+    assert found["withheld"] == f"huge diverged on {wild} of 100 replicates" and wild > 1
+    assert found["verdict"] == "no verdict" and 1e237 < found["se"] < found["estimate"]
+    sound = [pair for pair in results.files if pair[0] not in ("huge", "broken")]
+    worst = max(stats.sem(np.vstack(list(results.stream(*pair)))).max() for pair in sound)
+    targeted = replace(results, run=results.run.changed(target_se=0.5))
+    assert next(precision.reached([targeted]))["reached_se"] == pytest.approx(worst)
+
+
+def test_a_noisy_method_at_the_ideal_is_not_called_further_from_it():
+    trials = 200
+    scores = np.random.default_rng(0).normal(size=(trials, 2, 50, 12)) * [[[1]], [[0.01]]]
+    wrong = round(trials * share_called_nearer(scores, [0, 0]))
+    assert stats.binomtest(wrong, trials, 0.01, "greater").pvalue > 0.05
+    assert share_called_nearer(scores[:20], [0.5, 0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"compare": ["obr < iid"]}, "'obr' runs in several Σ modes; write obr/known or obr/est"),
+        ({"compare": ["obr/known < iid at n=21"]}, "n=21 is not a training size here; use one of"),
+        ({"compare": ["obr/known < idd"]}, "unknown method/mode 'idd'"),
+        ({"compare": ["obr/known > iid"]}, "write 'method/mode < method/mode"),
+        ({"sweep": [{"order": 1, "regime": "continuation"}, {"order": 2}]}, "2 has no 'regime'"),
+        ({"sweep": [{"order": 1}, {"order": 1}]}, "order=1 is listed twice"),
+        ({"sweep": {"order": [1, 1]}}, "order=1 is listed twice"),
+        ({"sweep": [1, 2]}, "sweep: must be a list of values for each key, or a list of settings"),
+    ],
+)
+def test_a_mistake_in_a_statement_or_sweep_is_named(keys, message):
+    with pytest.raises(InputError, match=message):
+        plan_of("regression", PROCESS | keys)
+
+
+def test_what_a_swept_key_does_not_touch_is_stored_and_judged_once(tmp_path):
+    first, second = "own_methods.a.options.mean", "own_methods.b.options.mean"
+    scenario = WHITE | {"sizes": [8], "own_methods": {"a": own(), "b": own(), "c": own(mean=1)}}
+    scenario |= {"sweep": {first: [0.1, 2], second: [0.2, 3]}, "compare": ["a < b"]}
+    results = results_of("regression", scenario, tmp_path)
+    stored = {
+        name: len({each.files[name, "estimated"][0] for each in results})
+        for name in ("iid", "a", "b", "c")
+    }
+    assert stored == {"iid": 1, "a": 2, "b": 2, "c": 1}
+    settings = findings_table(results, []).groupby("statement")["setting"].agg(list)
+    assert settings["c/estimated < iid/estimated"] == [""]
+    assert settings["b/estimated < iid/estimated"] == [f"{second}=0.2", f"{second}=3"]
+    assert len(settings["a < b"]) == 4
+
+
+def test_listed_settings_move_together():
+    sweep = [{"prior.shift": 1, "order": 1}, {"order": 3, "prior.shift": 3}]
+    runs = [entry.run.load() for entry in plan_of("regression", PROCESS | {"sweep": sweep}).entries]
+    assert [(run.scenario.prior.shift, run.order) for run in runs] == [(1, 1), (3, 3)]
+    assert [list(run.setting) for run in runs] == 2 * [["prior.shift", "order"]]
+    assert keys_that_matter(sweep, "xy") == ["prior.shift", "order"]
+    assert keys_that_matter(sweep, "xx") == []
