@@ -3,8 +3,12 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+
+from depbayes.publish.archive.comparison import Change, compare_all
+from tests.workflow.running import published, reproduce
 
 REPORTS = Path(os.environ.get("DEPBAYES_REPORTS", ""))
 
@@ -22,6 +26,18 @@ def test_the_simulated_numbers_are_those_of_version_0_1():
     assert [regression["loss"].sum(), sgts["loss"].sum()] == pytest.approx(
         [2.23205520653, 4.66314593498], rel=1e-9
     )
+
+
+def test_an_older_processor_gives_the_same_tables_to_rounding(tmp_path, monkeypatch):
+    features = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
+    monkeypatch.setenv("NPY_DISABLE_CPU_FEATURES", " ".join(features))
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
+    reproduce(tmp_path, None, "--config", "notebooks=false")
+    found = compare_all(
+        *(published(out, ("tables", "paper")) for out in (REPORTS.parent, tmp_path))
+    )
+    assert "sgts_theorem.csv" in found
+    assert not [each for table in found.values() for each in table if each.change > Change.ROUNDING]
 
 
 def test_the_tutorials_keep_their_figures():

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.error_rates import CovarianceNoise, Geometry, approximate_error, bayes_error
-from depbayes.spatial.expected_error import ErrorDraws, expected_error
+from depbayes.spatial.expected_error import ErrorDraws, expected_error, expected_excess
 from depbayes.spatial.network import Network, krige
 from depbayes.spatial.priors import inverse_distance_prior
 
@@ -46,3 +46,29 @@ def test_reference_values(row):
     exact = expected_error(geometry, delta, prior, draws)
     # The reference is itself a simulation, with a standard error of about 1e-4.
     assert abs(exact.value[0] - eer) < 4 * np.hypot(exact.standard_error[0], 1e-4)
+
+
+def large_network(stations, times, *, known, nudge=1.0):
+    kriging, prior = halves(6, 2, (1.5, 2.5))
+    rho, *terms = vars(Geometry.of(kriging)).values()
+    geometry = Geometry(rho * nudge, *(term * 36 / stations for term in terms))
+    freedom = None if known else stations - 2
+    return geometry, prior, ErrorDraws.draw(np.random.default_rng(0), times, freedom, stations)
+
+
+@pytest.mark.parametrize(("times", "known"), [(1, True), (1, False), (12, True), (12, False)])
+@pytest.mark.parametrize("delta", [0.5, 3])
+def test_the_excess_is_the_eer_minus_the_bayes_error(times, known, delta):
+    """With 10⁵ stations the subtraction still has eight digits."""
+    geometry, prior, draws = large_network(10**5, times, known=known)
+    eer, bayes = expected_error(geometry, delta, prior, draws), bayes_error(geometry, delta, prior)
+    excess = expected_excess(geometry, delta, prior, draws)
+    assert excess == pytest.approx(eer.estimates[0] - bayes, rel=1e-8, abs=0)
+
+
+def test_the_excess_keeps_its_digits_where_a_subtraction_would_lose_them():
+    def excess(nudge):
+        geometry, prior, draws = large_network(10**8, 1, known=True, nudge=nudge)
+        return expected_excess(geometry, 0.1, prior, draws)
+
+    assert excess(1 + 1e-15) == pytest.approx(excess(1.0), rel=1e-10, abs=0)

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from depbayes.spatial.error_rates import approximate_error
+from depbayes.spatial.error_rates import approximate_excess
 from depbayes.spatial.labelling import improve_labels
 from depbayes.studies import sgts
 from depbayes.studies.sgts.curves import curve_arrays
@@ -164,11 +164,11 @@ def test_the_lemma_and_the_theorem_over_the_whole_grid(tmp_path):
 def test_a_wrong_term_fails_the_theorem(wrong, monkeypatch):
     def planted(geometry, separation, prior, times, noise):
         geometry, times, noise = wrong(geometry, times, noise)
-        return approximate_error(geometry, separation, prior, times, noise)
+        return approximate_excess(geometry, separation, prior, times, noise)
 
     small = {"sides": [4, 6], "times": [1, 4], "deltas": [0.5, 2], "ranges": [1], "ar": [0]}
     run = run_of("sgts", LATTICE)
-    monkeypatch.setattr("depbayes.spatial.rates.approximate_error", planted)
+    monkeypatch.setattr("depbayes.studies.sgts.theorem.approximate_excess", planted)
     verdict = theorem_verdict(theorem_cells({"s": curve_arrays(run, **small)}))
     assert verdict["verdict"] == "fails" and "n=16, T=" in verdict["fails_at"]
 

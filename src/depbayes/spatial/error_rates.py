@@ -186,6 +186,18 @@ def approximate_error(
     array
         As computed: it can pass 1, and it is NaN at Δ = 0.
     """
+    excess = approximate_excess(geometry, separation, prior, times, covariance_noise)
+    return np.asarray(bayes_error(geometry, separation, prior) + excess)
+
+
+def approximate_excess(
+    geometry: Geometry,
+    separation: Floats | float,
+    prior: Floats,
+    times: int,
+    covariance_noise: CovarianceNoise,
+) -> Floats:
+    """The term that (7) adds to the Bayes error. The arguments are `approximate_error`'s."""
     delta, gamma = geometry.conditional(separation), prior_log_odds(prior)
     with np.errstate(divide="ignore", invalid="ignore"):
         tilt = gamma / delta**2
@@ -201,5 +213,5 @@ def approximate_error(
             + covariance_noise.across * delta
         )
         density = np.exp(-((delta / 2 + gamma / delta) ** 2) / 2) / np.sqrt(2 * np.pi)
-        error = bayes_error(geometry, separation, prior) + prior[..., 0] * density * braces / 2
-    return np.where(np.isinf(gamma), 0.0, np.where(delta > 0, error, np.nan))
+        excess = prior[..., 0] * density * braces / 2
+    return np.where(np.isinf(gamma), 0.0, np.where(delta > 0, excess, np.nan))

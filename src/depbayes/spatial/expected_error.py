@@ -18,6 +18,7 @@ from depbayes.spatial.priors import prior_log_odds
 SCRAMBLES = 16
 POINTS = 128
 _VALUES_IN_CACHE = 2**14
+_GAUSS_LEGENDRE = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))  # on [0, 1]
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,44 @@ def expected_error(
     return ExpectedError(estimates.reshape(*scalars[0].shape, -1))
 
 
+def expected_excess(
+    geometry: Geometry, separation: float, prior: Floats, draws: ErrorDraws
+) -> Floats:
+    """EER − Bayes error at one location of a very large network, for each scramble.
+
+    Subtracting the two rates would lose most digits. A rule errs with the probability
+    π₁Φ(−m − s) + π₂Φ(s − m), so we integrate that function's derivative instead, along the short
+    line from the Bayes rule's (m, s) to each draw's.
+    """
+    delta, gamma = geometry.conditional(separation), prior_log_odds(prior)
+    noise = np.sqrt(geometry.difference_variance)
+    slope = geometry.covariance / geometry.difference_variance
+    kappa_less_1 = np.expm1(-np.log1p(geometry.centre_variance - slope * geometry.covariance) / 2)
+    d1, d2, length, _, t = _estimated_rule(draws, delta, noise, slope, gamma)
+    size = length * draws.stretch
+    cosine_less_1 = (draws.turn * d2 - d2**2 / (d1 + length) - length * (draws.stretch - 1)) / size
+    m, s = delta / 2, gamma / delta
+    dm = m * (kappa_less_1 + (1 + kappa_less_1) * cosine_less_1)
+    ds = (1 + kappa_less_1) * t / size - s
+    linear, square, total = 2 * (m * ds + s * dm), 2 * dm * ds, dm + ds
+    excess = np.zeros(len(dm))
+    for step, weight in _GAUSS_LEGENDRE:
+        odds_less_1 = np.expm1(step * (linear + step * square))  # π₂φ(s − m) / π₁φ(m + s) − 1
+        density = np.exp((m + s + step * total) ** 2 / -2)
+        excess += weight * np.vecdot(density, (ds - dm) * odds_less_1 - 2 * dm)
+    return np.asarray(prior[..., 0] * excess / (dm.shape[-1] * np.sqrt(2 * np.pi)))
+
+
+def _estimated_rule(
+    draws: ErrorDraws, delta: Floats, noise: Floats, slope: Floats, gamma: Floats
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """d₁, d₂, D, hDw and tDw."""
+    d1, d2 = delta + noise * draws.along, noise * draws.across
+    squared = d1 * d1 + d2 * d2
+    h = delta * (d1 + draws.turn * d2)
+    return d1, d2, np.sqrt(squared), h, gamma * draws.scale - slope * (squared - h)
+
+
 def _integrate(
     draws: ErrorDraws,
     delta: Floats,
@@ -175,11 +214,8 @@ def _integrate(
     gamma: Floats,
     first_prior: Floats,
 ) -> Floats:
-    d1, d2 = delta + noise * draws.along, noise * draws.across
-    squared = d1 * d1 + d2 * d2
-    shrink = kappa / (np.sqrt(squared) * draws.stretch)
-    h = delta * (d1 + draws.turn * d2)
-    t = gamma * draws.scale - slope * (squared - h)
+    *_, length, h, t = _estimated_rule(draws, delta, noise, slope, gamma)
+    shrink = kappa / (length * draws.stretch)
     h /= 2
     first, second = ndtr(-shrink * (t + h)).mean(axis=-1), ndtr(shrink * (t - h)).mean(axis=-1)
     return np.asarray(first_prior[..., 0] * first + (1 - first_prior[..., 0]) * second)

@@ -1,6 +1,8 @@
 """`depbayes verify`: running an archived study again, and judging its tables."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -9,17 +11,33 @@ from depbayes.files.atomic import remove
 from depbayes.jobs.project import project_folder
 from depbayes.jobs.publishing import PARTS, REPORTS, ledger
 from depbayes.publish.archive import versions
-from depbayes.publish.archive.comparison import TABLES, Agreement, Finding, compare_all
-from depbayes.publish.archive.container import INPUTS, Manifest, Members, read_zip
+from depbayes.publish.archive.comparison import (
+    ONLY_NEW,
+    ONLY_OLD,
+    TABLES,
+    Change,
+    Difference,
+    compare_all,
+    share_an_estimate,
+)
+from depbayes.publish.archive.container import INPUTS, Manifest, Members, read_archive
 from depbayes.publish.archive.workspace import Workspace
 
 _LOG = "verify.log"
-_LINES_SHOWN = 30
+_LINES_SHOWN, _DIFFERENCES_SHOWN = 30, 5
+_AGREEMENT = {
+    Change.NONE: "identical",
+    Change.ROUNDING: "equal to rounding",
+    Change.NEGLIGIBLE: "equal within a twentieth of their Monte Carlo error",
+    Change.LAYOUT: "laid out differently",
+    Change.WORDING: "worded differently",
+    Change.VERDICT: "judged differently",
+}
 
 
-def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], None]) -> Agreement:
-    """The worst agreement of any table. Everything is written in ``out``, or a new folder here."""
-    members = read_zip(archive)
+def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], None]) -> bool:
+    """Whether the rerun confirms the archive. It runs in ``out``, or in a new folder here."""
+    members = read_archive(archive)
     manifest = Manifest.of(members)
     say(f"The checksums of all {len(members) - 1} files in {archive} match.")
     out = _new_folder(archive, out)
@@ -32,16 +50,39 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     say("\n  ".join(["These versions differ:", *changed]) if changed else "No version differs.")
     say(f"Running the study in {out}. Its progress is in {out / _LOG}.")
     published = {name: each for name, each in members.items() if name.startswith(f"{REPORTS}/")}
-    findings = compare_all(published, _rerun(workspace, cores))
-    say("\n".join(_report(findings)))
+    rerun = _rerun(workspace, cores)
+    found = compare_all(published, rerun)
+    # Another version may word, judge and lay out the same estimates in its own way.
+    other_version = versions.is_other_depbayes(manifest.versions)
+    if other_version and manifest.versions.get("depbayes") == "0.2.0":
+        found = {name: [_allowing_for_0_2(name, each) for each in found[name]] for name in found}
+    numbers_only = other_version and share_an_estimate(published, rerun)
+    failing = Change.NUMBER if numbers_only else Change.LAYOUT
+    verified = all(each.change < failing for table in found.values() for each in table)
+    say("\n".join(_report(found, failing)))
+    if other_version and not verified:
+        say("Another version of depbayes made the archive. Try the one in its requirements.txt.")
     say(f"The new results are in {out / manifest.folder / REPORTS}.")
-    return max(findings.values()).agreement
+    return verified
+
+
+def _allowing_for_0_2(table: str, difference: Difference) -> Difference:
+    """Version 0.2.0 lost all but four decimals of the theorem's ratios to rounding."""
+    is_ratio = table.endswith("/sgts_theorem.csv") or "/theorem/" in difference.row
+    is_number = difference.change == Change.NUMBER and math.isfinite(difference.errors)
+    if is_ratio and is_number and abs(float(difference.old) - float(difference.new)) < 1e-4:
+        return replace(difference, change=Change.ROUNDING)
+    return difference
 
 
 def _new_folder(archive: Path, out: Path | None) -> Path:
     if out is None:
         endings = (f"-{number}" if number > 1 else "" for number in count(1))
-        names = (Path(f"{archive.stem}-verified{ending}") for ending in endings)
+        whole = archive.resolve()
+        # Within an unzipped archive, the new folder would count as an addition to it.
+        place = whole.parent if Path.cwd().is_relative_to(whole) else Path()
+        stem = whole.name if archive.is_dir() else archive.stem
+        names = (place / f"{stem}-verified{ending}" for ending in endings)
         out = next(name for name in names if not (name.exists() or name.is_symlink()))
     elif out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Choose a new folder.")
@@ -66,18 +107,45 @@ def _rerun(workspace: Workspace, cores: str) -> Members:
     return {name: (workspace.folder / name).read_bytes() for name in names}
 
 
-def _report(findings: Mapping[str, Finding]) -> Iterator[str]:
-    for name, finding in findings.items():
-        yield f"  {name}: {finding.agreement!s}"
-        if finding.where:
-            yield f"    {finding.where}"
-    name, worst = max(findings.items(), key=lambda item: item[1])
-    if worst.agreement == Agreement.IDENTICAL:
-        yield f"Verified: all {len(findings)} tables are identical."
+def _report(found: Mapping[str, list[Difference]], failing: Change) -> Iterator[str]:
+    """A line for each table with its main differences, and then the verdict."""
+    worst = {name: max(each, default=Difference()) for name, each in found.items()}
+    for name, differences in found.items():
+        change = worst[name].change
+        yield f"  {name}: {'different' if change >= failing else _AGREEMENT[change]}"
+        listed = [each for each in differences if Change.NEGLIGIBLE < each.change < failing]
+        if change and worst[name] not in listed:
+            yield f"    {_described(worst[name])}"
+        verdicts = [each for each in listed if each.is_verdict]
+        others = [each for each in listed if not each.is_verdict]
+        yield from (f"    {_described(each)}" for each in verdicts + others[:_DIFFERENCES_SHOWN])
+        if len(others) > _DIFFERENCES_SHOWN:
+            yield f"    and {len(others) - _DIFFERENCES_SHOWN:,} more"
+    name = max(worst, key=worst.__getitem__)
+    change = worst[name].change
+    if change >= failing:
+        different = sum(each.change >= failing for each in worst.values())
+        yield f"Not verified: different in {different} of {len(found)} tables."
+    elif change > Change.NEGLIGIBLE:
+        reworded = sum(each.change > Change.NEGLIGIBLE for each in worst.values())
+        yield (
+            "Verified: the estimates that both versions report agree. This version words, judges or"
+            f" lays out {reworded} of the {len(found)} tables differently, as listed above."
+        )
+        if any((each.old, each.new) == ONLY_OLD for table in found.values() for each in table):
+            yield "What is only in the archive was not checked."
         return
-    if worst.agreement == Agreement.EQUAL_TO_ROUNDING:
-        yield f"Verified: the {len(findings)} tables are equal to rounding."
     else:
-        different = sum(each.agreement == Agreement.DIFFERENT for each in findings.values())
-        yield f"Not verified: different in {different} of {len(findings)} tables."
-    yield f"The worst is in {name}, {worst.where}."
+        tables = f"{'the' if change else 'all'} {len(found)} tables"
+        yield f"Verified: {tables} are {_AGREEMENT[change]}."
+    if change:
+        yield f"The worst is in {name}, {_described(worst[name])}."
+
+
+def _described(difference: Difference) -> str:
+    old, new = difference.old, difference.new
+    if (old, new) in (ONLY_OLD, ONLY_NEW):
+        return f"{difference.place}: only in the {'archive' if (old, new) == ONLY_OLD else 'rerun'}"
+    apart = f", {difference.errors:.2g} standard errors apart"
+    text = f"{difference.place}: {old!r} in the archive, {new!r} in the rerun"
+    return text + apart if 0 < difference.errors < math.inf else text

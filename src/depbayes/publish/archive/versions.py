@@ -46,6 +46,10 @@ def differences(archived: Mapping[str, str]) -> list[str]:
     ]
 
 
+def is_other_depbayes(archived: Mapping[str, str]) -> bool:
+    return any(archived[name] != _version(name) for name in archived.keys() & {"depbayes", SOURCE})
+
+
 def _installed(names: Iterable[str]) -> dict[str, str]:
     return {name: _version(name) for name in names}
 

@@ -1,4 +1,4 @@
-"""An unpacked archive, and running Python in it so that nothing is written elsewhere."""
+"""An unpacked archive, and running Python in it so that nothing is left elsewhere."""
 
 import os
 import site
@@ -6,14 +6,15 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from depbayes.publish.archive.container import Manifest, Members
 
 _SCRATCH = ".scratch"
 # Python, Snakemake, matplotlib and most other libraries keep their caches and settings by these.
-_WRITTEN_TO = (
-    *("HOME", "TMPDIR", "MPLCONFIGDIR", "JOBLIB_TEMP_FOLDER"),
+_CACHE_VARIABLES = (
+    *("HOME", "MPLCONFIGDIR"),
     *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
 )
 
@@ -50,10 +51,12 @@ class Workspace:
     def run(self, module: str, *arguments: object, log: IO[bytes]) -> bool:
         """Run `python -m module` where the workflow runs. Returns whether it succeeded."""
         call = [sys.executable, "-P", "-m", module, *map(str, arguments)]
-        environment = self._environment()
-        return not subprocess.call(
-            call, cwd=self.folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+        # Not in our own folder: joblib needs a path in ASCII, and a socket needs a short one.
+        with TemporaryDirectory(prefix="depbayes-", ignore_cleanup_errors=True) as temporary:
+            env = self._environment() | dict.fromkeys(["TMPDIR", "JOBLIB_TEMP_FOLDER"], temporary)
+            return not subprocess.call(
+                call, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
     def _environment(self) -> dict[str, str]:
         # A Snakemake profile could send the jobs to a cluster, or take results from a cache.
@@ -65,4 +68,4 @@ class Workspace:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUSERBASE": site.getuserbase(),  # Packages may be installed in the real home.
         }
-        return kept | python | dict.fromkeys(_WRITTEN_TO, str(self.scratch))
+        return kept | python | dict.fromkeys(_CACHE_VARIABLES, str(self.scratch))

@@ -77,7 +77,7 @@ def _theorem(lattices: _Lattices, curves: Curves) -> Iterator[dict[str, Any]]:
             ratios = limiting_ratios(
                 geometry, n, delta, targets.prior, times, lattices.sobol, known=mode == "known"
             )
-            yield {"sigma_mode": mode, "n": n, "times": times, "delta": delta, "ratios": ratios[0]}
+            yield {"sigma_mode": mode, "n": n, "times": times, "delta": delta, "ratios": ratios}
 
 
 def _points(run: Run, curves: Curves) -> Iterator[tuple[str, int, dict[str, Any]]]:

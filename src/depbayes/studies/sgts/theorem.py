@@ -9,12 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.spatial.error_rates import CovarianceNoise, Geometry
-from depbayes.spatial.expected_error import ErrorDraws, SobolPoints
-from depbayes.spatial.rates import plugin_error_rates
+from depbayes.spatial.error_rates import CovarianceNoise, Geometry, approximate_excess, bayes_error
+from depbayes.spatial.expected_error import ErrorDraws, SobolPoints, expected_excess
 
 STATIONS = 10**8
-# A smaller excess over the Bayes error, relative to it, is lost to rounding.
+# A smaller excess, relative to the Bayes error, means that the prior alone decides.
 _LEAST_EXCESS = 1e-11
 
 
@@ -28,7 +27,7 @@ def limiting_ratios(
     *,
     known: bool,
 ) -> Floats:
-    """Each scramble's ratio at each location, ``(L, scrambles)``; NaN where rounding hides it."""
+    """Each scramble's ratio at one location, or NaN if the excess error is negligible."""
     copies, df = STATIONS / n, STATIONS - 2
     copied = replace(
         geometry,
@@ -38,7 +37,7 @@ def limiting_ratios(
     )
     noise = CovarianceNoise() if known else CovarianceNoise.unstructured(times, df)
     draws = ErrorDraws.at(sobol, times, None if known else df, STATIONS)
-    rates = plugin_error_rates(copied, delta, prior, times, noise, draws)
-    excess = rates.aer - rates.bayes
-    excess = np.where(np.abs(excess) > _LEAST_EXCESS * rates.bayes + 1e-290, excess, np.nan)
-    return np.asarray((rates.eer.estimates - rates.bayes[:, None]) / excess[:, None])
+    approximate = approximate_excess(copied, delta, prior, times, noise)
+    if not approximate > _LEAST_EXCESS * bayes_error(copied, delta, prior) + 1e-290:
+        return np.full(len(draws.along), np.nan)
+    return np.asarray(expected_excess(copied, delta, prior, draws) / approximate)
