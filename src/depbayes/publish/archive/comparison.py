@@ -99,9 +99,9 @@ def share_an_estimate(old: Members, new: Members) -> bool:
 def compare_csv(old: bytes, new: bytes) -> Iterator[Difference]:
     (old_header, old_rows), (new_header, new_rows) = _read(old), _read(new)
     columns = [column for column in old_header if column in new_header]
-    for column in dict.fromkeys(old_header + new_header):
-        if column not in columns:
-            yield _on_one_side(column in old_header, column=column)
+    for is_old, header in (True, old_header), (False, new_header):
+        if others := [column for column in header if column not in columns]:
+            yield _on_one_side(is_old, f"column{'s' * (len(others) > 1)} {', '.join(others)}")
     keys = _key_columns(columns, old_rows)
     pairs = _matched_rows(old_rows, new_rows, keys)
     for is_old, rows, matched in (True, old_rows, pairs), (False, new_rows, set(pairs.values())):
@@ -246,9 +246,9 @@ def _within_a_last_digit(a: Decimal, b: Decimal) -> bool:
     return abs(a - b) <= Decimal(10) ** max(int(x.as_tuple().exponent) for x in (a, b))
 
 
-def _on_one_side(is_old: bool, row: str = "", column: str = "") -> Difference:
+def _on_one_side(is_old: bool, what: str) -> Difference:
     old, new = ONLY_OLD if is_old else ONLY_NEW
-    return Difference(Change.LAYOUT, row=row, column=column, old=old, new=new)
+    return Difference(Change.LAYOUT, row=what, old=old, new=new)
 
 
 def _same(old: str, new: str) -> bool:

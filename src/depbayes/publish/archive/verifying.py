@@ -114,10 +114,11 @@ def _report(found: Mapping[str, list[Difference]], failing: Change) -> Iterator[
         change = worst[name].change
         yield f"  {name}: {'different' if change >= failing else _AGREEMENT[change]}"
         listed = [each for each in differences if Change.NEGLIGIBLE < each.change < failing]
+        listed.sort(key=lambda each: (each.old, each.new) != ONLY_OLD)
         if change and worst[name] not in listed:
             yield f"    {_described(worst[name])}"
         verdicts = [each for each in listed if each.is_verdict]
-        others = [each for each in listed if not each.is_verdict]
+        others = [each for each in listed if not each.is_verdict and name.endswith(".csv")]
         yield from (f"    {_described(each)}" for each in verdicts + others[:_DIFFERENCES_SHOWN])
         if len(others) > _DIFFERENCES_SHOWN:
             yield f"    and {len(others) - _DIFFERENCES_SHOWN:,} more"
