@@ -10,17 +10,17 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-_FAILED_STATES = {
-    "BOOT_FAIL",
-    "CANCELLED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "TIMEOUT",
+_TRIED_VERSION = "2.8.0"
+# Any other state is final. A job that Slurm will run again, after a preemption or a node's failure,
+# is shown in one of these and not as PREEMPTED or NODE_FAIL.
+_ALIVE_STATES = {
+    *("PENDING", "CONFIGURING", "POWER_UP_NODE", "RUNNING", "RESIZING", "SIGNALING"),
+    *("SUSPENDED", "STOPPED", "COMPLETING", "STAGE_OUT", "UPDATE_DB"),
+    *("REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING"),
 }
 _CLUSTER_RESOURCES = ("cluster", "clusters", "slurm_cluster")
 _SECONDS_PER_QUERY = 60
@@ -28,6 +28,9 @@ _SECONDS_PER_QUERY = 60
 
 def follow_slurm_jobs(error: type[Exception], patience_minutes: float = 30) -> None:
     """Make the Slurm plugin, if Snakemake has loaded it, survive outages and forgotten jobs.
+
+    The new status check reads the plugin's private attributes, so a version of the plugin that we
+    have not tried only gets a warning.
 
     Parameters
     ----------
@@ -38,6 +41,14 @@ def follow_slurm_jobs(error: type[Exception], patience_minutes: float = 30) -> N
     """
     plugin = sys.modules.get("snakemake_executor_plugin_slurm")
     if plugin is None:
+        return
+    if (installed := version(plugin.__name__)) != _TRIED_VERSION:
+        print(
+            f"Warning: depbayes was not tried with version {installed} of Snakemake's Slurm plugin,"
+            " and leaves it as it is. A run on Slurm may then wait for ever for a job that has"
+            f" ended. To be safe, install snakemake-executor-plugin-slurm=={_TRIED_VERSION}.",
+            file=sys.stderr,
+        )
         return
     failing_since: float | None = None
 
@@ -101,20 +112,20 @@ def _job_states(run_name: str, submissions: list[Any]) -> dict[str, str]:
 
 def _report_if_ended(executor: Any, submission: Any, state: str | None) -> bool:
     """Tell Snakemake how a job ended, and return whether it has. A forgotten job has no state."""
+    if state in _ALIVE_STATES:
+        return False
     log = submission.aux["slurm_logfile"]
     forgotten = state is None
     if state == "COMPLETED" or (forgotten and _success_marker(executor, submission.job).exists()):
         executor.report_job_success(submission)
         if not executor.workflow.executor_settings.keep_successful_logs:
             log.unlink(missing_ok=True)
-        return True
-    if forgotten or state in _FAILED_STATES:
+    else:
         cause = state or "Slurm no longer knows why"
         # Logged here, because Snakemake drops the message of a group's error.
         executor.logger.error(f"Slurm job {submission.external_jobid} did not finish: {cause}.")
         executor.report_job_error(submission, aux_logs=[str(log)])
-        return True
-    return False
+    return True
 
 
 def _success_marker(executor: Any, job: Any) -> Path:
