@@ -18,7 +18,7 @@ _WORKFLOWS_OWN = {"results", "reports", "logs", "__pycache__"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class ArchiveLayout:
     """``roots`` names folders in the archive. The workflow will run in ``folder``'s place.
 
     A path follows the root that holds it, or else the first, which holds the config.
@@ -72,17 +72,17 @@ class Layout:
         return posixpath.relpath(self.name(path), self.name(start)) if path else str(text)
 
 
-def layouts(inventory: Inventory) -> Iterator[Layout]:
+def layouts(inventory: Inventory) -> Iterator[ArchiveLayout]:
     """First one that is the same wherever the study lies; then those for code that minds where."""
     yield _portable(inventory)
     places = [inventory.home, *(path.parent for path in inventory.inputs)]
     for folder in dict.fromkeys([inventory.home, inventory.folder]):
         top = Path(os.path.commonpath([folder, *places]))
         if top != top.parent:  # From the top of the disk, the names would spell absolute paths.
-            yield Layout(inventory, {top: _STUDY}, folder)
+            yield ArchiveLayout(inventory, {top: _STUDY}, folder)
 
 
-def _portable(inventory: Inventory) -> Layout:
+def _portable(inventory: Inventory) -> ArchiveLayout:
     """The folders that hold inputs get neutral names, and keep what lies below them."""
     home, folder, inputs = inventory.home, inventory.folder, inventory.inputs
     holders = {_nearest(path, [home, folder, *inventory.module_path]) for path in inventory.used}
@@ -101,7 +101,7 @@ def _portable(inventory: Inventory) -> Layout:
     strays = (os.path.relpath(path, first) for path in inputs if not _nearest(path, roots))
     depth = max((Path(stray).parts.count("..") for stray in strays), default=0)
     roots[first] = "/".join([_STUDY, *("inner" for _ in range(depth))])
-    return Layout(inventory, roots, folder)
+    return ArchiveLayout(inventory, roots, folder)
 
 
 def _nearest(path: Path, folders: Iterable[Path]) -> Path | None:

@@ -17,7 +17,7 @@ from depbayes.publish.archive.container import (
     write_zip,
 )
 from depbayes.publish.archive.inventory import Inventory, take_inventory
-from depbayes.publish.archive.layout import Layout, layouts
+from depbayes.publish.archive.layout import ArchiveLayout, layouts
 from depbayes.publish.archive.privacy import REMOVED, Privacy
 from depbayes.publish.archive.rehearsal import Outcome, rehearse
 
@@ -49,7 +49,7 @@ def archive(folder: Path, out: Path) -> Contents:
     return contents
 
 
-def gather(layout: Layout) -> Contents:
+def gather(layout: ArchiveLayout) -> Contents:
     """Refuses what would give a path away."""
     inventory, contents = layout.inventory, Contents()
     files = [*layout.files.values(), *inventory.published]
@@ -102,7 +102,7 @@ def _first_that_runs(inventory: Inventory, state: State) -> Contents:
     return contents
 
 
-def _add_inputs(contents: Contents, layout: Layout, privacy: Privacy) -> None:
+def _add_inputs(contents: Contents, layout: ArchiveLayout, privacy: Privacy) -> None:
     def add(name: str, content: bytes, shown: object) -> None:
         if not is_safe(name):
             raise InputError(f"{shown} has a name that a zip file cannot hold safely. Rename it.")
@@ -130,7 +130,7 @@ def _add_published(contents: Contents, inventory: Inventory, privacy: Privacy) -
             contents.remarks[name] = f"{REMOVED} stands for a path or a user name"
 
 
-def _add_instructions(contents: Contents, layout: Layout) -> None:
+def _add_instructions(contents: Contents, layout: ArchiveLayout) -> None:
     inventory = layout.inventory
     folders = [*layout.listed, *filter(Path.is_dir, layout.unread)]
     manifest = Manifest(
