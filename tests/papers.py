@@ -22,11 +22,15 @@ def flaky(training):
 def broken(training):
     raise ValueError("never works")
 
+def shrunk(training, weight=1, shift=0):
+    return lambda x: 0 * x[:, 0] + weight * training.y.mean() + shift
+
 def noise(rng, n, m, name):
     return rng.normal(size=(n, 2)), rng.normal(size=(m, 2))
 """
 ODD_LABEL = r'50% of $x_1$ & {a} #1 ~ ^ \input{x} <b> "q" -- é Σ², in a label that goes on and on'
 ODD_VALUES = ["=1+1", "50%_{x}", "(a), b=c", "Ünïcode-in-one-long-word"]
+WEIGHT, SHIFT = (f"own_methods.shrunk.options.{key}" for key in ("weight", "shift"))
 OWN = {"flaky": "awkward:flaky", "broken": "awkward:broken"}
 # Every kind of figure, with long labels, failing methods, one size, and two swept keys.
 AWKWARD = {
@@ -54,6 +58,10 @@ AWKWARD = {
             | {"sweep": {"prior.shift": [-1e-5, 0.1], "prior.cov": [0.1, 1, 2, 5, 10]}},
             "odd-values": {"process": {"call": "awkward:noise", "options": {"name": ""}}}
             | {"methods": ["iid"], "sweep": {"process.options.name": ODD_VALUES}},
+            "listed": PROCESS
+            | {"methods": ["obr", "iid"], "own_methods": {"shrunk": {"call": "awkward:shrunk"}}}
+            | {"sweep": [{WEIGHT: 0, SHIFT: 0}, {WEIGHT: 1, SHIFT: 30}]}
+            | {"compare": ["obr < iid at n=15", "shrunk < iid"]},
         },
     },
     "sgts": {

@@ -7,19 +7,21 @@ opening:
     independent. Two papers derive rules for when they are not, in time and in space. This page
     checks what they claim by simulation, from random seeds.
   - >-
-    Each verdict rests on one contrast and its 99% Monte Carlo interval. A claim holds or fails if
-    the whole interval lies on one side of its boundary, and is too close to call otherwise.
-    Contrasts are formed within each replicate, and paired wherever the draws are shared. There is no
-    verdict on a method that fails on more than 1% of the replicates.
+    Each verdict rests on a contrast and its 99% Monte Carlo interval. A claim holds or fails if the
+    whole interval lies on one side of its boundary, and is too close to call otherwise. It is mixed
+    if it clearly goes both ways, at different sizes or locations. Contrasts are formed within each
+    replicate, and paired wherever the draws are shared. There is no verdict on a method that
+    diverges, or that fails on more than 1% of the replicates.
 claims: The papers' claims. The sections below explain the terms.
 untested: >-
   A claim is tested only on scenarios that follow its paper's assumptions, so one that is not listed
   was not tested.
 scenarios: The scenarios. A swept key shows its first value.
 findings: >-
-  For "A < B" the estimate is the loss of A minus that of B, averaged over sizes or locations
-  within each replicate, on the replicates where both succeeded. If either has no exact loss, both
-  are scored on the same test sample.
+  "A < B" says that A is better. The estimate is A's mean minus B's or, for a measure with an ideal,
+  A's distance from it minus B's. It is averaged over sizes or locations, on the replicates where
+  both succeeded. If either has no exact loss, both are scored on the same test sample. For "within"
+  the estimate is an average too, but the statement must be true at each size or location.
 some_failures: >-
   Some methods failed or warned on some replicates. Read the section Failures and warnings before
   you trust their means.

@@ -69,5 +69,5 @@ def test_a_word_is_cut_only_if_no_line_holds_it():
 
 def test_a_setting_is_split_at_its_keys_alone():
     names = Names(swept={"a.b": "First", "lags": "Lags"})
-    assert names.pairs("a.b=x, y=1, lags=[1, 2]") == [("First", "x, y=1"), ("Lags", "[1, 2]")]
-    assert names.pairs("") == []
+    assert names.values("a.b=x, y=1, lags=[1, 2]") == {"a.b": "x, y=1", "lags": "[1, 2]"}
+    assert names.values("") == {}

@@ -13,8 +13,9 @@ from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import journal_style
 from depbayes.publish.figures import drawn
 from depbayes.publish.typesetting import typeset
+from depbayes.publish.wording import remark, sentences, worded_findings
 from depbayes.studies import regression, sgts
-from tests.papers import ODD_LABEL, ODD_VALUES, Awkward
+from tests.papers import ODD_LABEL, ODD_VALUES, SHIFT, WEIGHT, Awkward
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +116,7 @@ def test_one_size_has_students_intervals_and_an_own_process_no_floor(study):
 )
 def test_a_failing_method_is_marked_even_without_points(study, name):
     figure = draw(study, name, 12)
-    marked = {label.split(", Σ est")[0] for label in legend(figure) if label.endswith("‡")}
+    marked = {label.removesuffix(" ‡") for label in legend(figure) if label.endswith("‡")}
     assert marked - {"same"} == {ODD_LABEL, "[_broken_]"}
     assert crosses(figure.axes[0]) == 1
     assert "more than 1%" in figure.texts[0].get_text()
@@ -144,7 +145,7 @@ def test_a_method_keeps_its_look_and_a_measure_shows_its_ideal(study):
     for name in ("regression_differences", "regression_sweep.odd-values", "regression_mse"):
         figure = draw(study, name, 12)
         handles = dict(zip(legend(figure), figure.legends[0].legend_handles, strict=True))
-        iid = handles[45 * "W" + ", Σ estimated"]
+        iid = handles[45 * "W"]
         looks.add((iid.get_color(), iid.get_marker()))
     assert len(looks) == 1
     grid = draw(study, "regression_measure.two-keys.coverage").axes
@@ -162,7 +163,9 @@ def test_every_row_of_the_tables_has_one_key_with_its_own_numbers(study):
     for row in study.tables["claims"].itertuples():
         assert by_key[f"claims/{row.claim}"].verdict == row.verdict
     verdicts = [estimate for estimate in study.estimates if estimate.verdict]
-    assert len(verdicts) == len(study.tables["claims"]) + len(study.tables["findings"])
+    assert (
+        len(verdicts) == len(study.tables["claims"]) + len(study.tables["findings"]) + 1
+    )  # "listed"
     curve = study.tables["sgts_curves"].query("curve == 'n' and n == 36 and sigma_mode == 'known'")
     assert by_key["sgts/net/curve-n/known/n=36/aer"].value == curve["aer"].item()
 
@@ -177,3 +180,62 @@ def test_tables_mark_failures_in_means_differences_and_findings(study):
     assert "ddagger" not in files["regression.own.mse.tex"]
     same = next(e for e in study.estimates if e.key.endswith("same/estimated/risk/difference"))
     assert same.marks == "‡" and same.value == 0
+
+
+def test_a_swept_scenario_is_drawn_against_n_on_one_axis(study):
+    grid = draw(study, "regression_sizes.two-keys", 7.2).axes
+    rows = study.tables["regression_mse"].query("scenario == 'two-keys'")
+    drawn_values = [value for axes in grid for value in axes.lines[0].get_ydata()]
+    assert drawn_values == list(rows["mse"]) and len(grid) == 10
+    for panels in (grid, draw(study, "regression_sweep.two-keys", 7.2).axes):
+        ((low, high),) = {axes.get_ylim() for axes in panels}
+        assert all(low < axes.dataLim.y0 and axes.dataLim.y1 < high for axes in panels)
+    scales = [axes.get_yscale() for axes in (grid[0], *draw(study, "regression_sizes.listed").axes)]
+    assert scales == ["linear", "log", "log"]
+
+
+def test_listed_settings_share_a_panel_and_an_untouched_method_is_one_line(study):
+    figure = draw(study, "regression_sweep.listed", 7.2)
+    (axes,) = figure.axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["0, 0", "1, 30"]
+    assert [line.get_markevery() for line in axes.lines] == [[0], [0], None]
+    assert legend(figure) == ["VAR-OBR †", 45 * "W", "shrunk"]
+
+
+def test_a_diverging_method_is_left_off_the_scale(study):
+    table = study.tables["regression_mse"].copy()
+    table.loc[table["method"] == "plugin", "mse"] = 1e200
+    figure = draw(study, "regression_mse", 7.2, {"regression_mse": table})
+    assert figure.axes[0].get_ylim()[1] < 10
+    assert "Bayes plug-in has points far off" in figure.texts[0].get_text().replace("\n", " ")
+
+
+def test_tables_say_nothing_twice_and_every_key_stays(study):
+    files = typeset(study.estimates, 7.2)
+    by_key = {estimate.key: estimate for estimate in study.estimates}
+    settings = [f"regression/listed/{WEIGHT}={a}, {SHIFT}={b}" for a, b in ((0, 0), (1, 30))]
+    for ending, file in (
+        ("obr/estimated/mse/n=15", "regression.listed.mse.tex"),
+        ("obr < iid at n=15", "findings.regression.listed.tex"),
+    ):
+        (cell,) = {by_key[f"{setting}/{ending}"].cell for setting in settings}
+        assert files[file].count(cell) == 1
+    unasked = by_key[f"{settings[0]}/shrunk/estimated < obr/estimated"]
+    assert unasked.verdict and unasked.place is None
+    assert not any("Sigma" in files[name] for name in files if ".listed." in name)
+    assert "at n = 20" in files["regression.one-size.mse.tex"]
+    assert "Sigma} known" in files["curve-n.sgts.net.tex"]
+
+
+def test_a_finding_says_what_was_compared_and_where(study):
+    names = study.names["regression"]
+    rows = worded_findings(study.tables, "regression", names).query("scenario == 'listed'")
+    one_size, averaged, _ = sentences(
+        rows.assign(verdict="holds", replicates_needed=None, holds_at="", fails_at=""), swept=True
+    )
+    assert one_size.endswith(f"{45 * 'W'} on Risk (lower is better), at n = 15” holds throughout.")
+    assert "on Mean squared error (lower is better), averaged over n = 15, 30”" in averaged
+    mixed = {"verdict": "mixed", "withheld": "", "holds_at": "n=5; n=9", "fails_at": "n=70"}
+    assert remark(mixed) == "holds at n=5, 9, but fails at n=70"
+    *_, last = sentences(rows.assign(**mixed, replicates_needed=None).iloc[[0]], swept=False)
+    assert last.endswith("” is mixed (holds at n=5, 9, but fails at n=70).")

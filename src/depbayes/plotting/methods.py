@@ -3,14 +3,14 @@
 Colours are places in the style's cycle, so that a journal's style file can change them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from depbayes.plotting.names import HANDED, MODES, NOTES, UNRELIABLE, mode_label
+from depbayes.plotting.names import HANDED, MODES, NOTES, UNRELIABLE, with_mode
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK, GREY, MARKERS
 
@@ -21,6 +21,8 @@ _CROSS: dict[str, Any] = {"marker": "x", "markersize": 7, "color": BLACK, "lines
 _NEARLY_NORMAL = 500  # replicates, from which Student's quantile is within 0.3% of Z95
 _APART = {"linestyle": "none", "markersize": 4.5}
 _LONGEST_NAME = 48
+_OFF_SCALE = 1e4  # times the median of a panel's values, and at least this large
+_WIDEST_LINEAR = 30  # the largest ratio between panels that a shared linear axis can show
 
 
 def method_look(sheet: Sheet, method: str, mode: str) -> dict[str, Any]:
@@ -42,7 +44,7 @@ def mode_look(mode: object) -> dict[str, Any]:
 
 
 def marked(sheet: Sheet, label: str, rows: pd.DataFrame) -> str:
-    """With ‡ if failures spoil any of the rows, and a note on the sheet that says so."""
+    """With ‡ if any of the rows is unreliable, and a note on the sheet that says so."""
     if not rows["unreliable"].any():
         return label
     sheet.notes.append(f"{NOTES[UNRELIABLE]} The points that this affects are crossed, or missing.")
@@ -52,7 +54,7 @@ def marked(sheet: Sheet, label: str, rows: pd.DataFrame) -> str:
 def list_methods(sheet: Sheet, table: pd.DataFrame) -> None:
     """Put each method and mode of the table in the legend, even one that has no points."""
     for (method, mode), rows in table.groupby(["method", "sigma_mode"], sort=False):
-        label = f"{sheet.names.methods[str(method)]}, {mode_label(mode)}"
+        label = with_mode(sheet.names.method(str(method)), mode, table["sigma_mode"])
         if (rows["handed"] != "").any():
             label += f" {HANDED}"
             sheet.notes.insert(0, NOTES[HANDED])
@@ -74,19 +76,25 @@ def draw_methods(
     """The column ``y`` of each method against ``x``, with 95% intervals from ``y_se``.
 
     Numbers are joined by lines. Categories, and a single number, have the methods side by side.
+    A method that ``x`` does not change is one level line.
     """
     values = list(rows[x].unique())
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(dtype=float)
     ordered = len(values) > 1 and bool(np.isfinite(numbers).all())
     place = dict(zip(values, numbers if ordered else range(len(values)), strict=True))
     rows = rows.assign(at=rows[x].map(place), half=half_widths(rows[f"{y}_se"], rows["replicates"]))
+    rows = _on_the_scale(sheet, rows, y)
     curves = rows.sort_values("at", kind="stable").groupby(["method", "sigma_mode"], sort=False)
     for index, ((method, mode), curve) in enumerate(curves):
         look, at = method_look(sheet, str(method), str(mode)), curve["at"].to_numpy(float)
-        if not ordered:
+        level = len(curve) == len(values) > 1 and (curve[[y, "half"]].nunique() == 1).all()
+        if level:
+            look |= {"markevery": [0]}
+            at = at if ordered else np.linspace(-0.45, len(at) - 0.55, len(at))
+        elif not ordered:
             at = at + 0.7 * ((index + 0.5) / curves.ngroups - 0.5)
             look |= _APART
-        as_band = bands and ordered and curve["half"].notna().all()
+        as_band = level or (bands and ordered and curve["half"].notna().all())
         (band if as_band else bars)(axes, at, curve[y], curve["half"], look)
         cross_out(axes, at, curve[y], curve["unreliable"])
     if ordered:
@@ -94,6 +102,39 @@ def draw_methods(
     else:
         sheet.categories(axes, short_names(list(map(str, values))))
     say_if_empty(axes, rows[y])
+
+
+def _on_the_scale(sheet: Sheet, rows: pd.DataFrame, y: str) -> pd.DataFrame:
+    """Without the points of a diverging method, beside which all others would look equal."""
+    sizes = rows[y].abs() + rows["half"].fillna(0)
+    far = sizes > _OFF_SCALE * np.fmax(sizes[sizes > 0].quantile(interpolation="lower"), 1)
+    for method in rows.loc[far, "method"].unique():
+        sheet.notes.append(f"{sheet.names.method(method)} has points far off the scale.")
+    return rows.assign(**{column: rows[column].mask(far) for column in (y, "half")})
+
+
+def share_vertical_axis(grid: Sequence[Any]) -> None:
+    """One scale for all the panels. It is logarithmic if some would otherwise be flattened."""
+    filled = [axes for axes in grid if len(axes.get_yticks())]
+    if len(filled) < 2:
+        return
+    lows, highs = np.transpose([axes.dataLim.intervaly for axes in filled])
+    if lows.min() > 0 and highs.max() > _WIDEST_LINEAR * highs.min():
+        for axes in filled:
+            axes.set_yscale("log")
+            axes.yaxis.set(major_locator=LogLocator(numticks=6), minor_locator=NullLocator())
+            axes.yaxis.set_major_formatter("{x:g}")
+    lows, highs = np.transpose([axes.get_ylim() for axes in filled])
+    for axes in filled:
+        axes.set_ylim(lows.min(), highs.max())
+
+
+def setting_titles(sheet: Sheet, settings: Iterable[str]) -> dict[str, str]:
+    """The title of each setting's panel."""
+    values = {each: ", ".join(sheet.names.values(each).values()) for each in settings}
+    short = short_names([*values.values()])
+    titles = map(sheet.names.setting, values) if short == [*values.values()] else short
+    return dict(zip(values, titles, strict=True))
 
 
 def _number_axis(axes: Any, numbers: Any) -> None:

@@ -1,13 +1,17 @@
 """What a reader sees in place of the config's names, in figures and in typeset tables."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MODES = {"known": "Σ known", "estimated": "Σ estimated", "ar": "Σ fitted as AR(p)"}
 HANDED, UNRELIABLE = "†", "‡"
 NOTES = {
-    HANDED: "† Is handed part of the truth.",
+    HANDED: "† Uses true parameter values.",
     UNRELIABLE: "‡ Failed on more than 1% of the replicates.",
 }
 
@@ -21,18 +25,48 @@ class Names:
     measures: dict[str, str] = field(default_factory=dict)
     swept: dict[str, str] = field(default_factory=dict)
 
-    def pairs(self, setting: str) -> list[tuple[str, str]]:
-        """The label and the value of each key of a setting, such as `times=2, delta=1`."""
+    def method(self, name: str) -> str:
+        """Its label, and its name too if another method has the same label."""
+        label = self.methods[name]
+        return label if list(self.methods.values()).count(label) == 1 else f"{label} ({name})"
+
+    def values(self, setting: str) -> dict[str, str]:
+        """By key, the values of a setting such as `times=2, delta=1`."""
         keys = "|".join(map(re.escape, self.swept))
         _, *parts = re.split(f"(?:^|, )({keys})=", setting)
-        return [(self.swept[key], text) for key, text in zip(parts[::2], parts[1::2], strict=True)]
+        return dict(zip(parts[::2], parts[1::2], strict=True))
+
+    def keys_label(self, keys: Iterable[str]) -> str:
+        return ", ".join(self.swept[key] for key in keys)
 
     def setting(self, setting: str) -> str:
-        return ", ".join(f"{label} = {value}" for label, value in self.pairs(setting))
+        values = self.values(setting)
+        return ", ".join(f"{self.swept[key]} = {value}" for key, value in values.items())
 
 
 def mode_label(mode: object) -> str:
     return MODES.get(str(mode), str(mode))
+
+
+def with_mode(label: str, mode: object, modes: Iterable[object]) -> str:
+    """The label and the Σ mode, unless that is the only one of the ``modes`` shown."""
+    return ", ".join(filter(None, (label, mode_label(mode)))) if len(set(modes)) > 1 else label
+
+
+def one_draw_note(table: "pd.DataFrame") -> str:
+    """Says which rows of a table rest on one random draw, from its column `drawn`."""
+    if "drawn" not in table or not any(table["drawn"]):
+        return ""
+    keys = [key for key in ("scenario", "design") if key in table and len(set(table[key])) > 1]
+    places: dict[str, dict[str, None]] = {}
+    for drawn, *place in zip(table["drawn"], *(table[key] for key in keys), strict=True):
+        places.setdefault(drawn, {})[" ".join(place)] = None
+    named = (
+        f"of the {drawn}" + (f" ({', '.join(where)})" if keys and len(places) > 1 else "")
+        for drawn, where in places.items()
+        if drawn
+    )
+    return f"One random draw {', and '.join(named)}: errors leave out the spread between draws."
 
 
 def wrapped(text: str, room: float, width_of: Callable[[str], float]) -> list[str]:

@@ -1,21 +1,25 @@
 """Every estimate in the tables, with its key for a manuscript and its place in a typeset table."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from depbayes.montecarlo.contracts import Row, TableSpec
-from depbayes.montecarlo.statements import STATEMENT, Statement
-from depbayes.plotting.names import HANDED, UNRELIABLE, Names, mode_label
+from depbayes.montecarlo.sweeps import keys_that_matter
+from depbayes.plotting.names import HANDED, UNRELIABLE, Names, one_draw_note, with_mode
 from depbayes.publish.reading import matching
 from depbayes.publish.typesetting import SOME_FAILED, Estimate, Place
+from depbayes.publish.wording import records, remark, worded_findings
 
 Cells = tuple[tuple[str, str], ...]
+
+_CONTRAST = (
+    "For two methods, the contrast is the first's mean minus the second's or, if the measure has an"
+    " ideal, the same for their distances from it."
+)
 
 
 def estimates(
@@ -24,8 +28,9 @@ def estimates(
     quoted: Mapping[str, Sequence[TableSpec]],
 ) -> Iterator[Estimate]:
     """Of the claims, and of each study that ``names`` lists."""
-    for row in _rows(tables["claims"]):
-        place = Place("claims", "", (("Claim", row["statement"]),), "Contrast")
+    note = one_draw_note(tables["claims"])
+    for row in records(tables["claims"]):
+        place = Place("claims", "", (("Claim", row["statement"]),), "Contrast", note)
         yield _judged(f"claims/{row['claim']}", row, place)
     for study, labels in names.items():
         own = _Study(study, labels, tables)
@@ -43,13 +48,16 @@ class _Study:
     def by_size(self) -> Iterator[Estimate]:
         for row in self._rows("measures"):
             measure, n = row["measure"], str(row["n"])
-            place = self._place(row, measure, self.names.measures[measure], (("n", n),))
+            title, cells = self.names.measures[measure], (("n", n),)
+            if self._several(row, "n"):
+                place = self._place(row, measure, measure, title, cells)
+            else:
+                place = self._place(row, measure, measure, f"{title} at n = {n}")
             key = self._key(row, row["method"], row["sigma_mode"], measure, f"n={n}")
             yield Estimate(key, row["value"], row["value_se"], self._marks(row, measure), place)
 
     def averages(self) -> Iterator[Estimate]:
         """Over the sizes or locations. Where there is one size, `by_size` has their table."""
-        sizes = self._table("measures").groupby("scenario")["n"].nunique()
         loss = next(iter(self.names.measures))
         losses = self._rows(f"{self.name}_averages")
         others = self._rows("measure_averages")
@@ -57,81 +65,149 @@ class _Study:
             measure = row.get("measure", loss)
             key = self._key(row, row["method"], row["sigma_mode"], measure)
             title = f"{self.names.measures[measure]}, averaged over n"
-            place = self._place(row, f"{measure}.average", title)
-            shown = place if sizes[row["scenario"]] > 1 else None
+            place = self._place(row, measure, f"{measure}.average", title)
+            shown = place if self._several(row, "n") else None
             yield Estimate(key, row[column], row[f"{column}_se"], self._marks(row, measure), shown)
         for row in (row for row in losses if row["method"] != row["against"]):
             key = self._key(row, row["method"], row["sigma_mode"], loss, "difference")
-            first = self.names.methods[row["against"]]
+            first = self.names.method(row["against"])
             title = f"{self.names.measures[loss]} minus that of {first}, on average"
-            place = self._place(row, f"{loss}.difference", title)
+            place = self._place(row, loss, f"{loss}.difference", title, against=row["against"])
             marks = self._difference_marks(row)
             yield Estimate(key, row["difference"], row["difference_se"], marks, place)
 
     def findings(self) -> Iterator[Estimate]:
-        for row in self._rows("findings"):
-            table, words = f"findings.{self.name}.{row['scenario']}", self._words(row["statement"])
-            if where := self._where(row):
-                place = Place(table, words, where, "Contrast")
-            else:
-                place = Place(table, "", (("Statement", words),), "Contrast")
-            yield _judged(self._key(row, row["statement"]), row, place)
+        """A finding has a key at each setting that it stands for, and one place at most.
+
+        If a scenario has `compare`, only those statements are typeset.
+        """
+        findings = worded_findings(self.tables, self.name, self.names)
+        for scenario, rows in findings.groupby("scenario", sort=False):
+            table, compares = f"findings.{self.name}.{scenario}", rows["in_config"].any()
+            shown = rows[rows["in_config"]] if compares else rows
+            note = " ".join([_CONTRAST if any(shown["against"]) else "", one_draw_note(shown)])
+            for row in records(rows):
+                values = self.names.values(row["setting"])
+                if where := self._where(row, values):
+                    place = Place(table, row["words"], where, "Contrast", note)
+                else:
+                    place = Place(table, "", (("Statement", row["words"]),), "Contrast", note)
+                for setting, whole in self._settings[row["scenario"]].items():
+                    if values.items() <= whole.items():
+                        key = self._key(row | {"setting": setting}, row["statement"])
+                        yield _judged(key, row, place if row["in_config"] == compares else None)
 
     def quoted(self, spec: TableSpec) -> Iterator[Estimate]:
         if spec.table not in self.tables:
             return
         table = matching(self.tables[spec.table], spec.rows)
         shown = table.assign(**{key: _shortest(table[key]) for key in spec.keys})
-        for row in _rows(shown):
-            mode = row.get("sigma_mode", "")
-            path = [row["method"]] if "method" in spec.keys else []
-            path += [mode, *(f"{key}={row[key]}" for key in spec.keys if key != "method")]
-            cells = self._where(row) + tuple((text, row[key]) for key, text in spec.keys.items())
-            for column, label in spec.values.items():
-                marks = ""
-                if column == "difference":
-                    if row["method"] == row["against"]:
-                        continue
-                    marks = self._difference_marks(row)
-                elif "method" in row and column in self.names.measures:
-                    marks = self._marks(row)
-                elif math.isnan(row[column]):
-                    continue
-                name = f"{spec.name}.{self.name}.{row['scenario']}"
-                place = Place(name, mode_label(mode), cells, label) if spec.typeset else None
-                key = self._key(row, spec.name, *path, column)
-                yield Estimate(key, row[column], row.get(f"{column}_se"), marks, place)
+        for scenario, rows in shown.groupby("scenario", sort=False):
+            name, note = f"{spec.name}.{self.name}.{scenario}", one_draw_note(rows)
+            modes = set(rows.get("sigma_mode", ()))
+            for row in records(rows):
+                mode = row.get("sigma_mode", "")
+                path = [row["method"]] if "method" in spec.keys else []
+                path += [mode, *(f"{key}={row[key]}" for key in spec.keys if key != "method")]
+                cells = self._where(row, self.names.values(row.get("setting", "")))
+                cells += tuple((text, row[key]) for key, text in spec.keys.items())
+                for column, marks in self._quotable(row, spec):
+                    place = Place(
+                        name, with_mode("", mode, modes), cells, spec.values[column], note
+                    )
+                    key, se = self._key(row, spec.name, *path, column), row.get(f"{column}_se")
+                    yield Estimate(key, row[column], se, marks, place if spec.typeset else None)
+
+    def _quotable(self, row: Row, spec: TableSpec) -> Iterator[tuple[str, str]]:
+        """The columns of a row that hold an estimate, with its marks."""
+        for column in spec.values:
+            if column == "difference":
+                if row["method"] != row["against"]:
+                    yield column, self._difference_marks(row)
+            elif "method" in row and column in self.names.measures:
+                yield column, self._marks(row)
+            elif not math.isnan(row[column]):
+                yield column, ""
 
     def _table(self, name: str) -> pd.DataFrame:
         return matching(self.tables[name], {"study": self.name})
 
     def _rows(self, name: str) -> list[Row]:
-        return _rows(self._table(name)) if name in self.tables else []
+        return records(self._table(name)) if name in self.tables else []
 
     def _key(self, row: Row, *parts: str) -> str:
         where = row["scenario"], row.get("setting"), row.get("design")
         return "/".join(filter(None, (self.name, *where, *parts)))
 
-    def _place(self, row: Row, kind: str, title: str, cells: Cells = ()) -> Place:
-        """Methods side by side, in a block for each Σ mode; or, with no rows, one under another."""
-        table = f"{self.name}.{row['scenario']}.{kind}"
-        block = f"{title}; {mode_label(row['sigma_mode'])}"
-        cells = self._where(row) + cells or (("", self.names.scenarios[row["scenario"]]),)
-        return Place(table, block, cells, self._method(row["method"]))
+    def _place(
+        self, row: Row, measure: str, kind: str, title: str, cells: Cells = (), against: str = ""
+    ) -> Place:
+        """Methods stand side by side, in a block for each Σ mode.
 
-    def _method(self, name: str) -> str:
-        """Two columns with one heading would become one, so a shared label gets the name too."""
-        label = self.names.methods[name]
-        return label if list(self.names.methods.values()).count(label) == 1 else f"{label} ({name})"
+        Those that a swept key does not change have a block of their own, without that key.
+        """
+        scenario, design, mode = row["scenario"], row.get("design", ""), row["sigma_mode"]
+        values, methods = self._settings[scenario][row["setting"]], (row["method"], against)
+        needed = [
+            self._needed_keys.get((scenario, design, mode, each, measure), []) for each in methods
+        ]
+        kept = {key: value for key, value in values.items() if any(key in each for each in needed)}
+        block = with_mode(title, mode, self._distinct[scenario]["sigma_mode"])
+        if idle := [key for key in values if key not in kept]:
+            block += f", for any {self.names.keys_label(idle)}"
+        cells = self._where(row, kept) + cells or (("", self.names.scenarios[scenario]),)
+        table, column = f"{self.name}.{scenario}.{kind}", self.names.method(row["method"])
+        return Place(table, block, cells, column, self._notes[scenario])
 
-    def _where(self, row: Row) -> Cells:
-        cells = []
-        if pairs := self.names.pairs(row.get("setting", "")):
-            labels, values = zip(*pairs, strict=True)
-            cells.append((", ".join(labels), ", ".join(values)))
-        if row.get("design"):
+    def _where(self, row: Row, values: Mapping[str, str]) -> Cells:
+        """The leading cells: the ``values`` of a setting, and the design if there are several."""
+        cells = [(self.names.keys_label(values), ", ".join(values.values()))] if values else []
+        if "design" in row and self._several(row, "design"):
             cells.append(("Design", row["design"]))
         return tuple(cells)
+
+    def _several(self, row: Row, column: str) -> bool:
+        return len(self._distinct[row["scenario"]][column]) > 1
+
+    @cached_property
+    def _scenarios(self) -> dict[str, pd.DataFrame]:
+        """Each scenario's rows of `measures.csv`."""
+        return {str(name): rows for name, rows in self._table("measures").groupby("scenario")}
+
+    @cached_property
+    def _distinct(self) -> dict[str, dict[str, set[object]]]:
+        return {
+            name: {column: set(rows[column]) for column in ("design", "sigma_mode", "n")}
+            for name, rows in self._scenarios.items()
+        }
+
+    @cached_property
+    def _notes(self) -> dict[str, str]:
+        return {name: one_draw_note(rows) for name, rows in self._scenarios.items()}
+
+    @cached_property
+    def _settings(self) -> dict[str, dict[str, dict[str, str]]]:
+        """By scenario and setting, the value of each swept key."""
+        return {
+            name: {setting: self.names.values(setting) for setting in rows["setting"].unique()}
+            for name, rows in self._scenarios.items()
+        }
+
+    @cached_property
+    def _needed_keys(self) -> dict[tuple[str, ...], list[str]]:
+        """By scenario, design, mode, method and measure, the swept keys that change its results."""
+        results: dict[tuple[str, ...], dict[str, str]] = {}
+        for row in self._rows("measures"):
+            scenario, setting, *rest = _who(row)
+            found = results.setdefault((scenario, *rest, row["measure"]), {})
+            found[setting] = found.get(setting, "") + repr(
+                [row["n"], row["value"], row["value_se"]]
+            )
+        return {
+            who: keys_that_matter([*settings.values()], [found.get(each) for each in settings])
+            for who, found in results.items()
+            for settings in [self._settings[who[0]]]
+        }
 
     @cached_property
     def _failed(self) -> dict[tuple[str, ...], str]:
@@ -157,25 +233,11 @@ class _Study:
         marks = marks.replace(SOME_FAILED, "") if UNRELIABLE in marks else marks
         return "".join(dict.fromkeys(marks))
 
-    def _words(self, text: str) -> str:
-        """A statement, with each `method/mode` by its label."""
-        if re.fullmatch(STATEMENT, text):
-            statement = Statement.parse(text)
-            label = self.names.measures[statement.measure] if statement.measure else ""
-            text = "{}/{} beats {}/{}".format(*statement.left, *statement.right)
-            ending = f" on {label}" if label else ""
-        else:
-            text, ending = text[0].upper() + text[1:], ""
-        methods = "|".join(map(re.escape, self.names.methods))
 
-        def labelled(match: re.Match[str]) -> str:
-            return f"{self._method(match[1])} ({mode_label(match[2])})"
-
-        return re.sub(rf"(?<!\S)({methods})/(\w+)", labelled, text) + ending
-
-
-def _judged(key: str, row: Row, place: Place) -> Estimate:
+def _judged(key: str, row: Row, place: Place | None) -> Estimate:
     marks = UNRELIABLE if "failed" in row["withheld"] else SOME_FAILED if row["failures"] else ""
+    if place and (text := remark(row)):
+        place = replace(place, remark=f"({text})")
     interval = row["lower"], row["upper"]
     return Estimate(key, row["estimate"], row["se"], marks, place, interval, row["verdict"])
 
@@ -183,11 +245,6 @@ def _judged(key: str, row: Row, place: Place) -> Estimate:
 def _who(row: Row) -> tuple[str, ...]:
     keys = ("scenario", "setting", "design", "sigma_mode", "method")
     return tuple(row.get(key, "") for key in keys)
-
-
-def _rows(table: pd.DataFrame) -> list[Row]:
-    rows: list[Any] = table.to_dict("records")
-    return rows
 
 
 def _shortest(values: pd.Series) -> pd.Series:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from depbayes.jobs.provenance.receipts import Context
 from depbayes.montecarlo.contracts import FigureSpec
-from depbayes.plotting.names import Names
+from depbayes.plotting.names import Names, one_draw_note
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import journal_style, read_style, save_as
 from depbayes.publish.reading import Tables, matching
@@ -49,4 +49,5 @@ def drawn(spec: FigureSpec, tables: Mapping[str, pd.DataFrame], sheet: Sheet) ->
     if spec.optional and shown[0].empty:
         return None
     resolve_name(spec.plot)(sheet, *shown, **spec.options)
+    sheet.notes += filter(None, [one_draw_note(shown[0])])
     return sheet.finish()

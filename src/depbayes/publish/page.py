@@ -16,12 +16,12 @@ from depbayes.jobs.provenance.receipts import Context
 from depbayes.montecarlo.contents import by_scenario, read_texts
 from depbayes.montecarlo.contracts import FigureSpec, Study
 from depbayes.montecarlo.run import Run
-from depbayes.plotting.names import Names
+from depbayes.plotting.names import Names, one_draw_note
 from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
 from depbayes.publish.estimates import estimates
 from depbayes.publish.reading import Tables, matching
 from depbayes.publish.typesetting import typeset
-from depbayes.publish.wording import describe_scenario, sentences, verdict_columns
+from depbayes.publish.wording import describe_scenario, sentences, verdict_columns, worded_findings
 
 Part = str | Picture | Listing | Verbatim
 
@@ -79,7 +79,8 @@ class Report:
         if len(claims):
             shown = claims[["statement", "contrast", "scenarios"]].join(verdict_columns(claims))
             order = ["statement", "verdict", *shown.columns.drop(["statement", "verdict"])]
-            yield Listing(shown[order].rename(columns=str.capitalize), self.texts["claims"])
+            caption = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
+            yield Listing(shown[order].rename(columns=str.capitalize), caption)
         yield self.texts["untested"]
 
     def study(self, study: Study, runs: list[Run], specs: list[FigureSpec]) -> Iterator[Section]:
@@ -97,9 +98,10 @@ class Report:
         parts += self._precision(runs[0].study)
         parts += [picture for scenario, picture in pictures if scenario is None]
         yield Section(text["heading"], [*parts, *study.remarks(self.tables)])
+        findings = worded_findings(self.tables, runs[0].study, names)
         for name, (first, *_) in scenarios.items():
             own = [picture for scenario, picture in pictures if scenario == name]
-            if parts := [*own, *self._findings(first)]:
+            if parts := [*own, *self._findings(findings, first)]:
                 about = first.scenario.about
                 yield Section(names.scenarios[name], [about, *parts] if about else parts)
 
@@ -124,7 +126,9 @@ class Report:
             for key, value in spec.rows.items()
             if value and key != "study"
         )
-        return Picture(self.pictures[spec.name], f"{caption} Shown: {shown}." if shown else caption)
+        draws = one_draw_note(matching(self.tables[spec.tables[0]], spec.rows))
+        parts = caption, shown and f"Shown: {shown}.", draws
+        return Picture(self.pictures[spec.name], " ".join(filter(None, parts)))
 
     def _precision(self, study: str) -> Iterator[Part]:
         if "precision" in self.tables and len(
@@ -133,11 +137,12 @@ class Report:
             met = (rows["reached_se"] <= rows["target_se"]).map({True: "yes", False: "no"})
             yield Listing(rows.drop(columns="study").assign(met=met), self.texts["precision"])
 
-    def _findings(self, run: Run) -> Iterator[Part]:
-        rows = matching(self.tables["findings"], {"study": run.study, "scenario": run.name})
+    def _findings(self, findings: pd.DataFrame, run: Run) -> Iterator[Part]:
+        rows = matching(findings, {"scenario": run.name})
         if len(rows):
-            yield from sentences(rows)
+            yield from sentences(rows, swept=bool(run.setting))
             keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
-            shown = rows[["statement", *keys]].join(verdict_columns(rows))
+            shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
             shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)
-            yield Listing(shown, self.texts["findings"], folded=len(shown) > 8)
+            caption = f"{self.texts['findings']} {one_draw_note(rows)}".strip()
+            yield Listing(shown, caption, folded=len(shown) > 8)

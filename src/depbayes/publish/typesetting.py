@@ -51,12 +51,18 @@ _MACRO = r"""% Written by depbayes. Quote a number as \depbayes{KEY}, or as \dep
 
 @dataclass(frozen=True)
 class Place:
-    """Where a table shows an estimate. ``row`` has the heading and text of each leading column."""
+    """Where a table shows an estimate.
+
+    ``row`` has the heading and text of each leading column. A ``remark`` goes under the row, and a
+    ``note`` under the table.
+    """
 
     table: str
     block: str
     row: tuple[tuple[str, str], ...]
     column: str
+    note: str = ""
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -93,8 +99,10 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
     """The text of each file, by its name, for a journal's column of ``width`` inches."""
     estimates = list(estimates)
     tables: dict[str, dict[str, _Block]] = {}
+    notes: dict[str, dict[str, None]] = {}
     for estimate in estimates:
         if place := estimate.place:
+            notes.setdefault(place.table, {})[escaped(place.note)] = None
             blocks = tables.setdefault(place.table, {})
             blocks.setdefault(place.block, _Block(place.block)).add(place, estimate)
     room, files = min(_WIDEST, _EMS_IN_AN_INCH * width), _quotations(estimates)
@@ -104,7 +112,7 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
         for number, page in enumerate(pages, start=1):
             part = f"Part {number} of {len(pages)}." if len(pages) > 1 else ""
             file = f"{name}.tex" if number == 1 else f"{name}.{number}.tex"
-            files[file] = _page(page, room, part)
+            files[file] = _page(page, room, [*notes[name], part])
     return files
 
 
@@ -204,14 +212,15 @@ class _Block:
             head += [_text("Verdict", _VERDICT_WIDTH, "b")] if verdicts else []
         align = "l" * len(leading) + "".join("rl" if verdicts else "r" for _ in group)
         opening, lines = [rf"\begin{{tabular}}{{@{{}}{align}@{{}}}}", r"\toprule"], 2
+        total = sum(leading) + _COLUMN_GAP * (len(leading) - 1) + sum(group.values())
+
+        def across(text: str, font: str = "") -> tuple[str, int]:
+            latex, height = _text(text, min(room, max(total, 0.6 * room)), "t")
+            return rf"\multicolumn{{{len(align)}}}{{@{{}}l@{{}}}}{{{font}{latex}}} \\", height
+
         if self.title:
-            total = sum(leading) + _COLUMN_GAP * (len(leading) - 1) + sum(group.values())
-            title = _text(self.title, min(room, max(total, 0.6 * room)), "t")
-            opening += [
-                rf"\multicolumn{{{len(align)}}}{{@{{}}l@{{}}}}{{{title[0]}}} \\",
-                r"\midrule",
-            ]
-            lines += title[1]
+            title, height = across(self.title)
+            opening, lines = [*opening, title, r"\midrule"], lines + height
         opening += [_line(head), r"\midrule"]
         lines += max(height for _, height in head)
         body, height, marks = list[str](), lines, ""
@@ -222,11 +231,13 @@ class _Block:
                 cells.append((estimate.cell if estimate else "--", 1))
                 if verdicts and estimate:
                     cells.append(_text(estimate.verdict, _VERDICT_WIDTH, "t"))
-            tall = max(height for _, height in cells)
+            places = (estimate.place for estimate in shown if estimate and estimate.place)
+            remarks = [across(place.remark, r"\footnotesize ") for place in places if place.remark]
+            tall = max(height for _, height in cells) + sum(height for _, height in remarks)
             if body and height + tall > _MOST_LINES:
                 yield _Part(_closed(opening + body), height, marks)
                 body, height = [], lines
-            body.append(_line(cells))
+            body += [_line(cells), *(latex for latex, _ in remarks)]
             height += tall
             marks += "".join(estimate.marks for estimate in shown if estimate)
         yield _Part(_closed(opening + body), height, marks)
@@ -263,10 +274,12 @@ def _pages(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
     yield page
 
 
-def _page(parts: Sequence[_Part], room: float, ending: str) -> str:
+def _page(parts: Sequence[_Part], room: float, endings: Sequence[str]) -> str:
     used = "".join(part.marks for part in parts)
     notes = [f"{_raised(mark)}{escaped(note[2:])}" for mark, note in _NOTES.items() if mark in used]
-    note = " ".join(["Monte Carlo standard errors are in parentheses.", *notes, ending]).strip()
+    note = " ".join(
+        ["Monte Carlo standard errors are in parentheses.", *notes, *filter(None, endings)]
+    )
     return "\n".join(
         [
             "% Written by depbayes. It needs the package booktabs.",

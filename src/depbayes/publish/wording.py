@@ -1,16 +1,49 @@
-"""Results and scenarios put into words."""
+"""Findings, verdicts and scenarios put into words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.statements import STATEMENT, Statement
-from depbayes.montecarlo.verdicts import CONFIDENCE, NO_VERDICT, TOO_CLOSE
+from depbayes.montecarlo.statements import pair_name
+from depbayes.montecarlo.verdicts import CONFIDENCE, FAILS, HOLDS, MIXED, NO_VERDICT, TOO_CLOSE
+from depbayes.plotting.names import Names, mode_label
+from depbayes.publish.reading import matching
 
-_VERBS = {TOO_CLOSE: f"is {TOO_CLOSE}", NO_VERDICT: f"gets {NO_VERDICT}"}
+_VERBS = {HOLDS: HOLDS, FAILS: FAILS, MIXED: f"is {MIXED}"}
+_VERBS |= {TOO_CLOSE: f"is {TOO_CLOSE}", NO_VERDICT: f"gets {NO_VERDICT}"}
+_BETTER = {"low": "lower", "high": "higher"}
+_MOST_PLACES = 8
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    rows: list[Any] = table.to_dict("records")
+    return rows
+
+
+def worded_findings(tables: Mapping[str, pd.DataFrame], study: str, names: Names) -> pd.DataFrame:
+    """A study's findings, with the column `words`: what was compared, and over which sizes."""
+    rows, measures = (matching(tables[name], {"study": study}) for name in ("findings", "measures"))
+    modes = measures.groupby("scenario")["sigma_mode"].nunique()
+    varies = rows.groupby(["scenario", "statement"])["over"].transform("nunique") > 1
+    shown = rows.assign(over=rows["over"].mask(varies, "the setting's sizes or locations"))
+    words = [_in_words(row, names, modes[row["scenario"]] > 1) for row in records(shown)]
+    return rows.assign(words=words)
+
+
+def remark(row: Row) -> str:
+    """What a verdict's one word leaves out: why it is withheld, or where it holds and fails."""
+    if row["withheld"]:
+        return str(row["withheld"])
+    if row["verdict"] == FAILS:  # A comparison fails on average, so it needs no places.
+        return (
+            f"at {_listed(row['fails_at'])}" if row["fails_at"] and not row.get("against") else ""
+        )
+    sides = ((HOLDS, row["holds_at"]), (FAILS, row["fails_at"]))
+    return ", but ".join(f"{side} at {_listed(places)}" for side, places in sides if places)
 
 
 def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
@@ -18,23 +51,34 @@ def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
         f"{low:.3g} to {high:.3g}".replace("-", "−") if pd.notna(low) else ""
         for low, high in zip(rows["lower"], rows["upper"], strict=True)
     ]
-    verdicts = [_explained(row["verdict"], rows.loc[[index]]) for index, row in rows.iterrows()]
+    verdicts = [row["verdict"] + _explanation([row]) for row in records(rows)]
     columns = {f"{CONFIDENCE:.0%} interval": intervals, "verdict": verdicts}
     return rows[["estimate"]].assign(**columns, failures=rows["failures"])
 
 
-def sentences(findings: pd.DataFrame) -> Iterator[str]:
-    """For each statement about one scenario, where it holds and where it does not."""
-    keys = [key for key in ("setting", "design") if findings[key].nunique() > 1]
-    for statement, rows in findings.groupby("statement", sort=False):
-        *rare, usual = sorted((group for _, group in rows.groupby("verdict")), key=len)
-        places = [" at " + "; ".join(map(", ".join, each[keys].to_numpy())) for each in rare]
-        places.append(" elsewhere" if rare else " throughout" if len(rows) > 1 else "")
-        clauses = []
-        for judged, place in zip([*rare, usual], places, strict=True):
-            verdict = judged["verdict"].iloc[0]
-            clauses.append(_explained(_VERBS.get(verdict, verdict) + place, judged))
-        text = f"Finding: “{_in_words(str(statement))}” " + ". It ".join(clauses) + "."
+def sentences(findings: pd.DataFrame, *, swept: bool) -> Iterator[str]:
+    """For each of one scenario's `worded_findings`, the settings and designs of each verdict."""
+    for (statement, words), rows in findings.groupby(["statement", "words"], sort=False):
+        repeats = findings[findings["statement"] == statement]
+        keys = [key for key in ("setting", "design") if repeats[key].nunique() > 1]
+        groups: dict[tuple[str, str], list[Row]] = {}
+        for row in records(rows):
+            detail = remark(row) if row["verdict"] == MIXED else ""
+            groups.setdefault((row["verdict"], detail), []).append(row)
+        ordered = sorted(groups.values(), key=len)
+        places = [
+            " at " + "; ".join(", ".join(row[key] for key in keys) for row in group)
+            for group in ordered
+        ]
+        if len(rows) == len(repeats) and len(ordered) == 1:
+            places = [" throughout" if keys or (swept and not rows["setting"].iloc[0]) else ""]
+        elif len(rows) == len(repeats) and len(ordered[-1]) > 1:
+            places[-1] = " elsewhere"
+        clauses = (
+            _VERBS[group[0]["verdict"]] + place + _explanation(group)
+            for group, place in zip(ordered, places, strict=True)
+        )
+        text = f"Finding: “{words}” " + ". It ".join(clauses) + "."
         if lost := rows.loc[rows["verdict"] != NO_VERDICT, "failures"].sum():
             text += f" Failures cost it {lost:,} replicates."
         yield text
@@ -46,23 +90,45 @@ def describe_scenario(runs: Sequence[Run]) -> dict[str, str]:
     designs = ", ".join(dict.fromkeys(each.design for each in runs))
     replicates = f"{scenario.replicates:,}" + (", as a pilot" if scenario.target_se else "")
     row = {"Scenario": run.name, **run.describe(), "Designs": designs}
+    row["One random draw"] = max((getattr(each, "drawn", "") for each in runs), key=len)
     row |= {"Replicates": replicates, "Swept": ", ".join(run.setting)}
     return {column: text for column, text in row.items() if text}
 
 
-def _in_words(text: str) -> str:
-    if not re.fullmatch(STATEMENT, text):
-        return text
-    statement = Statement.parse(text)
-    left, right = (f"{method} (Σ {mode})" for method, mode in (statement.left, statement.right))
-    verb = f"has a smaller {statement.measure} than" if statement.measure else "beats"
-    return f"{left} {verb} {right}"
+def _in_words(row: Row, names: Names, several_modes: bool) -> str:
+    def labelled(method: str, mode: str) -> str:
+        return names.method(method) + (f" ({mode_label(mode)})" if several_modes else "")
+
+    over = row["over"]
+    at_one_size = re.fullmatch(r"n = \d+", over)
+    if row["against"]:
+        left, right = (
+            labelled(row["method"], row["sigma_mode"]),
+            labelled(row["against"], row["against_mode"]),
+        )
+        better = _BETTER.get(row["best"], f"nearer to {row['best']}")
+        text = f"{left} beats {right} on {names.measures[row['measure']]} ({better} is better)"
+        return f"{text}, {'at' if at_one_size else 'averaged over'} {over}"
+    text = row["statement"][0].upper() + row["statement"][1:]
+    if row["method"]:
+        pair = row["method"], row["sigma_mode"]
+        text = text.replace(f" of {pair_name(*pair)} ", f" of {labelled(*pair)} ")
+    return f"{text}, {'at' if at_one_size else 'at each of'} {over}" if over else text
 
 
-def _explained(verdict: str, rows: Any) -> str:
-    """With why it was withheld, or the replicates that would settle it."""
-    if reasons := list(dict.fromkeys(filter(None, rows["withheld"]))):
-        return f"{verdict} ({'; '.join(reasons)})"
-    counts = sorted(rows["replicates_needed"].dropna())
-    span = " to ".join(dict.fromkeys(f"{count:,.0f}" for count in counts[:1] + counts[-1:]))
-    return f"{verdict} (about {span} replicates would settle it)" if span else verdict
+def _listed(places: str) -> str:
+    """`n=10; n=20` as `n=10, 20`. A long list is cut; the CSV table has it whole."""
+    names = places.split("; ")
+    text = re.sub(r"; (n=|location )", ", ", "; ".join(names[:_MOST_PLACES]))
+    return f"{text} and {len(names) - _MOST_PLACES} more" if len(names) > _MOST_PLACES else text
+
+
+def _explanation(rows: Sequence[Row]) -> str:
+    """In parentheses: the remarks on rows with one verdict, and the replicates to settle it."""
+    remarks = list(dict.fromkeys(map(remark, rows)))
+    parts = remarks if len(remarks) == 1 or rows[0]["withheld"] else []
+    counts = sorted(row["replicates_needed"] for row in rows if pd.notna(row["replicates_needed"]))
+    if span := " to ".join(dict.fromkeys(f"{count:,.0f}" for count in counts[:1] + counts[-1:])):
+        parts.append(f"about {span} replicates would settle it")
+    text = "; ".join(filter(None, parts))
+    return f" ({text})" if text else ""

@@ -34,9 +34,12 @@ def figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     if any(len(run.methods_in(mode)) > 1 for run in plain for mode in run.modes):
         plot = f"{_PLOTS}:paired_differences"
         yield FigureSpec("regression_differences", plot, tables, rows=rows)
-    for first, *_ in by_scenario(runs).values():
-        if first.setting:
-            yield sweep_figure(first, "n")
+    for name, members in by_scenario(runs).items():
+        if members[0].setting:
+            yield sweep_figure(members[0], "n")
+        if members[0].setting and any(len(run.points) > 1 for run in members):
+            plot = f"{_PLOTS}:mse_by_setting"
+            yield FigureSpec("regression_sizes", plot, tables, name, {"scenario": name})
 
 
 def _in_figure_one(run: Run) -> list[str]:

@@ -1,9 +1,18 @@
 """Figures of the regression study, from the table `regression_mse`."""
 
+from typing import Any
+
 import pandas as pd
 
-from depbayes.plotting.methods import draw_methods, list_methods, marked, reference_line
-from depbayes.plotting.names import mode_label
+from depbayes.plotting.methods import (
+    draw_methods,
+    list_methods,
+    marked,
+    reference_line,
+    setting_titles,
+    share_vertical_axis,
+)
+from depbayes.plotting.names import with_mode
 from depbayes.plotting.sheet import Sheet
 
 _SIZE = "Training size n"
@@ -13,37 +22,48 @@ def mse_by_size(sheet: Sheet, table: pd.DataFrame, shown: dict[str, list[str]]) 
     """The paper's Figure 1, with the methods ``shown`` in each scenario."""
     pairs = zip(table["scenario"], table["method"], strict=True)
     table = table.loc[[method in shown[scenario] for scenario, method in pairs]]
-    scenarios = table.groupby("scenario", sort=False)
-    grid = sheet.panels(scenarios.ngroups, columns=2)
-    list_methods(sheet, table)
-    for axes, (name, rows) in zip(grid, scenarios, strict=True):
-        draw_methods(sheet, axes, rows, "n", "mse", bands=True)
-        if pd.notna(floor := rows["floor"].iloc[0]):
-            reference_line(sheet, axes, floor, "Floor: Var(y | x)")
-        title = sheet.names.scenarios[str(name)]
-        axes.set(title=title, xlabel=_SIZE, ylabel=sheet.names.measures["mse"])
-    if table["floor"].notna().all() and table["floor"].nunique() == 1:
-        lows, highs = zip(*(axes.get_ylim() for axes in grid), strict=True)
-        for axes in grid:
-            axes.set_ylim(min(lows), max(highs))
+    _mse_panels(sheet, table, "scenario", sheet.names.scenarios, columns=2)
+
+
+def mse_by_setting(sheet: Sheet, table: pd.DataFrame) -> None:
+    """The same for one swept scenario, with a panel for each setting."""
+    _mse_panels(sheet, table, "setting", setting_titles(sheet, table["setting"]), columns=3)
 
 
 def paired_differences(sheet: Sheet, table: pd.DataFrame) -> None:
-    """A difference is spoilt by the failures of either method."""
+    """A difference is unreliable if either method is."""
     is_first = table["method"] == table["against"]
     firsts = dict(list(table[is_first].groupby(["scenario", "sigma_mode"])))
     groups = table[~is_first].groupby(["scenario", "sigma_mode"], sort=False)
     grid = sheet.panels(groups.ngroups, columns=2)
     list_methods(sheet, table[~is_first])
+    by_scenario: dict[object, list[Any]] = {}
     for axes, ((name, mode), rows) in zip(grid, groups, strict=True):
+        by_scenario.setdefault(name, []).append(axes)
         first = firsts[name, mode]
-        spoilt = rows["unreliable"] | bool(first["unreliable"].any())
-        rows = rows.assign(unreliable=spoilt, replicates=rows["pairs"])
+        unreliable = rows["unreliable"] | bool(first["unreliable"].any())
+        rows = rows.assign(unreliable=unreliable, replicates=rows["pairs"])
         draw_methods(sheet, axes, rows, "n", "difference", bands=True)
         reference_line(sheet, axes, 0)
         against = marked(sheet, sheet.names.methods[first["method"].iloc[0]], first)
         axes.set(
-            title=f"{sheet.names.scenarios[str(name)]}, {mode_label(mode)}",
+            title=with_mode(sheet.names.scenarios[str(name)], mode, table["sigma_mode"]),
             xlabel=_SIZE,
             ylabel=f"{sheet.names.measures['risk']} minus that of {against}",
         )
+    for panels in by_scenario.values():
+        share_vertical_axis(panels)
+
+
+def _mse_panels(
+    sheet: Sheet, table: pd.DataFrame, key: str, titles: dict[str, str], columns: int
+) -> None:
+    groups = table.groupby(key, sort=False)
+    grid = sheet.panels(groups.ngroups, columns=columns)
+    list_methods(sheet, table)
+    for axes, (name, rows) in zip(grid, groups, strict=True):
+        draw_methods(sheet, axes, rows, "n", "mse", bands=True)
+        if pd.notna(floor := rows["floor"].iloc[0]):
+            reference_line(sheet, axes, floor, "Floor: Var(y | x)")
+        axes.set(title=titles[str(name)], xlabel=_SIZE, ylabel=sheet.names.measures["mse"])
+    share_vertical_axis(grid)

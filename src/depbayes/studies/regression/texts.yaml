@@ -15,7 +15,7 @@ introduction:
     estimates it from test points. All methods see the same draws.
   - >-
     The paper's experiment favours obr: its prior is centred on the true coefficients. A † marks
-    every method that is handed part of the truth, such as that prior or Σ. Unless a scenario says
+    every method that uses true parameter values, such as that prior or Σ. Unless a scenario says
     otherwise, obr, plugin and var_ols also use the true lag order.
 
 captions:
@@ -29,7 +29,10 @@ captions:
     Monte Carlo bands. Above zero, the first method is the better one.
   regression_sweep: >-
     Risk, averaged over the training sizes, at each setting of the sweep, with 95% Monte Carlo
-    intervals. Settings share their draws. Each panel has its own vertical scale.
+    intervals. Settings share their draws. A method that the key does not change is one level line.
+  regression_sizes: >-
+    Test MSE against the training size, at each setting of the sweep, with pointwise 95% Monte Carlo
+    bands. Settings share their draws.
   regression_measure: >-
     A further measure on the test points, with pointwise 95% Monte Carlo intervals. In a sweep it is
     averaged over the training sizes. A method that gives no distribution is left out of the

@@ -50,9 +50,10 @@ captions:
     the curves. An empty cell has too few stations to estimate Σ.
   sgts_sweep: >-
     Simulated error rates, averaged over the check locations, at each setting of the sweep, with 95%
-    Monte Carlo intervals. A † marks a method that is handed R, Σ or the class means.
+    Monte Carlo intervals. A † marks a method that uses the true R, Σ or class means.
   sgts_methods: >-
-    Simulated error rates, averaged over the check locations, with 95% Monte Carlo intervals. A † marks a method that is handed R, Σ or the class means.
+    Simulated error rates, averaged over the check locations, with 95% Monte Carlo intervals. A †
+    marks a method that uses the true R, Σ or class means.
   sgts_approximation: >-
     The approximation of each Σ mode minus the simulated error of its plug-in rule, at each check
     location, with 95% Monte Carlo intervals.

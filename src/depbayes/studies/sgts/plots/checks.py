@@ -16,7 +16,7 @@ from depbayes.plotting.methods import (
     say_if_empty,
     short_names,
 )
-from depbayes.plotting.names import mode_label
+from depbayes.plotting.names import with_mode
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import GREY
 
@@ -25,7 +25,7 @@ def brute_force_check(sheet: Sheet, table: pd.DataFrame) -> None:
     table = table[table["eer"].notna()]
     agreement, scores = sheet.panels(2)
     for mode, rows in table.groupby("sigma_mode", sort=False):
-        _draw_mode(sheet, agreement, mode, rows, rows["eer"], rows["error"])
+        _draw_mode(sheet, agreement, table, rows, rows["eer"], rows["error"])
         # Far in the tail both rates are exactly 0, and so is their standard error.
         se = pd.Series(np.hypot(rows["error_se"], rows["eer_se"])).replace(0, np.inf)
         z = (rows["error"] - rows["eer"]) / se
@@ -43,28 +43,32 @@ def brute_force_check(sheet: Sheet, table: pd.DataFrame) -> None:
 def approximation_check(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
     """The AER of each Σ mode minus the simulated error, at each check location of each run."""
     table = table[table["eer"].notna()]
-    pairs = table["setting"].map(sheet.names.pairs)
-    along = [label for label, _ in pairs.iloc[0]]
-    runs = pd.Series([[value for _, value in each] for each in pairs], table.index)
+    settings = [sheet.names.values(setting) for setting in table["setting"]]
+    along = [sheet.names.swept[key] for key in settings[0]]
+    runs = pd.Series([[*each.values()] for each in settings], table.index)
     if table["design"].nunique() > 1 or not along:
         along, runs = [*along, "Design"], runs + table["design"].map(lambda design: [design])
     places, names = pd.factorize(runs.map(", ".join))
     (axes,) = sheet.panels()
     modes = table.assign(place=places).groupby("sigma_mode", sort=False)
-    for index, (mode, rows) in enumerate(modes):
+    for index, (_, rows) in enumerate(modes):
         within = rows.groupby("place").cumcount() / rows.groupby("place")["x"].transform("size")
         at = rows["place"] + 0.8 * ((index + 0.15 + 0.7 * within) / modes.ngroups - 0.5)
-        _draw_mode(sheet, axes, mode, rows, at, rows["aer"] - rows["error"])
+        _draw_mode(sheet, axes, table, rows, at, rows["aer"] - rows["error"])
     _shade(sheet, axes, margin, f"Within {margin}")
     say_if_empty(axes, table["aer"], "There is no AER at Δ = 0")
     sheet.categories(axes, short_names(list(names)))
     axes.set(xlabel=", ".join(along), ylabel="AER minus simulated error rate")
 
 
-def _draw_mode(sheet: Sheet, axes: Any, mode: object, rows: pd.DataFrame, x: Any, y: Any) -> None:
+def _draw_mode(
+    sheet: Sheet, axes: Any, table: pd.DataFrame, rows: pd.DataFrame, x: Any, y: Any
+) -> None:
+    """The ``rows`` of the ``table`` that have one Σ mode."""
+    method, mode = rows[["method", "sigma_mode"]].iloc[0]
     bars(axes, x, y, half_widths(rows["error_se"], rows["replicates"]), mode_look(mode))
     cross_out(axes, x, y, rows["unreliable"])
-    label = f"{sheet.names.methods[rows['method'].iloc[0]]}, {mode_label(mode)}"
+    label = with_mode(sheet.names.method(method), mode, table["sigma_mode"])
     sheet.key(marked(sheet, label, rows), **mode_look(mode))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.colors import Normalize
 
 from depbayes.plotting.methods import Z95, mode_look
-from depbayes.plotting.names import mode_label
+from depbayes.plotting.names import mode_label, with_mode
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK
 from depbayes.studies.sgts.labels import RATES
@@ -39,7 +39,7 @@ def three_rates(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> No
     cells = ((mode, rows, rate) for mode, rows in modes for rate in shown)
     for axes, (mode, rows, rate) in zip(grid, cells, strict=True):
         image = _draw_map(sheet, axes, rows, rate, stations, scale)
-        axes.set_title(RATES[rate] + ("" if rate == "bayes" else f", {mode_label(mode)}"))
+        axes.set_title(with_mode(RATES[rate], mode, () if rate == "bayes" else modes.groups))
     sheet.colour_bar(image, sheet.names.measures["error"])
 
 
@@ -55,7 +55,8 @@ def design_ranking(sheet: Sheet, table: pd.DataFrame) -> None:
             y, look = points["design"].map(order.index).to_numpy(), mode_look(mode)
             axes.hlines(y, x - half, x + half, color=look["color"], linewidth=0.8)
             axes.plot(x, y, markersize=4.5, **look)
-            sheet.key(mode_label(mode), markersize=4.5, **look)
+            if len(modes) > 1:
+                sheet.key(mode_label(mode), markersize=4.5, **look)
         axes.set_yticks(range(len(order)), order)
         axes.set(title=title, xlabel="Mean EER over the map", ylim=(len(order) - 0.5, -0.5))
         axes.grid(axis="y", linewidth=0.4)
