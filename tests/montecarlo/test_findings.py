@@ -11,6 +11,7 @@ from depbayes.errors import InputError
 from depbayes.montecarlo import precision
 from depbayes.montecarlo.findings import findings_table
 from depbayes.montecarlo.sweeps import keys_that_matter
+from depbayes.studies.regression.verdicts import claims
 from tests.planned import PROCESS, losses, plan_of, results_of
 
 HERE = "tests.montecarlo.test_findings"
@@ -156,3 +157,24 @@ def test_listed_settings_move_together():
     assert [list(run.setting) for run in runs] == 2 * [["prior.shift", "order"]]
     assert keys_that_matter(sweep, "xy") == ["prior.shift", "order"]
     assert keys_that_matter(sweep, "xx") == []
+
+
+def test_noise_that_two_methods_share_does_not_make_one_nearer_the_ideal():
+    """Their biases are equal and opposite, and far smaller than the noise of either mean."""
+    shared = np.random.default_rng(0).normal(size=(100, 1, 50, 2)).repeat(2, axis=1)
+    wrong = round(100 * share_called_nearer(shared, [1e-3, -1e-3]))
+    assert stats.binomtest(wrong, 100, 0.02, "greater").pvalue > 0.05
+
+
+def test_a_claim_is_mixed_if_one_size_goes_the_other_way(tmp_path, monkeypatch):
+    (results,) = results_of("regression", PROCESS | {"sizes": [10, 40, 80]}, tmp_path)
+    stream = type(results).stream
+
+    def worse_at_40(self, method, mode, key="exact"):
+        for block in stream(self, method, mode, key):
+            yield block + np.array([0, 5, 0]) * ((method, mode) == ("obr", "estimated"))
+
+    monkeypatch.setattr(type(results), "stream", worse_at_40)
+    found = {row["claim"]: (row["verdict"], row["fails_at"]) for row in claims([results])}
+    assert found["obr_beats_plugin"] == ("mixed", "s, Σ estimated, n=40")
+    assert found["sigma_costs_most_at_small_n"] == ("mixed", "s, obr, n=40")

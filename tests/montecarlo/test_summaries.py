@@ -179,3 +179,11 @@ def test_a_pilot_serves_its_noisiest_point():
     pilot = np.random.default_rng(0).normal(0, [0.1, 3, 1], (20_000, 3))
     assert replicates_needed(pilot, 0.03) == pytest.approx((3 / 0.03) ** 2, rel=0.05)
     assert replicates_needed(1e200 * pilot, 3e198) == replicates_needed(pilot, 0.03)
+
+
+def test_the_tidy_table_averages_the_locations_within_each_replicate(tmp_path):
+    results = results_of("sgts", LATTICE | {"grid": 0, "replicates": 50}, tmp_path)
+    errors = losses(results[0].run, "known")["plugin"].mean(axis=1)
+    table = summaries.measures(results).set_index(["method", "sigma_mode", "measure"])
+    row = table.loc["plugin", "known", "error"]
+    assert (row["value"], row["value_se"]) == pytest.approx((errors.mean(), stats.sem(errors)))

@@ -133,6 +133,14 @@ def test_a_layout_file_is_part_of_the_fingerprint(tmp_path):
     assert entries[0].folders == entries[1].folders != entries[2].folders
 
 
+def test_the_lemma_is_judged_against_each_locations_own_formula(tmp_path):
+    checks = {"checks": [[0.02, 0], [1.5, 1.5]], "grid": 0, "replicates": 100, "prior": 0.5}
+    results = results_of("sgts", LATTICE | checks, tmp_path)
+    assert np.ptp(results[0].formula("known-rates")["checks/bayes"]) > 0.1
+    (lemma,) = sgts.claims(results)
+    assert lemma["fails_at"] == "" and lemma["verdict"] in ("holds", "too close to call")
+
+
 def test_the_lemma_and_the_theorem_over_the_whole_grid(tmp_path):
     scenario = {"layout": {"lattice": 6}, "correlation": {"range": 2}, "times": 12, "delta": 1.5}
     scenario |= {"ar": [0.5], "grid": 0, "curves": {}, "replicates": 100}

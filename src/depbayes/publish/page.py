@@ -140,7 +140,8 @@ class Report:
     def _findings(self, findings: pd.DataFrame, run: Run) -> Iterator[Part]:
         rows = matching(findings, {"scenario": run.name})
         if len(rows):
-            yield from sentences(rows, swept=bool(run.setting))
+            labels = rows["setting"].map(self.names[run.study].setting)
+            yield from sentences(rows.assign(setting=labels), swept=bool(run.setting))
             keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
             shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
             shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)

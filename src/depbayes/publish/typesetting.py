@@ -214,12 +214,13 @@ class _Block:
         opening, lines = [rf"\begin{{tabular}}{{@{{}}{align}@{{}}}}", r"\toprule"], 2
         total = sum(leading) + _COLUMN_GAP * (len(leading) - 1) + sum(group.values())
 
-        def across(text: str, font: str = "") -> tuple[str, int]:
-            latex, height = _text(text, min(room, max(total, 0.6 * room)), "t")
-            return rf"\multicolumn{{{len(align)}}}{{@{{}}l@{{}}}}{{{font}{latex}}} \\", height
+        def across(text: str, side: str, font: str = "") -> tuple[str, int]:
+            width = min(room, max(total, 0.6 * room))
+            latex, height = _text(text, width, "t", right=side == "r")
+            return rf"\multicolumn{{{len(align)}}}{{@{{}}{side}@{{}}}}{{{font}{latex}}} \\", height
 
         if self.title:
-            title, height = across(self.title)
+            title, height = across(self.title, "l")
             opening, lines = [*opening, title, r"\midrule"], lines + height
         opening += [_line(head), r"\midrule"]
         lines += max(height for _, height in head)
@@ -232,7 +233,9 @@ class _Block:
                 if verdicts and estimate:
                     cells.append(_text(estimate.verdict, _VERDICT_WIDTH, "t"))
             places = (estimate.place for estimate in shown if estimate and estimate.place)
-            remarks = [across(place.remark, r"\footnotesize ") for place in places if place.remark]
+            remarks = [
+                across(place.remark, "r", r"\footnotesize ") for place in places if place.remark
+            ]
             tall = max(height for _, height in cells) + sum(height for _, height in remarks)
             if body and height + tall > _MOST_LINES:
                 yield _Part(_closed(opening + body), height, marks)
