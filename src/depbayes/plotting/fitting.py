@@ -10,7 +10,8 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from depbayes.plotting.names import wrapped
 
-_TURNED_ROOM = 1.1  # for a category's name, when it must stand on end
+_TURNED_ROOM = 1.1  # for a category's name, when it is turned upright
+_OVERHANG = 0.1  # Further left of its panel, a label could touch those of the vertical axis.
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Ruler:
             pixels = self.renderer.get_text_width_height_descent(text, font, False)[0]
             self._widths[key] = 1.02 * pixels / self.renderer.dpi  # A PDF's text is not hinted.
         return self._widths[key]
+
+    def height(self, artist: Any) -> float:
+        return float(artist.get_window_extent(self.renderer).height / self.renderer.dpi)
 
     def lines(self, text: str, font: FontProperties, room: float) -> list[str]:
         if self.width(text, font) <= room:
@@ -44,13 +48,10 @@ class Ruler:
         font = axes.yaxis.majorTicks[0].label1.get_fontproperties()
         blocks = [self.lines(label, font, room) for label in labels]
         heights = [1.15 * len(block) * font.get_size() / 72 for block in blocks]
-        _fix(axes.yaxis, places, blocks, _apart(self._along(axes, places, 1), heights))
+        _freeze(axes.yaxis, places, blocks, _apart(self._along(axes, places, 1), heights))
 
-    def fit_x_ticks(self, axes: Any, left: float, right: float, *, named: bool) -> None:
-        """Fix the ticks. Names are wrapped, or turned; a number that has no room is left out.
-
-        Labels may reach ``left`` and ``right`` past the panel's edges.
-        """
+    def fit_x_ticks(self, axes: Any, *, named: bool) -> None:
+        """Fix the ticks. Names are wrapped, or turned; a number that has no room is left out."""
         places, labels = _ticks(axes.xaxis)
         font = axes.xaxis.majorTicks[0].label1.get_fontproperties()
         em, room = font.get_size() / 72, axes.bbox.width / self.renderer.dpi
@@ -66,11 +67,8 @@ class Ruler:
         else:
             blocks = [self.lines(label, font, slot) for label in labels] if named else blocks
             widths = [max(self.width(line, font) for line in block) + em / 2 for block in blocks]
-        inside = [
-            -left <= centre - width / 2 and centre + width / 2 <= room + right
-            for centre, width in zip(centres, widths, strict=True)
-        ]
-        _fix(axes.xaxis, places, blocks, [i for i in _apart(centres, widths) if inside[i]])
+        kept = [i for i in _apart(centres, widths) if widths[i] / 2 - centres[i] <= _OVERHANG]
+        _freeze(axes.xaxis, places, blocks, kept)
 
     def _along(self, axes: Any, places: Sequence[float], side: int) -> list[float]:
         """How far each place is from the panel's lower left corner."""
@@ -81,7 +79,7 @@ class Ruler:
 
 
 def _ticks(axis: Any) -> tuple[list[float], list[str]]:
-    """Those in view, each with a label that needs no common factor beside the axis."""
+    """The places in view and their labels, written out so that they need no common factor."""
     low, high = sorted(axis.get_view_interval())
     slack, formatter = 1e-9 * (high - low), axis.get_major_formatter()
     places = [place for place in axis.get_majorticklocs() if low - slack <= place <= high + slack]
@@ -100,7 +98,8 @@ def _apart(centres: Sequence[float], sizes: Sequence[float]) -> list[int]:
     return kept
 
 
-def _fix(axis: Any, places: list[float], blocks: list[list[str]], kept: Sequence[int]) -> None:
+def _freeze(axis: Any, places: list[float], blocks: list[list[str]], kept: list[int]) -> None:
+    """Put ticks at ``places`` whatever the panel's size, and label those that are ``kept``."""
     labels = {places[index]: "\n".join(blocks[index]) for index in kept}
     axis.set_major_locator(FixedLocator(places))
     axis.set_major_formatter(FuncFormatter(lambda place, _: labels.get(place, "")))

@@ -1,9 +1,10 @@
 """A figure of exactly a journal's width, as tall as its panels, legend and notes need.
 
-Matplotlib's layouts keep the height and squeeze the panels, and neither wrap a label nor fit a
-legend to the width. Here all text is measured, once for all formats. Lengths are in inches.
+Matplotlib's constrained layout places the panels. It neither chooses the figure's height nor wraps
+text, so that is done here, once for all formats. Lengths are in inches.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -14,19 +15,19 @@ from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from depbayes.plotting.fitting import Ruler
 from depbayes.plotting.names import Names
 from depbayes.plotting.style import SMALLEST_TEXT
 
-_EDGE, _GAP = 0.04, 0.1
+_GAP = 0.1
 _USUAL_TEXT = 8.5  # points
-_BAR_HEIGHT = 0.09
+_TALLEST_MAP = 4
+_AMPLE = 4  # for the text above and below a panel, until it has been measured
 # In units of the legend's text size.
 _HANDLE, _HANDLE_PAD, _COLUMN_GAP = 2.6, 0.6, 1.4
-
-Box = tuple[float, float, float, float]
 
 
 class Sheet:
@@ -40,7 +41,6 @@ class Sheet:
         self._ruler = Ruler(FigureCanvasAgg(self.figure).get_renderer())  # type: ignore[no-untyped-call]
         self._rows: list[list[Any]] = []
         self._named: list[Any] = []
-        self._bar: Any = None
         self._height = 0.0
         self._aspect: float | None = None
 
@@ -56,19 +56,24 @@ class Sheet:
         """Axes in rows of at most ``columns``, each with at least the ``narrowest`` width.
 
         A shorter row is stretched to the full width. Maps, which have an ``aspect`` of height over
-        width, keep their size and are centred.
+        width, all keep the same size.
         """
         narrowest = narrowest or (2.2 if count <= 3 else 1.65)
         narrowest *= max(1, matplotlib.rcParams["font.size"] / _USUAL_TEXT)
         columns = max(1, min(columns, count, int(self.width / narrowest)))
-        grid = [self.figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
-        rows = np.array_split(np.arange(count), -(-count // columns))
-        self._rows = [[grid[index] for index in row] for row in rows]
-        across = self.width / len(rows[0])
+        rows = [len(row) for row in np.array_split(range(count), -(-count // columns))]
+        cells = rows[0] if aspect else math.lcm(*rows)
+        grid = self.figure.add_gridspec(len(rows), cells, bottom=0, top=1, hspace=0, wspace=0)
+        for number, length in enumerate(rows):
+            span = 1 if aspect else cells // length
+            places = (grid[number, index * span : (index + 1) * span] for index in range(length))
+            self._rows.append(list(map(self.figure.add_subplot, places)))
+        across = self.width / rows[0]
         tallest = (2.3 if len(rows) == 1 else 1.7) * (self.width / 3.5) ** 0.25
         self._height = height or float(np.clip(0.75 * across, 1.15, tallest))
-        self._aspect = aspect
-        return grid
+        if aspect:
+            self._height, self._aspect = min(aspect * across, _TALLEST_MAP), aspect
+        return self.figure.axes
 
     def key(self, label: str, **style: Any) -> None:
         """Add a line or a marker to the legend, unless its label is there already."""
@@ -79,41 +84,59 @@ class Sheet:
         """Name the places 0, 1, … of the horizontal axis."""
         axes.set_xticks(range(len(names)), names)
         axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.xaxis.set_visible(False)  # until the names are wrapped
         self._named.append(axes)
 
     def colour_bar(self, mesh: Any, label: str) -> None:
-        self._bar = self.figure.add_axes((0, 0, 1, 1))
-        self.figure.colorbar(mesh, cax=self._bar, orientation="horizontal", label=label)
-        self._bar.set_axes_locator(None)
-        self._bar.grid(False)
+        shape: Any = {"shrink": min(0.8, 3.5 / self.width), "aspect": 35, "pad": 0.02}
+        self.figure.colorbar(
+            mesh, ax=self.figure.axes, location="bottom", label=label, use_gridspec=False, **shape
+        ).ax.grid(False)
 
     def finish(self) -> Figure:
-        """Lay everything out, from the top down."""
+        """Lay everything out: the panels, then the legend, then the notes."""
+        grid = [axes for row in self._rows for axes in row]
+        labels = (axes.yaxis.label for axes in grid)
+        longest = max(self._ruler.width(x.get_text(), x.get_fontproperties()) for x in labels)
+        self._height = max(self._height, longest / 2.5)  # More lines would crowd the panels out.
+        self.figure.set_figheight(len(self._rows) * self._height)
         self._label_columns_once()
-        boxes: dict[Any, Box] = {}
-        depth = _EDGE
-        for row in [*self._arranged(), *self._arranged_bar()]:
-            neighbours = pairwise([None, *row])
-            reaches = [self._fit(axes, row[axes], before) for before, axes in neighbours]
-            above, below = np.max(reaches, axis=0)
-            for axes, (left, _, width, height) in row.items():
-                boxes[axes] = left, depth + above + height, width, height
-            depth += above + height + below + _GAP
+        for row in self._rows:
+            self._fit_vertical_axes(row)
         legend, note = self._legend(), self._note()
-        tops = []
-        for part in (legend, note):
-            tops.append(depth)
-            if part:
-                depth += part.get_window_extent(self._ruler.renderer).height / self.figure.dpi
-                depth += _GAP / 2
-        self.figure.set_size_inches(self.width, depth)
-        for axes, (left, bottom, width, height) in boxes.items():
-            self._place(axes, (left, depth - bottom, width, height))
+        note_top = self._ruler.height(note) + _GAP / 2 if note else 0
+        legend_top = note_top + (self._ruler.height(legend) + _GAP / 2 if legend else 0)
+
+        # Text is fitted to the panels' width, which is known only once they have been placed.
+        for axes in grid:
+            _prepare(axes)
+        self.figure.set_figheight(len(self._rows) * (self._height + _AMPLE) + legend_top)
+        self._place_panels(legend_top)
+        if sum(self._fit_horizontal_axis(axes) for axes in grid):
+            self._place_panels(legend_top)
+        width, height = grid[0].bbox.size / self.figure.dpi
+        wanted = min(self._aspect * width, _TALLEST_MAP) if self._aspect else self._height
+        total = self.figure.get_figheight() + len(self._rows) * (wanted - height)
+        self.figure.set_figheight(total)
+        self._place_panels(legend_top)
+        for axes in grid if self._aspect else ():  # A map may be smaller than its place.
+            axes.set_aspect("equal")
+            axes.apply_aspect()
+            self._ruler.fit_x_ticks(axes, named=False)
+            self._ruler.fit_y_ticks(axes, self.width)
         if legend:
-            legend.set_bbox_to_anchor((0.5, 1 - tops[0] / depth))
+            legend.set_bbox_to_anchor((0.5, legend_top / total))
         if note:
-            note.set_position((0.5, 1 - tops[1] / depth))
+            note.set_position((0.5, note_top / total))
         return self.figure
+
+    def _place_panels(self, below: float) -> None:
+        """They fill the figure, but for the lowest ``below`` inches."""
+        bottom = below / self.figure.get_figheight()
+        engine = ConstrainedLayoutEngine(
+            h_pad=0.07, w_pad=_GAP / 2, rect=(0, bottom, 1, 1 - bottom)
+        )
+        engine.execute(self.figure)
 
     def _label_columns_once(self) -> None:
         """A horizontal axis is not labelled where the one under it says the same."""
@@ -127,69 +150,26 @@ class Sheet:
                 if repeats:
                     axes.tick_params(labelbottom=False)
 
-    def _arranged(self) -> list[dict[Any, Box]]:
-        """Each row's panels, side by side, with room for their vertical axes."""
-        columns = len(self._rows[0])
-        if self._aspect:
-            self._height = min(self._aspect * (self.width - 0.5) / columns, 4)
-        labels = [axes.yaxis.label for row in self._rows for axes in row]
-        longest = max(self._ruler.width(x.get_text(), x.get_fontproperties()) for x in labels)
-        self._height = max(self._height, longest / 2.5)  # More lines would crowd the panels out.
-        margins = [self._left_margins(row) for row in self._rows]
-        first = _EDGE + max(row[0] for row in margins)
-        between = _GAP + max(max(row[1:], default=0) for row in margins)
-        room = self.width - first - _GAP
-        arranged = []
-        for row in self._rows:
-            sharing = columns if self._aspect else len(row)
-            width = (room - (sharing - 1) * between) / sharing
-            height = min(self._aspect * width, self._height) if self._aspect else self._height
-            start = first + (sharing - len(row)) * (width + between) / 2
-            lefts = start + (width + between) * np.arange(len(row))
-            arranged.append({a: (x, 0.0, width, height) for a, x in zip(row, lefts, strict=True)})
-        return arranged
-
-    def _left_margins(self, row: list[Any]) -> list[float]:
-        """What a panel's vertical axis would only repeat of its neighbour's is left out."""
+    def _fit_vertical_axes(self, row: list[Any]) -> None:
+        """A vertical axis is not labelled where the one on its left says the same."""
         for before, axes in reversed(list(pairwise(row))):
             if axes.get_ylabel() == before.get_ylabel():
                 if axes.get_ylabel() and axes.get_ylim() == before.get_ylim():
                     axes.tick_params(labelleft=False)
                 axes.set_ylabel("")
-        margins = []
         for axes in row:
-            across = self.width / len(row)
-            self._place(axes, (0, 0, across, self._height))
-            self._ruler.fit_y_ticks(axes, 0.4 * across)
+            self._ruler.fit_y_ticks(axes, 0.4 * self.width / len(row))
             self._ruler.wrap(axes.yaxis.label, self._height)
-            extent = axes.yaxis.get_tightbbox(self._ruler.renderer)
-            margins.append(max(axes.bbox.x0 - extent.x0, 0) / self.figure.dpi if extent else 0)
-        return margins
 
-    def _arranged_bar(self) -> list[dict[Any, Box]]:
-        width = min(0.8 * self.width, 3.5)
-        return [{self._bar: ((self.width - width) / 2, 0, width, _BAR_HEIGHT)}] if self._bar else []
-
-    def _fit(self, axes: Any, box: Box, before: Any) -> tuple[float, float]:
-        """Fit the text above and below a panel to its width, and return how far each reaches."""
-        self._place(axes, box)
-        renderer, dpi = self._ruler.renderer, self.figure.dpi
-        taken = before and before.xaxis.get_tightbbox(renderer)  # by the panel on the left
-        free = min(_GAP, box[0] - taken.x1 / dpi) if taken else _GAP
-        self._ruler.fit_x_ticks(axes, free, _GAP, named=axes in self._named)
-        titles = [text for text in _titles(axes) if text.get_text()]
-        for text in (*titles, axes.xaxis.label):
-            self._ruler.wrap(text, box[2] + _GAP / 2)
-        # The highest label of the vertical axis may stand half a line above the panel.
-        half_line = matplotlib.rcParams["ytick.labelsize"] / 144
-        tops = [(title.get_window_extent(renderer).y1 - axes.bbox.y1) / dpi for title in titles]
-        extent = axes.xaxis.get_tightbbox(renderer)
-        below = (axes.bbox.y0 - extent.y0) / dpi if extent else 0
-        return max([half_line, *tops]), max(half_line, below)
-
-    def _place(self, axes: Any, box: Box) -> None:
-        axes.set_position(np.divide(box, np.tile(self.figure.get_size_inches(), 2)))
-        axes.apply_aspect()
+    def _fit_horizontal_axis(self, axes: Any) -> bool:
+        """Fit the text above and below a panel to its width. Returns whether it may be taller."""
+        named = axes in self._named
+        axes.xaxis.set_visible(True)
+        self._ruler.fit_x_ticks(axes, named=named)
+        texts = [*_titles(axes), axes.xaxis.label]
+        for text in texts:
+            self._ruler.wrap(text, axes.bbox.width / self.figure.dpi + _GAP / 2)
+        return named or any("\n" in text.get_text() for text in texts)
 
     def _legend(self) -> Any:
         """In as many columns as fit the width."""
@@ -227,6 +207,16 @@ class Sheet:
         note = self.figure.text(0, 0, text, size=size, ha="center", va="top")
         self._ruler.wrap(note, self.width - 2 * _GAP)
         return note
+
+
+def _prepare(axes: Any) -> None:
+    """Let a panel fill its place, and spare the layout from measuring what needs no room."""
+    axes.set_aspect("auto")
+    for artist in (*axes.spines.values(), *axes.texts):
+        artist.set_in_layout(False)
+    for axis in (axes.xaxis, axes.yaxis):
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)
 
 
 def _titles(axes: Any) -> list[Any]:
