@@ -44,7 +44,7 @@ def hide(task: Task, train: np.ndarray, test: np.ndarray) -> pd.DataFrame:
 
 def map_covers(model: EmpiricalErrorModel, X: pd.DataFrame, errors: int) -> bool:
     """Whether the map's uncertainty, with the luck of these stations added, covers the errors."""
-    lower, upper = model.errors_at(X).share_interval()
+    lower, upper = model.errors_at(X).share_interval(len(X))
     return bool(lower <= errors / len(X) <= upper)
 
 

@@ -78,3 +78,17 @@ def in_metres(frame):
     """With planar x and y, as in a zone of UTM, in place of lon and lat."""
     planar = frame.assign(lon=5e5 + 85e3 * (frame["lon"] + 3), lat=111e3 * frame["lat"])
     return planar.rename(columns={"lon": "x", "lat": "y"})
+
+
+def field_pixels(seed, fields, side=3, times=4, delta=2.0):
+    """X, y and the field of each pixel: squares of pixels that differ little, far apart."""
+    rng = np.random.default_rng(seed)
+    number = np.repeat(np.arange(fields), side**2)
+    corners = np.column_stack(np.divmod(rng.choice(2500, fields, replace=False), 50))
+    offsets = np.tile(np.column_stack(np.divmod(np.arange(side**2), side)), (fields, 1))
+    series = rng.normal(size=(fields, times)) + np.arange(fields)[:, None] % 2 * delta / times**0.5
+    series = series[number] + 0.3 * rng.normal(size=(len(number), times))
+    places = 10.0 * (10 * side * corners[number] + offsets)
+    X = pd.DataFrame(np.hstack([places, series]))
+    X.columns = ["x", "y", *(f"t{time + 1}" for time in range(times))]
+    return X, pd.Series(np.array(["maize", "wheat"])[number % 2]), number

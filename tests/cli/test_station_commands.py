@@ -1,13 +1,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from depbayes import SGTSClassifier
 from depbayes.cli import main
-from tests.station_samples import station_frame
+from tests.station_samples import field_pixels, station_frame
 
 X, y = station_frame(0, size=30)
 y = y.replace({"dry": "=SUM(A1)", "wet": "_$x_1"})
@@ -40,7 +41,11 @@ def test_classify():
     output = run("classify", "--lonlat x,y --id id --folds 3")
     expected = SGTSClassifier(lonlat=("x", "y")).fit(X[3:], y[3:]).classify(X[:3])
     classes = written("classes")
-    assert list(classes.columns) == ["id", "class", "probability", "p_=SUM(A1)", "p__$x_1"]
+    assert list(classes)[:5] == ["id", "class", "probability", "p_=SUM(A1)", "p__$x_1"]
+    assert list(classes["novelty"]) == pytest.approx(list(expected["novelty"]))
+    assert "Series unlike every class (the column novel): 0 of 3." in output
+    assert "Class '_$x_1': recall" in output
+    assert written("confusion").iloc[:, 1:].to_numpy().sum() == 27
     assert list(classes["id"]) == ["0000", "0007", "0014"]
     assert list(classes["class"]) == list(expected["class"].replace("=SUM(A1)", "'=SUM(A1)"))
     assert list(classes["probability"]) == pytest.approx(list(expected["probability"]), abs=1e-5)
@@ -61,6 +66,18 @@ def test_compare_counts_the_stations_with_gaps():
     assert "Training stations with gaps: 5" in output
 
 
+@pytest.mark.parametrize("command", ["classify", "compare", "error-map", "design --remove 2"])
+def test_every_command_takes_the_patches_from_a_column(command):
+    """Each field's two halves are named apart, which the places alone would not show."""
+    pixels, crops, fields = field_pixels(0, 8, side=2)
+    named = pixels.assign(zone=crops[1:], plot=2 * fields + np.arange(32) % 2)
+    named.to_csv("pixels.csv", index_label="id")
+    name, *more = command.split()
+    output = run(name, f"--coords x,y --folds 3 --group plot {' '.join(more)}", "pixels.csv")
+    assert "Fitted to 16 patches" in output
+    assert "(3 folds, 16 patches kept whole)" in output
+
+
 def test_the_error_map_leads_with_the_default_rule():
     output = run("error-map", "--coords x,y --folds 3 --range 0.3 --smoothness 0.5 --nugget 0.1")
     rates = written("error_rates")
@@ -68,6 +85,7 @@ def test_the_error_map_leads_with_the_default_rule():
     assert ((rates.error_lower <= rates.error) & (rates.error < rates.error_upper)).all()
     assert f"{rates.error.mean():.3f}" in output.splitlines()[0]
     assert "Region: the stations' convex hull." in output
+    assert not any(word in output for word in ("WARNING", "contradict", "aer"))
     assert Path("out/summary.txt").read_text() in output
 
 

@@ -105,7 +105,7 @@ def test_the_empirical_correlation_estimates_the_true_one():
     rng = np.random.default_rng(7)
     network = scattered(rng, 80)
     bands = [correlogram(fit_known(network, measured(rng, network, 8, 1.0)), 5) for _ in range(20)]
-    errors = [band.empirical - network.correlation.between(band.distance) for band in bands]
+    errors = [band["empirical"] - network.correlation.between(band["distance"]) for band in bands]
     # Within a band the correlation is not quite linear in the distance.
     allowed = 4 * np.std(errors, axis=0) / np.sqrt(len(bands)) + 0.005
     assert (np.abs(np.mean(errors, axis=0)) < allowed).all()

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -12,6 +13,7 @@ from tests.station_samples import FIXED, station_frame
 RULES = ["blend", "predictive", "plugin"]
 X, y = station_frame(0)
 TARGETS = station_frame(1, size=9)[0]
+MANY = pd.DataFrame(np.random.default_rng(0).random((5001, 3)), columns=["x", "y", "t1"])
 
 
 def fitted(X=X, y=y, **settings):
@@ -81,7 +83,7 @@ def test_three_classes_more_times_than_stations_and_gaps(rule):
     X, y = station_frame(2, size=75, times=40, delta=5.0, classes=3)
     X.iloc[::4, 5:9] = np.nan
     found = fitted(X[:30], y[:30], rule=rule).classify(X[30:])
-    assert list(found.columns) == ["class", "probability", "p_dry", "p_wet", "p_wild"]
+    assert list(found) == ["class", "probability", "p_dry", "p_wet", "p_wild", "novelty", "novel"]
     assert (found["class"] == y[30:]).mean() > 0.9
 
 
@@ -130,6 +132,22 @@ def test_times_that_repeat_one_another_with_gaps_still_fit():
     assert fitted(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
 
 
+def test_novelty_is_the_distance_to_the_nearest_series_in_usual_distances():
+    known, new = ((frame - X.mean()).div(X.std()).iloc[:, 2:] for frame in (X, TARGETS))
+    usual = np.quantile(np.sort(cdist(known, known))[:, 1], 0.9)
+    expected = cdist(new, known).min(axis=1) / usual
+    assert list(fitted().classify(TARGETS)["novelty"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rule", ["blend", "plugin"])
+def test_a_class_with_no_labels_is_flagged_and_the_others_seldom_are(rule):
+    X, y = station_frame(5, size=900, delta=7.0, classes=3)
+    known = (np.arange(900) < 150) & (y != "wild")
+    novel = fitted(X[known], y[known], rule=rule, **FIXED).classify(X[150:])["novel"]
+    assert novel[y[150:] == "wild"].mean() > 0.9
+    assert novel[y[150:] != "wild"].mean() <= 0.02
+
+
 def with_cell(column, value):
     changed = X.astype({column: type(value)})
     changed.loc["0014", column] = value
@@ -160,7 +178,7 @@ def test_stations_at_one_place_need_a_nugget():
         ({"y": y.mask(X.x > 0.8, "Wet ")}, "'Wet ' and 'wet'"),
         ({"y": y.mask(X.x > 0.8)}, "missing"),
         ({"X": X[:3], "y": ["a", "b", "a"]}, "needs 4 labelled"),
-        ({"X": X.iloc[np.arange(5001) % 40], "y": np.arange(5001) % 2}, "limit is 5,000"),
+        ({"X": MANY, "y": np.arange(5001) % 2}, "limit is 5,000"),
         ({"rule": "best"}, "blend, predictive, plugin"),
         ({**FIXED, "nugget": 2.0}, "between 0 and 1"),
     ],

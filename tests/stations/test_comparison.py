@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
@@ -12,7 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 from depbayes import InputError, SGTSClassifier
 from depbayes.stations.comparison import compare_classifiers
 from depbayes.stations.folds import deal_folds
-from depbayes.stations.notes import describe_comparison
+from depbayes.stations.notes import describe_classes, describe_comparison
 from tests.station_samples import station_frame
 
 X, y = station_frame(0, size=30, delta=1.0)
@@ -95,6 +96,29 @@ def test_the_verdict_is_mcnemars_exact_test(comparison, only_ours, only_theirs, 
     )
 
 
+def test_each_class_has_scikit_learns_recall_and_precision(comparison):
+    for method, found in comparison.class_scores.groupby("method"):
+        given = comparison.predictions.query("method == @method")["class"].to_numpy()
+        precision, recall, _, stations = precision_recall_fscore_support(y, given)
+        columns = found[["precision", "recall", "stations"]].to_numpy().T
+        assert columns == pytest.approx(np.array([precision, recall, stations]))
+        assert (comparison.confusion(method) == pd.crosstab(y.to_numpy(), given)).all(axis=None)
+
+
+@pytest.mark.parametrize(("found", "word"), [(0, "never"), (2, "seldom")])
+def test_a_class_that_is_hardly_found_gets_a_warning(comparison, found, word):
+    given = (comparison.labels == 1) & (np.cumsum(comparison.labels) <= found)
+    poor = replace(comparison, probabilities={"depbayes": np.eye(2)[given.astype(int)]})
+    dry, _, warning = describe_classes(poor, "depbayes")
+    assert dry == (
+        f"Class 'dry': recall 1.00 (15 of 15 found), precision {15 / (30 - found):.2f}"
+        f" (15 of {30 - found} right)."
+    )
+    assert (
+        warning == f"WARNING: the class 'wet' is {word} found: {found} of its 15 held-out stations."
+    )
+
+
 @pytest.mark.parametrize("kind", ["loo", 3, "blocks:3"])
 def test_rows_at_one_place_share_a_fold(kind):
     again = X.assign(t1=X.t1 + 1)[::-1]
@@ -111,7 +135,7 @@ def folds(kind, size):
     return deal_folds(kind, np.vstack([places, places[:1]]), np.arange(size + 1) % 2, seed=0)
 
 
-@pytest.mark.parametrize(("size", "name"), [(100, "leave-one-out"), (101, "10 folds")])
+@pytest.mark.parametrize(("size", "name"), [(20, "leave-one-out"), (21, "10 folds")])
 def test_the_default_folds_follow_the_size_and_keep_a_place_together(size, name):
     found = folds("auto", size)
     assert found.name == name

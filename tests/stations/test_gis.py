@@ -169,3 +169,23 @@ def test_geojson_has_longitude_first_and_within_180():
     (feature,) = json.loads(Path("points.geojson").read_text())["features"]
     assert feature["geometry"] == {"type": "Point", "coordinates": [-10, 10]}
     assert feature["properties"] == {"id": "007", "p": None}
+
+
+def test_a_layers_attributes_are_not_fitted_as_a_series():
+    POINTS.rename(columns={"t1": "area", "t2": "perimeter", "t3": "slope"}).to_file("a.gpkg")
+    with pytest.raises(InputError, match="--series"):
+        read_stations("a.gpkg", "zone")
+    assert read_stations("a.gpkg", "zone", series="area:slope").series[-1] == "slope"
+
+
+def test_a_region_across_the_date_line_is_read_the_short_way_round():
+    POINTS.set_geometry(POINTS.translate(184)).to_file("a.gpkg")
+    box = geopandas.GeoSeries([shapely.box(177, 37, -177, 43)], crs=4326)
+    box.to_file("box.geojson")
+    options = ErrorMapOptions(data="a.gpkg", region="box.geojson", **PLAN)
+    longitudes = map_errors.run(options).parts[0].frame["lon"]
+    assert longitudes.abs().min() > 177 and longitudes.min() < 0 < longitudes.max()
+
+    box.to_crs(MERCATOR).to_file("box.gpkg")  # There its edges do go the long way.
+    with pytest.raises(InputError, match="354° of longitude, and holds no station"):
+        map_errors.run(ErrorMapOptions(data="a.gpkg", region="box.gpkg", **PLAN))

@@ -94,7 +94,8 @@ def test_spellings_of_a_class_and_of_no_class_are_merged_and_reported(read):
         (WIDE, {"series": ["x", "jan"]}, "'x' is named twice"),
         (WIDE, {"series": ["janu"]}, "Did you mean 'jan'"),
         (WIDE, {"id": "zone"}, "two purposes"),
-        (long().replace("month", "when"), {}, "--time"),
+        (WIDE + WIDE.splitlines()[1], {}, "--time"),
+        (WIDE, {"group": "zone"}, "two purposes"),
         (WIDE + "Total,9.5,9.5,,11.5,9.5,9.5\n", {}, "row 7: 'Total' is a total"),
         (WIDE + "Average (all),1.9,1.9,,2,2,2\n", {}, "row 7: 'Average"),
         (long() + "050114,2.5,0.5,wet,Total,9\n", {"time": "month"}, "'Total' is a total"),
@@ -180,6 +181,38 @@ def test_a_long_table_with_no_ids_is_not_taken_for_a_wide_one(read):
     wide = pd.read_csv(StringIO(WIDE)).drop(columns="station")
     site_years = pd.concat([wide.assign(year=2001), wide.assign(year=2002)])
     assert read(site_years.to_csv(index=False)).features.shape == (10, 5)
+
+
+@pytest.mark.parametrize("times", [("2020-01-05", "2020-01-21", "2020-02-06"), ("5", "21", "37")])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_long_table_is_known_by_its_structure_whatever_its_names(read, times, numbered):
+    rows = pd.read_csv(StringIO(long(times)), dtype={"station": str})
+    rows = rows.assign(B2=rows["rain"], B3=rows["rain"] + 1, B4=rows.pop("rain") + 2)
+    rows = rows.rename(columns={"station": "parcel_ref", "month": "acquired"})
+    table = read(rows.to_csv(index=numbered, index_label="fid"))
+    assert table.features.shape == (5, 2 + 9)
+    assert list(table.features.loc["050114", [f"B3_{time}" for time in times]]) == [1.5, 2.5, 3.5]
+    nameless = rows.drop(columns="parcel_ref").to_csv(index=numbered, index_label="fid")
+    with pytest.raises(InputError, match="places repeat and 'acquired' changes"):
+        read(nameless)
+    assert len(read(nameless, series="B2:B4").features) == 14
+
+
+def test_ids_and_areas_are_not_fitted_as_a_series(read):
+    rng = np.random.default_rng(0)
+    parcels = pd.DataFrame({"x": rng.random(12), "y": rng.random(12), "zone": ["a", "b"] * 6})
+    text = parcels.assign(ref=rng.choice(9000, 12), size=rng.uniform(1, 9, 12)).to_csv(index=False)
+    with pytest.raises(InputError, match=r"'ref', 'size' may be ids.*--series"):
+        read(text)
+    assert read(text, series="size").series == ["size"]
+
+
+def test_groups_are_read_for_the_labelled_stations_and_are_no_part_of_the_series(read):
+    rows = pd.read_csv(StringIO(WIDE)).assign(field=["F1", "f1 ", "7", None, "7"])
+    table = read(rows.to_csv(index=False), group="field")
+    assert table.series == ["jan", "feb", "mar"]
+    assert list(table.groups.fillna("")) == ["f1", "f1", "7", ""]
+    assert read(long(), group="station").groups.is_unique
 
 
 def dated(times, delays):

@@ -6,7 +6,7 @@ from depbayes.stations.options import CompareOptions, DesignOptions, ErrorMapOpt
 
 US_STATES = "us_states"
 _US_COLUMNS = {"label": "region", "lonlat": ("lon", "lat"), "id": "state"}
-_COLUMN_KEYS = ("label", "coords", "lonlat", "id", "series", "covariates", "time", "value")
+_COLUMN_KEYS = ("label", "coords", "lonlat", "id", "group", "series", "covariates", "time", "value")
 _SITES_ADDED = 3
 
 Given = TypeVar("Given", bound=FitOptions)

@@ -52,7 +52,7 @@ def _results(case: StationCase, data: Path) -> Iterator[tuple[str, Result]]:
     except InputError as error:
         if case.plans or case.region or case.at or case.candidates:
             raise
-        # Nobody asked for a map, and some networks have none: those on a line, for one.
+        # The user asked for no particular map, and a network on a line, for example, has none.
         yield heading, Result([f"There is no error map, and so no design. {error}"], [])
         return
     if case.designs:

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 def command(options: ClassifyOptions) -> "Result":
     """Classify the stations whose label is empty, from their series and their places.
 
-    Writes classes.csv, a map, a plot of the fitted correlation and, with --lonlat,
-    classes.geojson. Prints the error to expect at these stations.
+    Writes classes.csv, a map, a confusion matrix, a plot of the fitted correlation and, with
+    --lonlat, classes.geojson. Prints the error to expect at these stations, each class's recall and
+    precision, and how many series are unlike every class.
 
     \b
     Example:

@@ -14,7 +14,8 @@ def command(options: CompareOptions) -> "Result":
     """Cross-validate the default rule (depbayes), the paper's (plugin), LDA, the neighbours
     alone and a random forest, with nothing learned from the held-out stations.
 
-    Writes scores.csv, predictions.csv and a plot.
+    Writes scores.csv, predictions.csv, each class's recall and precision, a confusion matrix and
+    plots.
 
     \b
     Example:

@@ -20,6 +20,7 @@ SMOOTHNESS_BOUNDS = (0.2, 4.0)
 NUGGET_BOUNDS = (1e-6, 0.999)
 # A deviance is −2 log likelihood, so a change this small is no evidence of anything.
 NEGLIGIBLE_DEVIANCE = 0.01
+_STEP = 1e-6  # of a forward difference
 
 
 def range_bounds(coordinates: Floats) -> tuple[float, float]:
@@ -227,8 +228,7 @@ class RestrictedLikelihood:
         GLS or None
             None where R is singular, which takes a nugget fixed at about 0.
         """
-        gls = GLS(cholesky(self.pairs.matrix(self._at_knots(point))), self.design)
-        return None if np.isnan(gls.coefficient_cov[0, 0]) else gls
+        return self._gls(self._at_knots(point))
 
     def deviance(self, point: Floats, whitened: Floats) -> tuple[float, Floats]:
         """Compute −2 log likelihood, up to a constant, and its gradient.
@@ -244,21 +244,24 @@ class RestrictedLikelihood:
         deviance : float
         gradient : (free,)
         """
-        gls = self.gls(point)
+        values = self._at_knots(point)
+        gls = self._gls(values)
         if gls is None:
             return 1e10, np.zeros_like(point)
         residuals = gls.precision @ whitened
         squares = np.vdot(residuals, whitened)
-        weights = gls.precision - (gls.df / squares * residuals) @ residuals.T
-        gradient = self.times * self._slopes(point) @ self.pairs.gradient(weights)
+        weights = gls.precision - gls.df / squares * (residuals @ residuals.T)
+        gradient = self.times * self._slopes(point, values) @ self.pairs.gradient(weights)
         return gls.restricted_deviance(self.times, self.times * np.log(squares)), gradient
 
-    def _slopes(self, point: Floats) -> Floats:
-        """The derivative of the correlation at each knot in each free parameter."""
-        slopes = np.empty((len(point), len(self.pairs.knots)))
-        for slope, step in zip(slopes, 1e-4 * np.eye(len(point)), strict=True):
-            slope[:] = (self._at_knots(point + step) - self._at_knots(point - step)) / 2e-4
-        return slopes
+    def _gls(self, values: Floats) -> GLS | None:
+        gls = GLS(cholesky(self.pairs.matrix(values)), self.design)
+        return None if np.isnan(gls.coefficient_cov[0, 0]) else gls
+
+    def _slopes(self, point: Floats, values: Floats) -> Floats:
+        """The derivative of the correlation's ``values`` at the knots in each free parameter."""
+        moved = [self._at_knots(point + step) for step in _STEP * np.eye(len(point))]
+        return (np.reshape(moved, (len(point), len(values))) - values) / _STEP
 
     def _at_knots(self, point: Floats) -> Floats:
         return self.correlation(point).between(self.pairs.knots)

@@ -15,28 +15,17 @@ from depbayes.arrays import Floats, Ints
 from depbayes.spatial.priors import inverse_distance_prior
 from depbayes.stations.columns import StationColumns, read_numbers
 from depbayes.stations.globe import central_longitude, wrap_longitudes
+from depbayes.stations.model.patches import Patches
 
 
 @dataclass(frozen=True)
 class Split:
-    """One fold of a cross-validation.
-
-    Attributes
-    ----------
-    columns : StationColumns
-    train : DataFrame
-        The training stations.
-    labels : (n,)
-        Their classes, numbered 0, …, K − 1.
-    test : DataFrame
-        The L held-out stations.
-    seed : int
-        For a method that draws.
-    """
+    """One fold: training stations with their ``labels`` 0, …, K − 1, and L ``test`` stations."""
 
     columns: StationColumns
     train: pd.DataFrame
     labels: Ints
+    patches: Patches
     test: pd.DataFrame
     seed: int
 
@@ -55,8 +44,9 @@ def lda(split: Split) -> Floats:
 
 def neighbours(split: Split) -> Floats:
     """Classify by the classes' shares of the inverse squared distances, without the series."""
-    distances = cdist(split.columns.coordinates(split.test), split.columns.coordinates(split.train))
-    return inverse_distance_prior(distances, split.labels, split.labels.max() + 1, power=2)
+    centres = split.patches.means(split.columns.coordinates(split.train))
+    distances, labels = cdist(split.columns.coordinates(split.test), centres), split.labels
+    return inverse_distance_prior(distances, labels[split.patches.first], labels.max() + 1, power=2)
 
 
 def forest(split: Split) -> Floats:

@@ -11,6 +11,7 @@ from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError, quoted
 from depbayes.stations.columns import Names, StationColumns
 from depbayes.stations.model.fitting import Sites, uncorrelated_network
+from depbayes.stations.model.patches import Patches
 from depbayes.stations.model.screening import collinear_covariate, first_copies, informative_times
 
 MOST_STATIONS = 5000
@@ -18,14 +19,31 @@ MOST_TIMES = 1000
 MOST_CLASSES = 30
 
 
-def check_size(stations: int, times: int = 0, classes: int = 0) -> None:
+def check_size(stations: int = 0, times: int = 0, classes: int = 0, patches: int = 0) -> None:
     for count, limit, what in (
         (stations, MOST_STATIONS, "labelled stations"),
+        (patches, MOST_STATIONS, "patches of labelled stations"),
         (times, MOST_TIMES, "times"),
         (classes, MOST_CLASSES, "classes"),
     ):
         if count > limit:
-            raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}.")
+            advice = " For pixels, name their fields with --group." if count == stations else ""
+            raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}.{advice}")
+
+
+def encode_groups(groups: Any, stations: int) -> Ints:
+    """Each station's group as a number. One whose group is missing gets a number of its own."""
+    if np.shape(groups) != (stations,):
+        raise InputError(f"Give one group, or None, for each of the {stations:,} stations.")
+    numbers = pd.factorize(np.asarray(groups, dtype=object))[0]
+    return np.where(numbers < 0, stations + np.arange(stations), numbers)
+
+
+def patches_of(coordinates: Floats, labels: Ints, groups: Ints | None) -> Patches:
+    """The ``groups``, split by class, or else the patches that the places show; not too many."""
+    patches = Patches.find(coordinates, labels) if groups is None else Patches.of(groups, labels)
+    check_size(**{"stations" if patches.are_single else "patches": len(patches.sizes)})
+    return patches
 
 
 def encode_classes(y: Any) -> tuple[NDArray[Any], Ints]:
@@ -79,7 +97,8 @@ def useful_times(sites: Sites, labels: Ints, names: Names) -> Bools:
     design = uncorrelated_network(sites, labels).design
     if len(design) < design.shape[1] + 2:
         raise InputError(
-            f"The model needs {design.shape[1] + 2} labelled stations, and there are {len(design)}."
+            f"The model needs {design.shape[1] + 2} labelled stations or patches, and there are"
+            f" {len(design)}."
         )
     if not names:
         raise InputError("There is no series: every column is a coordinate or a covariate.")

@@ -34,8 +34,7 @@ from depbayes.stations.model.shrinkage import Structure, is_invertible
 
 Rule = Literal["blend", "predictive", "plugin"]
 
-_SITES_AT_ONCE = 2000
-THREADS_PAY_FROM = 1000  # stations; on smaller matrices BLAS threads only get in each other's way
+THREADS_PAY_FROM = 1000  # stations; on smaller matrices BLAS threads only add overhead
 
 
 class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,6 +42,8 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Every column of X that is not a coordinate or a covariate is part of the series, in order.
     NaN in a series is a gap. Columns are named by their labels, or by position in an array.
+
+    Labelled stations that form patches, such as the pixels of a field, count as one station each.
 
     It works with ``clone``, pipelines and cross-validation. It passes scikit-learn's estimator
     checks, except ten whose data it refuses: they have no column besides the two coordinates, or
@@ -79,7 +80,10 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Stations left out as exact copies of another, and stations at the same place as another.
     kept_ : ndarray of bool
         The rows of X that are not such copies.
+    patches_ : Patches
+        Its ``numbers`` give the patch of each of those rows; in a scattered network, its own.
     model_ : FittedModel
+        Of the patches' means.
 
     Examples
     --------
@@ -108,7 +112,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.smoothness = smoothness
         self.nugget = nugget
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the model to stations whose classes are known.
 
         Parameters
@@ -117,6 +121,8 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The coordinates, any covariates, and the series.
         y : (n,)
             The classes.
+        groups : (n,), optional
+            The patch of each station, such as a pixel's field. By default patches are found.
 
         Returns
         -------
@@ -130,10 +136,14 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._frame(X, reset=True)
         labels = self._encode(frame, y)
         self.columns_ = StationColumns.of(frame, self.coords, self.lonlat, self.covariates)
-        sites, labels = self._screen(frame, labels)
-        with threads_for(len(labels)):
-            self.model_ = fit_model(sites, labels, known, self.temporal)
-            self._blend = Blend(self.model_) if self.rule == "blend" else None
+        sites, labels = self._screen(frame, labels, groups)
+        patches, sample = self.patches_, self.patches_.sample(sites.coordinates)
+        self._members = sites[sample], patches.numbers[sample]
+        with threads_for(len(patches.sizes)):
+            within_cov = patches.within_cov(sites.coordinates, sites.series)
+            means, labels = sites.averaged(patches), labels[patches.first]
+            self.model_ = fit_model(means, labels, known, self.temporal, within_cov)
+            self._blend = Blend(self.model_, *self._members) if self.rule == "blend" else None
         self.correlation_, self.bounds_ = self.model_.network.correlation, self.model_.bounds
         self.temporal_cov_ = pd.DataFrame(self.model_.temporal_cov, self.series_, self.series_)
         return self
@@ -169,25 +179,12 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.predict_proba_by(self.rule, X)
 
     def predict_proba_by(self, rule: Rule, X: Any) -> Floats:
-        """Compute the class probabilities under another rule, from the same fitted model.
-
-        Parameters
-        ----------
-        rule : {"blend", "predictive", "plugin"}
-        X : DataFrame or array, (L, columns)
-            Stations with the columns that `fit` saw.
-
-        Returns
-        -------
-        (L, K)
-            In the order of ``classes_``.
-        """
+        """As `predict_proba`, under any ``rule``, from the same fitted model."""
         _check_choice("rule", rule, Rule)
         sites = self.sites_of(X)
         with threads_for(self.model_.network.size):
-            classify = self.rule_named(rule)
-            starts = range(0, len(sites.series), _SITES_AT_ONCE)
-            return np.vstack([classify(sites[start : start + _SITES_AT_ONCE]) for start in starts])
+            classify, batches = self.rule_named(rule), sites.batches(self.model_.network.size)
+            return np.vstack([classify(sites[rows]) for rows in batches])
 
     def classify(self, X: Any) -> pd.DataFrame:
         """Tabulate the classes and their probabilities.
@@ -201,13 +198,19 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         -------
         DataFrame
             ``class``, its ``probability``, and ``p_<class>`` for every class, indexed as X is.
+            Then ``novelty``, the distance from the series to the most similar labelled one, in
+            units of the usual such distance; and ``novel``, whether it is unlike every class.
         """
         probabilities = self.predict_proba(X)
         index = X.index if isinstance(X, pd.DataFrame) else None
         table = pd.DataFrame(probabilities, index, [f"p_{name}" for name in self.classes_])
         table.insert(0, "class", self.classes_[probabilities.argmax(axis=1)])
         table.insert(1, "probability", probabilities.max(axis=1))
-        return table
+        stations = self.model_.network.size
+        with threads_for(stations):
+            blend, sites = self.blend_, self.sites_of(X)
+            novelty = np.hstack([blend.novelty(sites[rows]) for rows in sites.batches(stations)])
+            return table.assign(novelty=novelty, novel=novelty > blend.novelty_limit)
 
     def correlogram(self) -> pd.DataFrame:
         """Set the spatial correlation of the residuals beside the fitted one.
@@ -220,7 +223,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         bands = correlogram(self.model_)
-        return pd.DataFrame(vars(bands)).assign(fitted=self.correlation_.between(bands.distance))
+        return pd.DataFrame(bands).assign(fitted=self.correlation_.between(bands["distance"]))
 
     @property
     def weights_(self) -> "pd.Series[float]":
@@ -238,35 +241,15 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def blend_(self) -> Blend:
         """The default rule on the fitted model; made anew each time if ``rule`` is another."""
-        return self._blend or Blend(self.model_)
+        return self._blend or Blend(self.model_, *self._members)
 
     def sites_of(self, X: Any) -> Sites:
-        """Read stations as the fitted model needs them.
-
-        Parameters
-        ----------
-        X : DataFrame or array, (L, columns)
-            Stations with the columns that `fit` saw.
-
-        Returns
-        -------
-        Sites
-        """
+        """Read stations, with the columns that `fit` saw, as the fitted model needs them."""
         check_is_fitted(self)
         return self._sites(self._frame(X, reset=False), self.series_)
 
     def rule_named(self, rule: Rule) -> Callable[[Sites], Floats]:
-        """Make one of the rules from the fitted model.
-
-        Parameters
-        ----------
-        rule : {"blend", "predictive", "plugin"}
-
-        Returns
-        -------
-        callable
-            From L `Sites` to their class probabilities, ``(L, K)``.
-        """
+        """Return a rule of the fitted model: a function from L `Sites` to ``(L, K)``."""
         model = self.model_
         if rule == "blend":
             return self.blend_.probabilities
@@ -310,21 +293,24 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         values = read_numbers(frame, series, gaps=True)
         return Sites(self.columns_.coordinates(frame), values, self.columns_.covariate_rows(frame))
 
-    def _screen(self, frame: pd.DataFrame, labels: Ints) -> tuple[Sites, Ints]:
+    def _screen(self, frame: pd.DataFrame, labels: Ints, groups: Any) -> tuple[Sites, Ints]:
         """The stations and times that the model can learn from; the others are recorded."""
         names = self.columns_.series_in(frame)
-        checks.check_size(len(frame), len(names), len(self.classes_))
+        checks.check_size(times=len(names), classes=len(self.classes_))
         sites = self._sites(frame, names)
         copies = first_copies(read_numbers(frame, list(frame.columns), gaps=True))
         checks.check_copies(frame.index, copies, labels)
         self.kept_ = copies == np.arange(len(frame))
         sites, labels = sites[self.kept_], labels[self.kept_]
         self.copies_ = list(frame.index[~self.kept_])
-        self.shared_places_ = checks.shared_places(
-            frame.index[self.kept_], sites.coordinates, self.nugget
+        groups = None if groups is None else checks.encode_groups(groups, len(frame))[self.kept_]
+        self.patches_ = patches = checks.patches_of(sites.coordinates, labels, groups)
+        means, ids = sites.averaged(patches), frame.index[self.kept_][patches.first]
+        self.shared_places_ = checks.shared_places(ids, means.coordinates, self.nugget)
+        checks.check_covariates(
+            means.covariates, labels[patches.first], self.columns_, self.classes_
         )
-        checks.check_covariates(sites.covariates, labels, self.columns_, self.classes_)
-        useful = checks.useful_times(sites, labels, names)
+        useful = checks.useful_times(means, labels[patches.first], names)
         self.series_ = list(compress(names, useful))
         self.skipped_times_ = list(compress(names, ~useful))
         return replace(sites, series=sites.series[:, useful]), labels
@@ -336,16 +322,7 @@ def _check_choice(name: str, value: str, choices: Any) -> None:
 
 
 def threads_for(stations: int) -> AbstractContextManager[Any]:
-    """Keep BLAS to one thread, unless the network is large.
-
-    Parameters
-    ----------
-    stations : int
-
-    Returns
-    -------
-    context manager
-    """
+    """Keep BLAS to one thread, unless the network has many ``stations``."""
     return _thread_pools().limit(limits=1) if stations < THREADS_PAY_FROM else nullcontext()
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import cpu_count
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import brier_score_loss, confusion_matrix
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_consistent_length
 from tqdm import tqdm
@@ -18,10 +18,12 @@ from tqdm import tqdm
 from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError, quoted
 from depbayes.stations.baselines import BASELINES, Split
-from depbayes.stations.checks import check_size, encode_classes
+from depbayes.stations.checks import encode_classes, encode_groups, patches_of
 from depbayes.stations.classifier import THREADS_PAY_FROM, Rule, SGTSClassifier
 from depbayes.stations.columns import StationColumns
 from depbayes.stations.folds import Folds, deal_folds
+from depbayes.stations.model.intervals import error_interval
+from depbayes.stations.model.patches import Patches
 
 RULES: dict[str, Rule] = {"depbayes": "blend", "predictive": "predictive", "plugin": "plugin"}
 METHODS = ("depbayes", "plugin", *BASELINES)
@@ -39,6 +41,8 @@ class Comparison:
         The classes, sorted.
     labels : (n,)
         Each station's true class, as a position among them.
+    patches : Patches
+        Each is held out whole.
     folds : Folds
     probabilities : dict
         Each method's class probabilities, ``(n, K)``.
@@ -47,21 +51,41 @@ class Comparison:
     stations: pd.Index
     classes: NDArray[Any]
     labels: Ints
+    patches: Patches
     folds: Folds
     probabilities: dict[str, Floats]
 
     def mistakes(self, method: str) -> Bools:
-        """Find the stations that a method got wrong.
-
-        Parameters
-        ----------
-        method : str
-
-        Returns
-        -------
-        (n,) of bool
-        """
+        """Find the stations that a method got wrong, ``(n,)``."""
         return np.asarray(self.probabilities[method].argmax(axis=1) != self.labels)
+
+    def error_interval(self, method: str) -> tuple[float, float]:
+        """Compute the 90% interval of a method's error rate, in which a patch counts once."""
+        size = self.patches.effective_size
+        return error_interval(size * self.mistakes(method).mean(), size)
+
+    def confusion(self, method: str) -> pd.DataFrame:
+        """Count the stations of each actual class (a row) by the class given to them (a column)."""
+        given = self.probabilities[method].argmax(axis=1)
+        counts = confusion_matrix(self.labels, given, labels=range(len(self.classes)))
+        return pd.DataFrame(counts, pd.Index(self.classes, name="actual"), self.classes)
+
+    @property
+    def class_scores(self) -> pd.DataFrame:
+        """``method, class, stations, given, found, recall, precision``, for each of both.
+
+        ``given`` counts the stations that were given the class, and ``found`` those that have it.
+        """
+        tables = []
+        for method in self.probabilities:
+            counts = self.confusion(method).to_numpy()
+            sums = {"stations": counts.sum(axis=1), "given": counts.sum(axis=0)}
+            tables.append(
+                {"method": method, "class": self.classes, **sums, "found": counts.diagonal()}
+            )
+        table = pd.concat(map(pd.DataFrame, tables), ignore_index=True)
+        found = table["found"]
+        return table.assign(recall=found / table["stations"], precision=found / table["given"])
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -99,6 +123,7 @@ def compare_classifiers(
     X: Any,
     y: Any,
     *,
+    groups: Any = None,
     methods: Sequence[str] = METHODS,
     folds: str | int = "auto",
     seed: int = 0,
@@ -115,11 +140,13 @@ def compare_classifiers(
         The stations, as for `SGTSClassifier.fit`.
     y : (n,)
         Their classes.
+    groups : (n,), optional
+        As for `SGTSClassifier.fit`.
     methods : sequence of str
         Any of "depbayes" (the blend), "predictive", "plugin", "lda", "neighbours" and "forest".
     folds : str or int
-        "loo", a number, "blocks" or "blocks:N". "auto" is leave-one-out up to 100 places, and 10
-        folds above. Rows at one place are held out together.
+        "loo", a number, "blocks" or "blocks:N". "auto" is leave-one-out up to 20 places, and 10
+        folds above. Rows at one place, or in one patch or group, are held out together.
     seed : int
         For the folds and the forest.
     n_jobs : int or None
@@ -136,34 +163,42 @@ def compare_classifiers(
             f"No method is called '{min(unknown)}': try {', '.join(RULES | BASELINES)}."
         )
     frame = pd.DataFrame(X)
-    check_size(len(frame))
     classes, labels = encode_classes(y)
     check_consistent_length(frame, labels)
     columns = StationColumns.of(frame, classifier.coords, classifier.lonlat, classifier.covariates)
-    dealt = deal_folds(folds, columns.coordinates(frame), labels, seed)
+    groups = None if groups is None else encode_groups(groups, len(frame))
+    coordinates = columns.coordinates(frame)
+    patches = patches_of(coordinates, labels, groups)
+    dealt = deal_folds(
+        folds, coordinates, labels, seed, patches.numbers if groups is None else groups
+    )
     run = delayed(partial(_run_fold, classifier, methods, classes))
     jobs = (
-        run(Split(columns, frame.iloc[train], labels[train], frame.iloc[test], seed))
+        run(
+            Split(columns, frame.iloc[train], labels[train], patches[train], frame.iloc[test], seed)
+        )
         for train, test in dealt.splits()
     )
-    probabilities = dict(zip(methods, _gather(jobs, dealt, n_jobs, progress), strict=True))
-    return Comparison(frame.index, classes, labels, dealt, probabilities)
+    results = _gather(jobs, dealt, n_jobs or _workers(dealt, len(patches.sizes)), progress)
+    probabilities = dict(zip(methods, results, strict=True))
+    return Comparison(frame.index, classes, labels, patches, dealt, probabilities)
 
 
-def _gather(jobs: Iterable[Any], folds: Folds, n_jobs: int | None, progress: bool) -> Floats:
+def _gather(jobs: Iterable[Any], folds: Folds, n_jobs: int, progress: bool) -> Floats:
     """Run a job a fold, and put the results ``(methods, n, K)`` back in the stations' order."""
     held_out = [test for _, test in folds.splits()]
-    parallel = Parallel(n_jobs or _workers(len(held_out), len(folds.order)), return_as="generator")
+    parallel = Parallel(n_jobs, return_as="generator")
     bar = partial(tqdm, total=len(held_out), leave=False, disable=not progress or None)
     results = np.concatenate(list(bar(parallel(jobs), "Cross-validating")), axis=1)
     return np.asarray(results[:, np.concatenate(held_out).argsort()])
 
 
-def _workers(folds: int, stations: int) -> int:
+def _workers(folds: Folds, stations: int) -> int:
     """A process takes seconds to start. A large fit uses all the cores, and much memory, alone."""
     if stations >= THREADS_PAY_FROM:
         return 1
-    return int(np.clip(folds * max(stations // 200, 1) // 20, 1, min(cpu_count(), 8)))
+    work = (folds.numbers.max() + 1) * max(stations // 200, 1)
+    return int(np.clip(work // 20, 1, min(cpu_count(), 8)))
 
 
 def _run_fold(
@@ -190,7 +225,7 @@ def _refit(classifier: SGTSClassifier, split: Split, y: NDArray[Any]) -> SGTSCla
     # The rules share one model; the blend is built on it only if it is asked for.
     fresh: SGTSClassifier = clone(classifier).set_params(rule="plugin")
     try:
-        return fresh.fit(split.train, y)
+        return fresh.fit(split.train, y, split.patches.numbers)
     except InputError as error:
         held_out = quoted(list(split.test.index))
         raise InputError(f"The model cannot be fitted with {held_out} held out. {error}") from None

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
+from depbayes.arrays import Ints
 from depbayes.errors import quoted
 from depbayes.spatial.correlation import Matern
 from depbayes.stations.classifier import SGTSClassifier
 from depbayes.stations.comparison import Comparison
-from depbayes.stations.model.intervals import error_interval
 
 _BOUNDS = {
     ("range", "lower"): "the stations show no spatial correlation",
@@ -24,10 +23,17 @@ def describe_fit(classifier: SGTSClassifier) -> list[str]:
     """Describe the data that were used, the fitted correlation, and any parameter on a bound."""
     model = classifier.model_
     counts = zip(classifier.classes_, np.bincount(model.network.labels), strict=True)
-    shares = ", ".join(f"{count} '{name}'" for name, count in counts)
+    shares, patches = ", ".join(f"{count} '{name}'" for name, count in counts), classifier.patches_
+    what = "stations" if patches.are_single else "patches"
     lines = [
-        f"Fitted to {model.network.size} stations ({shares}) at {len(classifier.series_)} times."
+        f"Fitted to {len(patches.sizes)} {what} ({shares}) at {len(classifier.series_)} times."
     ]
+    if not patches.are_single:
+        lines.append(
+            f"The {len(patches.numbers):,} labelled stations form these patches, with up to"
+            f" {patches.sizes.max():,} in each. A patch counts once, and is held out whole."
+            " --group names the patches."
+        )
     lines += _irregularities(classifier)
     lines.append(describe_correlation(classifier.correlation_, classifier.columns_.lonlat))
     lines += [
@@ -67,11 +73,43 @@ def describe_targets(classifier: SGTSClassifier, targets: pd.DataFrame) -> list[
 def describe_error(comparison: Comparison, method: str) -> str:
     """State a method's cross-validated error, with its 90% interval."""
     errors, stations = int(comparison.mistakes(method).sum()), len(comparison.labels)
-    low, high = error_interval(errors, stations)
+    low, high = comparison.error_interval(method)
+    patches = comparison.patches
+    whole = "" if patches.are_single else f", {len(patches.sizes):,} patches kept whole"
     return (
-        f"Cross-validated error of {method} ({comparison.folds.name}): {errors} of {stations}"
-        f" stations, or {errors / stations:.3f} (90% interval {low:.3f} to {high:.3f})."
+        f"Cross-validated error of {method} ({comparison.folds.name}{whole}): {errors} of"
+        f" {stations} stations, or {errors / stations:.3f} (90% interval {low:.3f} to {high:.3f})."
     )
+
+
+def describe_classes(comparison: Comparison, method: str) -> list[str]:
+    """State each class's held-out recall and precision, and warn of those seldom found."""
+    scores = comparison.class_scores.query("method == @method").to_dict("records")
+    lines = [
+        f"Class '{row['class']}': recall {row['recall']:.2f} ({row['found']} of {row['stations']}"
+        " found), "
+        + (
+            f"precision {row['precision']:.2f} ({row['found']} of {row['given']} right)."
+            if row["given"]
+            else "and no precision, since it is never given."
+        )
+        for row in scores
+    ]
+    return lines + [
+        f"WARNING: the class '{row['class']}' is {'seldom' if row['found'] else 'never'} found:"
+        f" {row['found']} of its {row['stations']} held-out stations."
+        for row in scores
+        if row["recall"] < 0.5
+    ]
+
+
+def describe_novelty(classes: pd.DataFrame) -> str:
+    """Count the novel series in the table of `SGTSClassifier.classify`."""
+    novel = list(classes.index[classes["novel"]])
+    count = f"Series unlike every class (the column novel): {len(novel):,} of {len(classes):,}"
+    if not novel:
+        return f"{count}."
+    return f"{count}: {quoted(novel)}. Their probabilities assume one of the labelled classes."
 
 
 def describe_comparison(comparison: Comparison) -> list[str]:
@@ -79,18 +117,28 @@ def describe_comparison(comparison: Comparison) -> list[str]:
     wrong = {method: comparison.mistakes(method) for method in comparison.probabilities}
     ours = wrong.pop("depbayes")
     rival = min(wrong, key=lambda method: wrong[method].sum())
-    won, lost = int((wrong[rival] & ~ours).sum()), int((ours & ~wrong[rival]).sum())
-    if won == lost:
-        verdict = f"depbayes ties with {rival}."
-    else:
-        winner, loser = ("depbayes", rival) if won > lost else (rival, "depbayes")
-        chance = binomtest(won, won + lost).pvalue
+    leads = np.bincount(comparison.patches.numbers, wrong[rival] * 1.0 - ours).astype(np.int64)
+    if lead := int(leads.sum()):
+        winner, loser = ("depbayes", rival) if lead > 0 else (rival, "depbayes")
+        chance = _sign_flip_test(leads)
+        test = "McNemar's" if comparison.patches.are_single else "over the patches,"
         verdict = (
-            f"{winner} beats {loser}, with {abs(won - lost)} fewer wrong;"
+            f"{winner} beats {loser}, with {abs(lead)} fewer wrong;"
             f" that {'could be' if chance > 0.05 else 'is unlikely to be'} chance"
-            f" (McNemar's p = {chance:.2g})."
+            f" ({test} p = {chance:.2g})."
         )
+    else:
+        verdict = f"depbayes ties with {rival}."
     return [describe_error(comparison, "depbayes"), verdict]
+
+
+def _sign_flip_test(leads: Ints) -> float:
+    """The exact chance of so large a sum under random signs; for leads of ±1, McNemar's test."""
+    sizes = np.abs(leads)
+    law = np.ones(1)  # of the sum of the sizes that get a plus sign
+    for size in sizes[sizes > 0]:
+        law = (np.pad(law, (0, size)) + np.pad(law, (size, 0))) / 2
+    return float(min(2 * law[: (sizes.sum() - abs(leads.sum())) // 2 + 1].sum(), 1))
 
 
 def describe_correlation(matern: Matern, lonlat: bool) -> str:
@@ -102,10 +150,11 @@ def describe_correlation(matern: Matern, lonlat: bool) -> str:
 
 def _irregularities(classifier: SGTSClassifier) -> list[str]:
     missing, lines = classifier.model_.missing, []
+    units = "stations" if classifier.patches_.are_single else "patches"
     if missing.any():
         lines.append(
-            f"Training stations with gaps: {missing.any(axis=1).sum()}, with {missing.sum()} values"
-            " missing in all. They are used, by EM."
+            f"Training {units} with gaps: {missing.any(axis=1).sum()}, with {missing.sum()} values"
+            " missing in all. They are used, with the gaps estimated."
         )
     for names, what in (
         (

@@ -32,7 +32,7 @@ def is_gis_file(path: Path | str) -> bool:
 
 
 def _check_folds(text: str) -> str:
-    """A slip is caught here, before the long work that comes ahead of the cross-validation."""
+    """A typing error is caught here, so that it does not wait for the fit."""
     if not re.fullmatch(r"auto|none|loo|blocks|(blocks:)?[0-9]+", text.lower()):
         raise ValueError(f"write loo, a number, blocks, blocks:N or none; not '{text}'")
     return text.lower()
@@ -51,6 +51,9 @@ class StationFileOptions(ReadingOptions):
     """Or those of longitude and latitude, in degrees. A GIS file needs neither."""
     id: Annotated[str | None, Flag("COL")] = None
     """The stations' names; by default a column that looks so."""
+    group: Annotated[str | None, Flag("COL")] = None
+    """The column that names each station's patch, such as a pixel's field. By default patches are
+    found from the places."""
     series: Annotated[Names | None, Flag("A,B,C:F")] = None
     """The series, in order; `C:F` is a run of columns. By default the columns of times."""
     covariates: Annotated[Names, Flag("A,B")] = []
@@ -93,7 +96,7 @@ class FitOptions(StationFileOptions):
     temporal: Literal["auto", "unstructured", "ar", "shrunk"] = "auto"
     """The temporal covariance; `auto` lets the data choose."""
     folds: Annotated[str, AfterValidator(_check_folds), Flag("FOLDS")] = "auto"
-    """`loo`, a number, `blocks`, `blocks:N` or `none`; `auto` is `loo` up to 100 stations, and
+    """`loo`, a number, `blocks`, `blocks:N` or `none`; `auto` is `loo` up to 20 stations, and
     then 10."""
     seed: Annotated[int, Flag("N")] = Field(0, ge=0, lt=2**32)
     """For the folds and the random draws."""

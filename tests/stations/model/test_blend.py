@@ -9,7 +9,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.network import Network
 from depbayes.spatial.reml import Known
-from depbayes.stations.model import blend
 from depbayes.stations.model.blend import SOURCES, Blend
 from depbayes.stations.model.fitting import Sites, fit_model
 from depbayes.stations.model.posterior import predictive_probabilities
@@ -33,7 +32,7 @@ def test_the_probit_agrees_with_importance_sampling():
     assert new[0] == pytest.approx(
         np.average(chances[:, 6], weights=likelihoods.prod(axis=1)), abs=0.015
     )
-    left_out = ndtr(probit.left_out_scores(kernels[:, :6, :6]))
+    left_out = ndtr(probit.scores(kernels[:, :6, :6], features.variances()[:, :6], np.arange(6)))
     for station in range(6):
         others = np.delete(likelihoods, station, axis=1).prod(axis=1)
         assert left_out[station] == pytest.approx(
@@ -80,17 +79,16 @@ def test_with_nothing_to_learn_the_blend_is_less_sure_than_lda():
     assert np.mean(margins) > 3 * sem(margins)
 
 
-def test_far_from_the_network_the_neighbours_fade_and_a_strange_series_is_doubted(monkeypatch):
+def test_far_from_the_network_its_nearest_class_does_not_decide():
+    """The west is one class and the east the other, but a series can tell them apart too."""
     rng = np.random.default_rng(5)
-    sites = measured(rng, scattered(rng, 60), 3, 0.0)
-    ours = blend_of(sites, (sites.coordinates[:, 0] + sites.series[:, 0] / 5 > 0.5).astype(int))
-    among = Sites(sites.coordinates + 0.01, sites.series + 6)
-    far = Sites(np.add(sites.coordinates, [3, 0]), sites.series + 6)
-    cautious = [ours.probabilities(targets) for targets in (among, far)]
-    monkeypatch.setattr(blend, "_FADING", 0)
-    monkeypatch.setattr(blend, "_CAUTION", 0)
-    assert cautious[0] == pytest.approx(ours.probabilities(among))
-    assert (cautious[1].max(axis=1) < ours.probabilities(far).max(axis=1)).all()
+    places = rng.random((60, 2))
+    network = Network(places, (places[:, 0] > 0.5).astype(int), CORRELATION)
+    sites = measured(rng, network, 3, 4.0)
+    far_east = Sites(np.add(sites.coordinates, [30, 0]), sites.series)
+    probabilities = blend_of(sites, network.labels).probabilities(far_east)
+    assert np.mean(probabilities.argmax(axis=1) == network.labels) > 0.9
+    assert np.mean(1 - probabilities.max(axis=1)) < 0.15
 
 
 def test_kriging_is_trusted_where_the_model_holds_and_not_where_classes_cut_a_gradient():

@@ -22,7 +22,7 @@ def test_leaving_out_in_closed_form_equals_refitting():
     network = scattered(rng, 22, classes=3, covariates=2)
     sites = measured(rng, network, 4, 1.0)
     series = np.where(rng.random((22, 4)) < 0.2, np.nan, sites.series)
-    closed = Forecast.left_out(fit_known(network, sites)).log_densities(series)
+    closed = Forecast.left_out(fit_known(network, sites), np.arange(22)).log_densities(series)
     for station in range(0, 22, 3):
         rest = np.arange(22) != station
         smaller = Network(

@@ -22,52 +22,38 @@ def gappy():
     return network, replace(sites, series=np.where(missing, np.nan, sites.series)), missing
 
 
-def completed(network, sites, missing, sweeps=1):
-    precision = network.gls.precision
+def completed(network, sites, missing):
+    precision, cells = network.gls.precision, gaps.Gaps(missing, ar1(3))
     completion = gaps.Completion(np.nan_to_num(sites.series))
-    for _ in range(sweeps):
-        completion = gaps.complete(completion.values, missing, precision, ar1(3), np.arange(24))
+    for _ in range(6):
+        completion = gaps.complete(completion.values, cells, precision)
     return completion, precision
 
 
-def test_the_moments_are_those_of_the_dense_normal(gappy):
+def test_the_fills_are_the_means_of_the_dense_normal(gappy):
     network, sites, missing = gappy
-    completion, precision = completed(*gappy)
     # A huge variance for B stands in for its flat prior.
     cov = np.kron(
         network.factor @ network.factor.T + 1e7 * network.design @ network.design.T, ar1(3)
     )
-    hidden, values = missing.ravel(), sites.series.ravel().copy()
-    gain = np.linalg.solve(cov[~hidden][:, ~hidden], cov[~hidden]).T
-    mean = gain @ values[~hidden]
-    second = (cov - gain @ cov[~hidden] + np.outer(mean, mean)).reshape(24, 3, 24, 3)
-
-    assert completion.values.ravel() == pytest.approx(mean, abs=1e-5)
-    expected = np.einsum("itju,ij->tu", second, precision)
-    assert completion.scatter(precision) == pytest.approx(expected, abs=1e-4)
-    whitened = precision @ completion.whitened(ar1(3))
-    expected = precision @ np.einsum("itju,tu->ij", second, np.linalg.inv(ar1(3))) @ precision
-    assert whitened @ whitened.T == pytest.approx(expected, abs=1e-4)
+    seen, values = ~missing.ravel(), sites.series.ravel()
+    mean = cov[:, seen] @ np.linalg.solve(cov[seen][:, seen], values[seen])
+    assert completed(*gappy)[0].values.ravel() == pytest.approx(mean, abs=1e-5)
 
 
-def test_a_station_is_left_out_of_the_other_stations_fills_too(gappy):
-    network, sites, missing = gappy
-    completion, precision = completed(*gappy)
-    found = completion.left_out_residuals(missing, precision, ar1(3))
-    for station in range(24):
-        without = missing | (np.arange(24) == station)[:, None]
-        forecast = completed(network, sites, without)[0].values[station]
-        seen = ~missing[station]
-        assert found[station, seen] == pytest.approx((sites.series[station] - forecast)[seen])
+def test_each_series_is_conditioned_as_the_textbook_says(gappy):
+    _, sites, missing = gappy
+    missing[0], cov, total = True, ar1(3), np.zeros((3, 3))
+    cells = gaps.Gaps(missing, cov)
+    filled = cells.fill(sites.series[:, None])[:, 0]
+    for series, seen, found in zip(sites.series, ~missing, filled, strict=True):
+        gain = cov[:, seen] @ np.linalg.inv(cov[seen][:, seen])
+        assert found == pytest.approx(gain @ series[seen])
+        total += cov - gain @ cov[seen]
+    assert cells.total_cov == pytest.approx(total)
 
 
-def test_runs_of_gaps_converge_to_the_joint_means(gappy, monkeypatch):
-    joint = completed(*gappy)[0].values
-    monkeypatch.setattr(gaps, "JOINT_GAPS", 4)
-    assert completed(*gappy, sweeps=60)[0].values == pytest.approx(joint, abs=1e-6)
-
-
-def test_em_maximises_the_likelihood_of_what_was_observed(gappy):
+def test_em_nearly_maximises_the_likelihood_of_what_was_observed(gappy):
     network, sites, missing = gappy
     seen, lower = ~missing.ravel(), np.tril_indices(3)
     basis = null_space(np.kron(network.design, np.eye(3))[seen].T)

@@ -1,8 +1,10 @@
 """Where a map or a design is evaluated: at the user's points, or on a grid over a region."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Floats
@@ -36,18 +38,23 @@ class Area:
 def find_area(options: RegionOptions, table: StationTable, size: int) -> Area:
     """The area of ``--region``, or the default one. A grid has about ``size`` points."""
     path = options.region
+    grid_over = partial(grid_table, place=table.place, covariates=table.covariates, points=size)
     if path is None:
         region = default_region(table)
-        return Area(grid_over(region, table, size), region, [f"Region: {describe(region)}."])
+        return Area(grid_over(region), region, [f"Region: {describe(region)}."])
     given = read_region(path, table, options)
     if isinstance(given, Points):
         return Area.of_points(path, given)
-    points, stations = grid_over(given, table, size), table.places[table.place]
+    points, stations = grid_over(given), table.places[table.place]
     fault = ""
-    if not given.overlaps(stations.to_numpy()) and away_from_network(
-        points, stations, lonlat=table.lonlat
-    ):
-        fault = f"The region in {path} is far from the stations. Is it in other coordinates?"
+    if not given.overlaps(stations.to_numpy()):
+        if away_from_network(points, stations, lonlat=table.lonlat):
+            fault = f"The region in {path} is far from the stations. Is it in other coordinates?"
+        elif table.lonlat and (width := np.ptp(given.bounds[:, 0])) > 90:
+            fault = (
+                f"The region in {path} spans {width:.0f}° of longitude, and holds no station. Does"
+                " it go the wrong way round the globe? Keep each of its edges under 180° long."
+            )
     warnings = refuse_unless_accepted(fault, accept=options.accept_extremes)
     return Area(points, given, [f"Region: the polygons of {path.name}.", *warnings])
 
@@ -60,9 +67,3 @@ def describe(hull: Region) -> str:
     if hull.land_only:
         return "the land within the stations' convex hull"
     return "the stations' convex hull" + (", with any sea in it" if hull.lonlat else "")
-
-
-def grid_over(
-    region: Region, table: StationTable, size: int, *, corners: bool = False
-) -> pd.DataFrame:
-    return grid_table(region, table.place, table.covariates, size, corners)

@@ -4,12 +4,23 @@ from functools import partial
 
 from depbayes.errors import InputError
 from depbayes.plotting.result import Chart, File, Result, Table
-from depbayes.stations.commands.common import empirical_model, geopackages, new_classifier, preview
+from depbayes.stations.commands.common import (
+    class_tables,
+    empirical_model,
+    geopackages,
+    new_classifier,
+    preview,
+)
 from depbayes.stations.error.empirical.model import EmpiricalErrorModel
 from depbayes.stations.figures.fit import correlation_plot
 from depbayes.stations.figures.maps import class_map
 from depbayes.stations.layers import write_geojson
-from depbayes.stations.notes import describe_fit, describe_targets
+from depbayes.stations.notes import (
+    describe_classes,
+    describe_fit,
+    describe_novelty,
+    describe_targets,
+)
 from depbayes.stations.options import ClassifyOptions
 from depbayes.stations.reading.table import read_station_file
 
@@ -23,21 +34,27 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
             f"Every station has a class in column '{options.label}'. Empty the label of those to"
             " classify, or use `depbayes compare` to cross-validate."
         )
+    errors: list[str] = []
+    scores: list[Table] = []
     if options.validation:
         model = fitted or empirical_model(options, table)
-        classifier, errors = model.classifier, model.describe_expected_error(targets)
+        classifier, held_out = model.classifier, (model.comparison, model.method)
+        errors = describe_classes(*held_out) + model.describe_expected_error(targets)
+        scores = class_tables(*held_out)
     else:
-        classifier, errors = new_classifier(options, table, options.rule).fit(*table.labelled), []
+        classifier = new_classifier(options, table, options.rule).fit(*table.labelled, table.groups)
     classes = classifier.classify(targets)
     summary = table.notes + describe_fit(classifier) + describe_targets(classifier, targets)
+    summary.append(describe_novelty(classes))
 
     placed = targets[table.place].join(classes)
-    title = "The class given to each classified station (outlined)"
+    title = "The class given to each classified station"
     correlation = correlation_plot(classifier.correlogram(), lonlat=table.lonlat)
     parts: list[Table | Chart | File] = [
         Table("classes", classes.reset_index(), "The probability of each class."),
         Chart("map", class_map(table.places, placed, title, lonlat=table.lonlat), f"{title}."),
         Chart("correlation", correlation, "The fitted and the empirical correlation."),
+        *scores,
         *geopackages(options, table, classes=placed.reset_index()),
     ]
     if table.lonlat:

@@ -5,8 +5,10 @@ from functools import partial
 
 import pandas as pd
 
-from depbayes.plotting.result import File
+from depbayes.plotting.result import File, Table
+from depbayes.stations.checks import encode_classes, encode_groups, patches_of
 from depbayes.stations.classifier import Rule, SGTSClassifier
+from depbayes.stations.comparison import Comparison
 from depbayes.stations.error.contract import BaseErrorModel
 from depbayes.stations.error.empirical.model import EmpiricalErrorModel
 from depbayes.stations.error.plugin.model import ErrorModel
@@ -19,8 +21,10 @@ _ROWS_SHOWN = 30
 
 
 def new_classifier(options: FitOptions, table: StationTable, rule: Rule) -> SGTSClassifier:
-    if (count := table.labels.count()) >= _SLOW_FROM:
-        print(f"Fitting {count:,} stations; thousands take minutes…", file=sys.stderr)
+    X, y = table.labelled
+    groups = None if table.groups is None else encode_groups(table.groups, len(y))
+    if len(patches_of(table.in_space(X), encode_classes(y)[1], groups).sizes) >= _SLOW_FROM:
+        print(f"Fitting {len(y):,} stations; thousands take minutes…", file=sys.stderr)
     return SGTSClassifier(**table.roles, **options.matern, rule=rule, temporal=options.temporal)
 
 
@@ -37,13 +41,26 @@ def error_model(options: RegionOptions, table: StationTable) -> BaseErrorModel:
             X, y, times=options.times, delta=options.delta, **table.roles, **options.matern
         )
     if options.rule == "plugin":
-        return ErrorModel.fit(new_classifier(options, table, options.rule), X, y)
+        return ErrorModel.fit(
+            new_classifier(options, table, options.rule), X, y, groups=table.groups
+        )
     return empirical_model(options, table)
 
 
 def empirical_model(options: ClassifyOptions, table: StationTable) -> EmpiricalErrorModel:
     classifier = new_classifier(options, table, options.rule)
-    return EmpiricalErrorModel.fit(classifier, *table.labelled, **options.cross_validation)
+    return EmpiricalErrorModel.fit(
+        classifier, *table.labelled, groups=table.groups, **options.cross_validation
+    )
+
+
+def class_tables(comparison: Comparison, method: str) -> list[Table]:
+    """Each class's scores under every method, and the confusion matrix of one."""
+    confusion = comparison.confusion(method).add_prefix("given_").reset_index()
+    return [
+        Table("class_scores", comparison.class_scores),
+        Table("confusion", confusion, "The held-out stations of each class, by the class given."),
+    ]
 
 
 def geopackages(options: FitOptions, table: StationTable, **layers: pd.DataFrame) -> list[File]:

@@ -1,11 +1,16 @@
 """Cross-validating the classifier beside simple rivals."""
 
 from depbayes.plotting.result import Chart, Result, Table
-from depbayes.stations.commands.common import new_classifier, preview
+from depbayes.stations.commands.common import class_tables, new_classifier, preview
 from depbayes.stations.comparison import Comparison, compare_classifiers
 from depbayes.stations.figures.fit import comparison_plot, correlation_plot
 from depbayes.stations.figures.maps import class_map
-from depbayes.stations.notes import describe_comparison, describe_fit, describe_plugin
+from depbayes.stations.notes import (
+    describe_classes,
+    describe_comparison,
+    describe_fit,
+    describe_plugin,
+)
 from depbayes.stations.options import CompareOptions
 from depbayes.stations.reading.table import StationTable, read_station_file
 
@@ -13,20 +18,24 @@ from depbayes.stations.reading.table import StationTable, read_station_file
 def run(options: CompareOptions) -> Result:
     table = read_station_file(options)
     # This fit only describes the data, and finds their faults before the long work.
-    classifier = new_classifier(options, table, "blend").fit(*table.labelled)
-    comparison = compare_classifiers(classifier, *table.labelled, **options.cross_validation)
+    classifier = new_classifier(options, table, "blend").fit(*table.labelled, table.groups)
+    comparison = compare_classifiers(
+        classifier, *table.labelled, groups=table.groups, **options.cross_validation
+    )
     summary = [
         *table.notes,
         *table.ignored,
         *describe_fit(classifier),
         *describe_plugin(classifier),
+        *describe_classes(comparison, "depbayes"),
         *describe_comparison(comparison),
     ]
     scores = comparison.scores
     correlation = correlation_plot(classifier.correlogram(), lonlat=table.lonlat)
-    parts = (
+    parts: tuple[Table | Chart, ...] = (
         Table("scores", scores, "Every method is refitted in every fold."),
         Chart("scores", comparison_plot(scores), "The same scores."),
+        *class_tables(comparison, "depbayes"),
         _mistakes(comparison, table),
         Chart("correlation", correlation, "The fitted and the empirical correlation."),
         Table("predictions", comparison.predictions),
@@ -37,6 +46,6 @@ def run(options: CompareOptions) -> Result:
 def _mistakes(comparison: Comparison, table: StationTable) -> Chart:
     ours = comparison.predictions.query("method == 'depbayes'").set_index("id")
     wrong = table.features[table.place].join(ours[ours["class"] != ours["actual"]], how="inner")
-    title = "The class given to each held-out mistake (outlined)"
+    title = "The class given to each held-out mistake"
     figure = class_map(table.places, wrong, title, lonlat=table.lonlat)
     return Chart("mistakes", figure, "Where the default rule goes wrong.")

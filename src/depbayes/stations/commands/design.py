@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from depbayes.plotting.result import Chart, File, Result, Table
-from depbayes.stations.commands.area import Area, default_region, describe, find_area, grid_over
+from depbayes.stations.commands.area import Area, default_region, describe, find_area
 from depbayes.stations.commands.common import error_model, geopackages, preview, read_network
+from depbayes.stations.error.contract import grid_table
 from depbayes.stations.error.design import GRID_POINTS, add_stations, remove_stations
 from depbayes.stations.error.empirical.model import EmpiricalErrorModel
 from depbayes.stations.figures.maps import design_maps
@@ -60,5 +61,5 @@ def _candidates(options: DesignOptions, table: StationTable, area: Area) -> Poin
     region = area.region or default_region(table)
     where = "the region" if area.region else describe(region)
     # The corners of the region's cells: a station on one of its points would score too well.
-    grid = grid_over(region, table, GRID_POINTS, corners=True)
+    grid = grid_table(region, table.place, table.covariates, GRID_POINTS, corners=True)
     return Points(grid, None, [f"Candidates: a grid of {len(grid):,} points over {where}."])

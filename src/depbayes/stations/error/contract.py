@@ -14,9 +14,20 @@ from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError, quoted
 from depbayes.stations.columns import StationColumns
 from depbayes.stations.error.results import Design, ErrorCheck, ErrorMap
+from depbayes.stations.model.patches import Patches
 from depbayes.stations.regions import Region
 
 Validation = dict[str, Any] | None  # the keyword arguments of a cross-validation, or None for none
+
+
+@dataclass(frozen=True)
+class DesignRequest:
+    """Change ``count`` stations, for the least mean error over the points of ``region``."""
+
+    count: int
+    region: pd.DataFrame
+    seed: int
+    progress: bool
 
 
 @dataclass(frozen=True)
@@ -25,22 +36,12 @@ class BaseErrorModel(ABC):
 
     Tables of points have the stations' coordinate and covariate columns. A ``seed`` is for Monte
     Carlo draws, and ``progress`` asks for a progress bar on a terminal.
-
-    Attributes
-    ----------
-    stations : DataFrame
-        A row for each station.
-    labels : (n,)
-        Each station's class, as a position among the ``classes``.
-    classes : (K,)
-        The classes, sorted.
-    columns : StationColumns
-        Which columns are the coordinates and the covariates.
     """
 
-    stations: pd.DataFrame
-    labels: Ints
-    classes: NDArray[Any]
+    stations: pd.DataFrame  # a row for each
+    labels: Ints  # (n,), each station's class as a position among the classes
+    patches: Patches  # Each counts as one station, and is removed whole.
+    classes: NDArray[Any]  # (K,), sorted
     columns: StationColumns
 
     @abstractmethod
@@ -48,20 +49,12 @@ class BaseErrorModel(ABC):
         """Compute the error of a new station at each of the ``points``."""
 
     @abstractmethod
-    def add(
-        self,
-        count: int,
-        candidates: pd.DataFrame,
-        labels: Ints,
-        region: pd.DataFrame,
-        seed: int,
-        progress: bool,
-    ) -> Design:
-        """Choose ``count`` of the ``candidates``, whose ``labels`` are −1 where not known."""
+    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
+        """Choose some of the ``candidates``, whose ``labels`` are −1 where not known."""
 
     @abstractmethod
-    def remove(self, count: int, region: pd.DataFrame, seed: int, progress: bool) -> Design:
-        """Choose the ``count`` stations whose loss raises the error over the ``region`` least."""
+    def remove(self, request: DesignRequest) -> Design:
+        """Choose the stations whose loss raises the error least."""
 
     @abstractmethod
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
@@ -101,9 +94,16 @@ class BaseErrorModel(ABC):
         shares = dict(zip(names, with_known_classes(class_probs, labels).T, strict=True))
         return sites[self.columns.place].assign(**{"class": known}, **shares)
 
-    def _station_table(self, rows: Ints) -> pd.DataFrame:
+    def _station_table(self, patches: Ints) -> pd.DataFrame:
+        """The ``sites`` of a `Design` that removes some patches."""
+        members = [np.flatnonzero(self.patches.numbers == patch) for patch in patches]
+        rows = np.concatenate(members)
         labels = self.labels[rows]
-        return self._site_table(self.stations.iloc[rows], labels, np.eye(len(self.classes))[labels])
+        table = self._site_table(
+            self.stations.iloc[rows], labels, np.eye(len(self.classes))[labels]
+        )
+        ranks = np.repeat(np.arange(len(patches)) + 1, list(map(len, members)))
+        return table if self.patches.are_single else table.assign(patch=ranks)
 
 
 def grid_table(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from depbayes.arrays import Ints
 from depbayes.errors import InputError, quoted
-from depbayes.stations.error.contract import BaseErrorModel, check_count
+from depbayes.stations.error.contract import BaseErrorModel, DesignRequest, check_count
 from depbayes.stations.error.results import Design
 from depbayes.stations.model.screening import first_copies
 
@@ -61,7 +61,7 @@ def add_stations(
     free = (first_copies(taken) == np.arange(len(taken)))[len(model.stations) :]
     sites, labels = sites[free], labels[free]
     check_count(count, len(sites), "add", "there are no more candidates at new places")
-    return model.add(count, sites, labels, _region(model, region), seed, progress)
+    return model.add(DesignRequest(count, _region(model, region), seed, progress), sites, labels)
 
 
 def remove_stations(
@@ -87,7 +87,7 @@ def remove_stations(
     Design
     """
     _check_limit(count, "remove")
-    return model.remove(count, _region(model, region), seed, progress)
+    return model.remove(DesignRequest(count, _region(model, region), seed, progress))
 
 
 def _region(model: BaseErrorModel, region: Any) -> pd.DataFrame:

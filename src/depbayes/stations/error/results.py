@@ -7,7 +7,6 @@ import pandas as pd
 
 from depbayes.arrays import Floats
 from depbayes.spatial.expected_error import ExpectedError
-from depbayes.stations.model.intervals import error_interval
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Design:
     ----------
     sites : DataFrame
         The coordinates, ``class`` if it is known, and ``p_<class>``. The best addition, or the
-        cheapest removal, comes first.
+        cheapest removal, comes first. Removed patches have all their stations, and a ``patch``.
     table : DataFrame
         The region's coordinates. For an `EmpiricalErrorModel`, then ``error_before`` and
         ``error_after``. Where the paper's rates are defined, ``eer_before`` and ``eer_after``.
@@ -121,12 +120,15 @@ class ErrorCheck:
         How they were held out.
     expected : MeanError
         The mean EER at those stations, each from the network of its own fold.
+    interval : pair of float
+        The 90% interval of the observed rate.
     """
 
     errors: int
     stations: int
     folds: str
     expected: MeanError
+    interval: tuple[float, float]
 
     @property
     def observed(self) -> float:
@@ -136,7 +138,7 @@ class ErrorCheck:
     @property
     def contradicts(self) -> bool:
         """Whether a 90% interval for the difference, by Newcombe's method, leaves out 0."""
-        low, high = error_interval(self.errors, self.stations)
+        low, high = self.interval
         model, excess = self.expected, self.observed - self.expected.value
         if excess > 0:
             return bool(excess > np.hypot(self.observed - low, model.upper - model.value))

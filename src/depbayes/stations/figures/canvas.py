@@ -9,13 +9,14 @@ import pandas as pd
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from scipy.spatial import KDTree
 
 from depbayes.arrays import Floats
 from depbayes.plotting.style import BLACK, MARKERS, PAGE_WIDTH
 from depbayes.stations.globe import central_longitude, wrap_longitudes
 
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_FEWEST_PIXELS, _MOST_PIXELS = 20, 700**2  # in a grid, and across the whole map
 
 
 class Canvas:
@@ -31,7 +32,10 @@ class Canvas:
         middle = (places[:, 1].min() + places[:, 1].max()) / 2
         aspect = 1 / max(np.cos(np.radians(middle)), 0.2) if lonlat else 1.0
         width, height = np.ptp(places, axis=0)
-        shape = np.clip(aspect * height / width, 0.35, 1.15) if width else 1.0
+        tallness = max(aspect * height / width, 0.35) if width else 1.0
+        shape = min(tallness, 1.15)
+        # A tick's label has the digits of the largest coordinate, and decimals on a small map.
+        digits = len(f"{np.abs(places[:, 0]).max():.0f}") + max(2 - np.log10(width or 1), 0)
         rows = mosaic.split(";")
         row_height = 0.45 + shape * (PAGE_WIDTH - 1.5) / len(rows[0])
         self.figure = Figure((PAGE_WIDTH, len(rows) * row_height + 0.6))
@@ -42,9 +46,10 @@ class Canvas:
         self.axes: list[Any] = [panels[letter] for letter in sorted(panels)]
         for axes in self.axes:
             axes.set_aspect(aspect, adjustable="box" if width and height else "datalim")
-            axes.locator_params("x", nbins=5 if len(rows[0]) > 1 else 8)
-            if lonlat:
-                axes.xaxis.set_major_formatter(FuncFormatter(_longitude))
+            axes.yaxis.set_major_formatter(lambda value, _: _in_full(value))
+            share = len(axes.get_subplotspec().colspan) / len(rows[0]) * min(1, 1.15 / tallness)
+            axes.locator_params("x", nbins=int(np.clip(55 * share / (digits + 2), 1, 8)))
+            axes.xaxis.set_major_formatter(lambda value, _: _in_full(value, wrap=lonlat))
             if axes.get_subplotspec().is_first_col():
                 axes.set_ylabel(str(tables[0].columns[1]))
             if axes.get_label() in _lowest(rows):
@@ -57,18 +62,41 @@ class Canvas:
     def surface(
         self, axes: Any, table: pd.DataFrame, column: str, scale: Normalize, grid: bool
     ) -> Any:
-        """A ``grid`` is drawn as its cells, and other points, which may be anywhere, as dots."""
+        """Our own ``grid``, and the user's pixels, are drawn as cells, and other points as dots."""
         values = table[column].to_numpy()
-        if not grid:
-            size = np.clip(20_000 / len(table), 1, 60)
-            return axes.scatter(
-                *self.xy(table), size, values, marker="s", norm=scale, lw=0, rasterized=True
-            )
-        cells = PolyCollection(
-            list(self._cells(table)), array=values, norm=scale, antialiased=False, rasterized=True
+        if (corners := self._cells(table) if grid else self.pixels(table)) is not None:
+            return self.fill(axes, corners, array=values, norm=scale)
+        size = np.clip(20_000 / len(table), 1, 60)
+        return axes.scatter(
+            *self.xy(table), size, values, marker="s", norm=scale, lw=0, rasterized=True
         )
+
+    def fill(self, axes: Any, corners: Floats, **style: Any) -> Any:
+        cells = PolyCollection(list(corners), antialiased=False, rasterized=True, lw=0, **style)
         axes.add_collection(cells)
+        axes.autoscale_view()
         return cells
+
+    def pixels(self, table: pd.DataFrame) -> Floats | None:
+        """``(L, 4, 2)`` corners, if the points are on a grid whose cells are large enough to see.
+
+        The grid may be tilted, as that of a projection is in longitude and latitude.
+        """
+        centres = self.xy(table).T
+        if len(centres) < _FEWEST_PIXELS:
+            return None
+        offsets = centres[KDTree(centres).query(centres, 9)[1][:, 1:]] - centres[:, None]
+        sides = np.empty((2, 2))
+        for axis in (0, 1):  # The step to the nearest neighbour that lies mainly along this axis.
+            along = np.abs(offsets[..., axis]) > np.abs(offsets[..., 1 - axis])
+            steps = offsets[np.arange(len(centres)), along.argmax(axis=1)]
+            steps *= np.sign(steps[:, [axis]])
+            sides[axis] = np.median(steps, axis=0)
+            if np.mean(np.abs(steps - sides[axis]).max(axis=1) < sides[axis, axis] / 10) < 0.7:
+                return None
+        area = abs(np.linalg.det(sides))
+        visible = area > np.ptp(self._places, axis=0).prod() / _MOST_PIXELS
+        return centres[:, None] + _SQUARE @ sides if visible else None
 
     def outline(self, axes: Any, rings: Sequence[Floats]) -> None:
         """Each ring is moved round the globe whole, so that the date line cannot cut it."""
@@ -137,5 +165,7 @@ def _lowest(rows: list[str]) -> set[str]:
     return {"".join(column).rstrip(".")[-1] for column in zip(*rows, strict=True)}
 
 
-def _longitude(value: float, _: object) -> str:
-    return f"{float(wrap_longitudes(np.asarray(value))):g}".replace("-", "−")
+def _in_full(coordinate: float, *, wrap: bool = False) -> str:
+    """A tick's label, with no offset and no power of ten."""
+    value = float(wrap_longitudes(np.asarray(coordinate))) if wrap else coordinate
+    return f"{round(value, 8):z.12g}".replace("-", "−")

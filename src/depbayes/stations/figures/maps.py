@@ -1,11 +1,12 @@
 """Maps of classes, error rates and designs. A table's first two columns are its coordinates."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 
 from depbayes.arrays import Floats
@@ -13,11 +14,8 @@ from depbayes.plotting.style import BLACK, MARKERS, PALETTE, VERMILION, styled
 from depbayes.stations.figures.canvas import Canvas, entry
 
 _MOST_ANNOTATIONS = 30
-_ERROR = {
-    "error": "The error to expect",
-    "error_lower": "90% interval, from",
-    "error_upper": "90% interval, to",
-}
+_ERROR = {"error": "The error to expect"}
+_LOWER, _UPPER = {"error_lower": "90% interval, from"}, {"error_upper": "90% interval, to"}
 _RATES = {
     "eer": "Expected error rate (EER)",
     "bayes": "Bayes error",
@@ -28,14 +26,14 @@ _INTERVAL = {"eer_lower": "EER: 90% interval, from", "eer_upper": "EER: 90% inte
 
 @styled
 def class_map(stations: pd.DataFrame, marked: pd.DataFrame, title: str, *, lonlat: bool) -> Figure:
-    """Map the stations by class, and outline some.
+    """Map the stations by class, and mark some. Pixels on a grid are drawn as cells.
 
     Parameters
     ----------
     stations : DataFrame
         The two coordinates, and ``class``.
     marked : DataFrame
-        The stations to outline: the two coordinates, ``class`` and ``probability``.
+        The stations to mark: the two coordinates, ``class`` and ``probability``.
     title : str
     lonlat : bool
         Whether the coordinates are longitude and latitude.
@@ -47,19 +45,23 @@ def class_map(stations: pd.DataFrame, marked: pd.DataFrame, title: str, *, lonla
     canvas = Canvas([stations, marked], lonlat)
     (axes,) = canvas.axes
     size = np.clip(2500 / len(stations), 3, 22)
+    station_cells, marked_cells = canvas.pixels(stations), canvas.pixels(marked)
+    if len(marked.iloc[:, :2].merge(stations.iloc[:, :2])) >= len(marked):
+        marked_cells = None  # They are labelled stations, which would hide their pale cells.
     looks = zip(cycle(PALETTE[:7]), cycle(MARKERS))
-    for (name, members), (colour, marker) in zip(stations.groupby("class"), looks, strict=False):
-        axes.scatter(*canvas.xy(members), size, colour, marker=marker, lw=0, label=entry(name))
-        chosen = canvas.xy(marked[marked["class"] == name])
-        axes.scatter(
-            *chosen,
-            3.5 * size,
-            colour,
-            marker=marker,
-            edgecolors=BLACK,
-            linewidths=size / 22,
-            zorder=3,
-        )
+    for name, (colour, marker) in zip(np.unique(stations["class"]), looks, strict=False):
+        known, given = ((table["class"] == name).to_numpy() for table in (stations, marked))
+        draw = partial(axes.scatter, c=colour, marker=marker, edgecolors=BLACK, zorder=3)
+        draw([], [], label=entry(name), lw=0)
+        if station_cells is None:
+            draw(*canvas.xy(stations[known]), size, lw=0 if marked_cells is None else 0.3)
+        else:
+            canvas.fill(axes, station_cells[known], color=colour, zorder=2)
+        if marked_cells is None:
+            draw(*canvas.xy(marked[given]), 3.5 * size, lw=size / 22, zorder=4)
+        else:
+            canvas.fill(axes, marked_cells[given], color=1 - (1 - np.array(to_rgb(colour))) / 2)
+    title += " (outlined)" if marked_cells is None else " (pale cells)"
     if len(marked) <= _MOST_ANNOTATIONS:
         title += ", and its probability"
         for point, probability in zip(canvas.xy(marked).T, marked["probability"], strict=True):
@@ -99,22 +101,26 @@ def error_maps(
     Figure
     """
     if "error" in rates:
-        titles, mosaic, top = _ERROR, "aab;aac", rates["error_upper"].max()
+        groups, mosaic = [_ERROR, _LOWER, _UPPER], "aab;aac"
     elif np.allclose(rates["eer_lower"], rates["eer_upper"]):
-        titles, mosaic, top = _RATES, "abc", rates["eer_upper"].max()
+        groups, mosaic = [_RATES], "abc"
     else:
-        titles, mosaic, top = _RATES | _INTERVAL, "abc;de.", rates["eer_upper"].max()
+        groups, mosaic = [_RATES, _INTERVAL], "abc;de."
     canvas = Canvas([rates] if outline else [rates, stations], lonlat, mosaic)
-    scale = Normalize(0, max(top, 1e-4))
-    for axes, (column, title) in zip(canvas.axes, titles.items(), strict=True):
-        colours = canvas.surface(axes, rates, column, scale, grid)
-        canvas.outline(axes, outline)
-        canvas.stations(axes, stations)
-        undefined = rates[column].isna().all()
-        axes.set_title("AER: undefined at Δ = 0" if undefined else title, fontsize=8)
-    # The approximation can pass 1, and would wash out the other panels if it set the scale.
-    extend = "max" if (rates[list(titles)] > top).any(axis=None) else "neither"
-    canvas.figure.colorbar(colours, ax=canvas.axes, label="Error rate", shrink=0.8, extend=extend)
+    remaining = iter(canvas.axes)
+    for titles in groups:  # An interval has a scale of its own, or its top would set the map's.
+        panels = [next(remaining) for _ in titles]
+        top = rates[[name for name in titles if name != "aer"]].to_numpy().max()
+        # The AER can pass 1, so it does not set the scale.
+        scale = Normalize(0, max(top, 1e-4))
+        for axes, (column, title) in zip(panels, titles.items(), strict=True):
+            colours = canvas.surface(axes, rates, column, scale, grid)
+            canvas.outline(axes, outline)
+            canvas.stations(axes, stations)
+            undefined = rates[column].isna().all()
+            axes.set_title("AER: undefined at Δ = 0" if undefined else title, fontsize=8)
+        extend = "max" if (rates[list(titles)] > top).any(axis=None) else "neither"
+        canvas.figure.colorbar(colours, ax=panels, label="Error rate", shrink=0.8, extend=extend)
     if "error" not in rates:
         canvas.figure.suptitle("The paper's plug-in rule")
     canvas.legend(canvas.axes[0])

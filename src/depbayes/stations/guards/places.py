@@ -21,7 +21,7 @@ LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latitud", re.IGNORECASE)
 _FAR = 10  # radii of the network
 _BULK = 0.9  # the share of the labelled stations that are taken to be in the right place
 _FEWEST = 10  # stations, to say what is usual for a network
-_SLIPS: dict[str, Callable[[Floats], Floats]] = {
+_TYPING_ERRORS: dict[str, Callable[[Floats], Floats]] = {
     "with the two coordinates swapped": lambda places: places[:, ::-1],
     "with the other sign on the first coordinate": lambda places: places * [-1, 1],
     "with the other sign on the second coordinate": lambda places: places * [1, -1],
@@ -73,7 +73,7 @@ def at_origin(places: pd.DataFrame, stations: pd.DataFrame, *, lonlat: bool) -> 
 
 
 def stray_stations(stations: pd.DataFrame, *, lonlat: bool) -> str:
-    """A few labelled stations that lie apart from all the others, by a slip of typing."""
+    """A few labelled stations that lie apart from all the others, from a typing error."""
     if len(stations) < _FEWEST:
         return ""
     points = _in_space(stations.to_numpy(), lonlat)
@@ -85,7 +85,7 @@ def stray_stations(stations: pd.DataFrame, *, lonlat: bool) -> str:
 
 def away_from_network(places: pd.DataFrame, stations: pd.DataFrame, *, lonlat: bool) -> str:
     """Places to classify or map that cannot be in the coordinates of the labelled ``stations``."""
-    if not lonlat and _huddle_at_origin(places.to_numpy(), stations.to_numpy()):
+    if not lonlat and _all_near_origin(places.to_numpy(), stations.to_numpy()):
         return (
             f"The coordinates reach only {np.abs(places.to_numpy()).max():.4g}, and those of the"
             f" labelled stations {np.abs(stations.to_numpy()).max():.4g}. Are they in another"
@@ -119,7 +119,7 @@ def _cut_by_date_line(x: Floats) -> bool:
     return bool(gap > 180 and 330 < span <= 360)
 
 
-def _huddle_at_origin(places: Floats, stations: Floats) -> bool:
+def _all_near_origin(places: Floats, stations: Floats) -> bool:
     sizes = np.linalg.norm(stations, axis=1)
     tiny = np.linalg.norm(places, axis=1).max() < np.median(sizes) / 100
     # One or two places may well be at the origin of a local grid.
@@ -142,13 +142,13 @@ def _explain(
     tree = KDTree(_in_space(stations.to_numpy(), lonlat))
     radius = np.linalg.norm(tree.data - np.median(tree.data, axis=0), axis=1).max()
     distances = tree.query(_in_space(apart.to_numpy(), lonlat))[0]
-    for slip, undo in _SLIPS.items():
+    for error, undo in _TYPING_ERRORS.items():
         undone = undo(apart.to_numpy())
         if are_degrees(undone) or not lonlat:
-            mended = tree.query(_in_space(undone, lonlat))[0] < radius / 4
-            if mended.mean() >= 0.5:
-                names = quoted(list(apart.index[mended]))
-                return f"Far from the labelled stations, but among them {slip}: {names}."
+            restored = tree.query(_in_space(undone, lonlat))[0] < radius / 4
+            if restored.mean() >= 0.5:
+                names = quoted(list(apart.index[restored]))
+                return f"Far from the labelled stations, but among them {error}: {names}."
     far = distances > _FAR * radius
     if not (far_is_enough and far.any()):
         return ""

@@ -20,7 +20,7 @@ _TIMES_USUAL = 2.0  # how far a contrast must pass the 90th percentile of the la
 _LEAST_SHIFT = 2.0  # standard deviations of the labelled values
 _LEAST_FACTOR = 2.2
 _RARE = 0.02  # the share of the labelled stations, at each end, that are not typical
-_ALONE = 3.0  # how much further one station must go to be named without company
+_ALONE = 3.0  # how much further one station must go to be named on its own
 
 
 def other_units(
@@ -78,12 +78,12 @@ def _usual_contrast(values: Floats, places: Floats, distances: Floats) -> Floats
     return np.asarray(percentiles[np.minimum(counts, len(pairs)) - 1])
 
 
-def _outlying(contrasts: Floats, bars: Floats) -> Bools:
-    """Those past their bars, if a quarter are on one side; or else those far past them."""
-    for side in (contrasts > bars, contrasts < -bars):
+def _outlying(contrasts: Floats, limits: Floats) -> Bools:
+    """Those past their limits, if a quarter are on one side; or else those far past them."""
+    for side in (contrasts > limits, contrasts < -limits):
         if side.sum() >= max(3, len(side) / 4):
             return side
-    return np.asarray(np.abs(contrasts) > _ALONE * bars)
+    return np.asarray(np.abs(contrasts) > _ALONE * limits)
 
 
 def _complaint(odd: pd.DataFrame, neighbours: pd.DataFrame, count: int) -> str:

@@ -1,24 +1,13 @@
 """The spatial correlation that the residuals show, to set beside the fitted one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from depbayes.arrays import Floats, Ints, cholesky, solve_lower
+from depbayes.arrays import Floats, cholesky, solve_lower
 from depbayes.stations.model.fitting import FittedModel
 
 
-@dataclass(frozen=True)
-class Correlogram:
-    """For each band of distance: its mean distance, its pairs, and their correlation."""
-
-    distance: Floats
-    pairs: Ints
-    empirical: Floats
-
-
-def correlogram(model: FittedModel, bands: int = 14) -> Correlogram:
+def correlogram(model: FittedModel, bands: int = 14) -> dict[str, Floats]:
     """One minus the semivariance of the residuals, whitened in time, to half the network's width.
 
     Products of residuals would be biased low, because the fitted means absorb what is shared.
@@ -38,6 +27,5 @@ def correlogram(model: FittedModel, bands: int = 14) -> Correlogram:
         for weights in (None, distances, semivariances)
     )
     seen = pairs > 0
-    return Correlogram(
-        total_distance[seen] / pairs[seen], pairs[seen], 1 - total_semivariance[seen] / pairs[seen]
-    )
+    distance, semivariance = np.array([total_distance, total_semivariance])[:, seen] / pairs[seen]
+    return {"distance": distance, "pairs": pairs[seen], "empirical": 1 - semivariance}

@@ -4,19 +4,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigvalsh
-from scipy.spatial import KDTree
 
-from depbayes.arrays import Bools, Floats, Ints
+from depbayes.arrays import Bools, Floats, Ints, cholesky, solve_lower
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.gls import GLS
 from depbayes.spatial.network import Network
 from depbayes.spatial.reml import NEGLIGIBLE_DEVIANCE, Known, RestrictedLikelihood
-from depbayes.stations.model.gaps import Completion, complete
+from depbayes.stations.model.gaps import Completion, Gaps, complete
+from depbayes.stations.model.patches import Patches
 from depbayes.stations.model.shrinkage import Structure, TemporalPrior, choose_temporal
 
+_CELLS_AT_ONCE = 500_000
 _MOST_ROUNDS = 30
-_MOST_FILLS = 50
+_EM_STEPS = 2  # in each round
+_GAP_COLUMNS = 37
+# EM creeps on long after the probabilities have stopped changing, so gaps allow an earlier stop.
+_DEVIANCE_PER_GAP = 0.01
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,24 @@ class Sites:
         covariates = None if self.covariates is None else self.covariates[rows]
         return Sites(self.coordinates[rows], self.series[rows], covariates)
 
+    def averaged(self, patches: Patches) -> "Sites":
+        """Return the mean place, series and covariates of each patch."""
+        covariates = None if self.covariates is None else patches.means(self.covariates)
+        return Sites(patches.means(self.coordinates), patches.means(self.series), covariates)
+
+    def batches(self, stations: int) -> list[slice]:
+        """Split the rows, so that their matrices against so many ``stations`` stay small."""
+        step = max(_CELLS_AT_ONCE // max(stations, self.series.shape[1] ** 2 // 16), 1)
+        return [slice(start, start + step) for start in range(0, len(self.series), step)]
+
 
 @dataclass(frozen=True)
 class FittedModel:
     """The model given a network's correlation: the gaps filled, and what is known of B and Σ.
 
-    ``bounds`` maps each Matérn parameter that ended on a bound to "lower" or "upper".
+    If the network's stations are the means of patches, ``within_cov`` is the covariance of single
+    series about those means. ``bounds`` maps each Matérn parameter that ended on a bound to "lower"
+    or "upper".
     """
 
     network: Network
@@ -44,6 +59,7 @@ class FittedModel:
     missing: Bools
     completion: Completion
     temporal: TemporalPrior
+    within_cov: Floats | None = None
     bounds: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -67,9 +83,24 @@ class FittedModel:
         return self.temporal.covariance(self.scatter, self.network.freedom)
 
     @cached_property
+    def within_scale(self) -> float:
+        """How much more a single series varies than a patch's mean, as a multiple of Σ̂."""
+        if self.within_cov is None:
+            return 0.0
+        return float(np.linalg.solve(self.temporal_cov, self.within_cov).diagonal().mean())
+
+    @cached_property
     def whitened(self) -> Floats:
-        """The data as the restricted likelihood takes them, ``(n, m)``."""
-        return self.completion.whitened(self.temporal_cov)
+        """Some ``(n, m)`` matrix Y with YYᵀ ≈ E[MΣ⁻¹Mᵀ], but for a constant at each time."""
+        centred = self.measurements - self.measurements.mean(axis=0)
+        whitened = solve_lower(cholesky(self.temporal_cov), centred.T).T
+        if not self.missing.any():
+            return whitened
+        # The gaps' variance adds a diagonal to YYᵀ. Stations that are far apart can share a
+        # column for it, since P is nearly 0 between them.
+        variances = self.missing.sum(axis=1) / np.maximum(self.gls.precision.diagonal(), 1e-10)
+        columns = np.lexsort(self.network.coordinates.T).argsort() % _GAP_COLUMNS
+        return np.hstack([whitened, np.sqrt(variances)[:, None] * np.eye(_GAP_COLUMNS)[columns]])
 
 
 def uncorrelated_network(sites: Sites, labels: Ints) -> Network:
@@ -78,49 +109,58 @@ def uncorrelated_network(sites: Sites, labels: Ints) -> Network:
 
 
 def fit_model(
-    sites: Sites, labels: Ints, known: Known | None = None, structure: Structure = "auto"
+    sites: Sites,
+    labels: Ints,
+    known: Known | None = None,
+    structure: Structure = "auto",
+    within_cov: Floats | None = None,
 ) -> FittedModel:
     """Alternate between the correlation, and Σ with the gaps, until the likelihood stops rising."""
-    network, times = uncorrelated_network(sites, labels), sites.series.shape[1]
+    model = fit_uncorrelated(sites, labels, structure, within_cov)
+    network, times = model.network, sites.series.shape[1]
     likelihood = RestrictedLikelihood(sites.coordinates, network.design, times, known or Known())
-    model = _first_guess(network, sites.series, structure)
     point = likelihood.start(model.whitened)
-    for _ in range(_MOST_ROUNDS):
+    for step in range(_MOST_ROUNDS):
         network = replace(network, correlation=likelihood.correlation(point))
-        model = _moved(model, network, structure, likelihood.gls(point))
+        model = _moved(model, network, likelihood.gls(point))
+        if step == 1:  # The choice is slow, and hardly changes once the correlation is near.
+            model = _with_best_prior(model, structure)
         point, gain = likelihood.improve(point, model.whitened)
-        if gain < NEGLIGIBLE_DEVIANCE:
+        if step and gain < NEGLIGIBLE_DEVIANCE + _DEVIANCE_PER_GAP * model.missing.sum():
             break
     point, bounds = likelihood.settle_on_bounds(point, model.whitened)
     network = replace(network, correlation=likelihood.correlation(point))
-    return replace(_moved(model, network, structure), bounds=bounds)
+    return replace(_with_best_prior(_moved(model, network), structure), bounds=bounds)
 
 
-def _first_guess(network: Network, series: Floats, structure: Structure) -> FittedModel:
-    gls, missing = network.gls, np.isnan(series)
-    completion = Completion(np.where(missing, np.nanmean(series, axis=0), series))
-    temporal = choose_temporal(completion.scatter(gls.precision), network.freedom, structure)
-    return FittedModel(network, gls, missing, completion, temporal)
-
-
-def _moved(
-    model: FittedModel, network: Network, structure: Structure, gls: GLS | None = None
+def fit_uncorrelated(
+    sites: Sites, labels: Ints, structure: Structure = "auto", within_cov: Floats | None = None
 ) -> FittedModel:
+    """Fit the model with R = I, which is linear discriminant analysis."""
+    network, missing = uncorrelated_network(sites, labels), np.isnan(sites.series)
+    completion = Completion(np.where(missing, np.nanmean(sites.series, axis=0), sites.series))
+    scatter = completion.scatter(network.gls.precision)
+    temporal = choose_temporal(scatter, network.freedom, structure, within_cov)
+    model = FittedModel(network, network.gls, missing, completion, temporal, within_cov)
+    return _with_best_prior(_filled(model, 2 * _EM_STEPS), structure) if missing.any() else model
+
+
+def _with_best_prior(model: FittedModel, structure: Structure) -> FittedModel:
+    prior = choose_temporal(model.scatter, model.network.freedom, structure, model.within_cov)
+    return replace(model, temporal=prior)
+
+
+def _moved(model: FittedModel, network: Network, gls: GLS | None = None) -> FittedModel:
     """The model under another correlation, which changes the scale of Σ and the gaps."""
     moved = replace(model, network=network, gls=gls or network.gls)
     before, after = (np.linalg.solve(model.temporal_cov, m.scatter).trace() for m in (model, moved))
     temporal = replace(model.temporal, scatter=after / before * model.temporal.scatter)
-    moved = _filled(replace(moved, temporal=temporal))
-    return replace(moved, temporal=choose_temporal(moved.scatter, network.freedom, structure))
+    return _filled(replace(moved, temporal=temporal), _EM_STEPS)
 
 
-def _filled(model: FittedModel) -> FittedModel:
-    """EM for Σ and the gaps, until Σ has stopped moving in every direction."""
-    order, precision = KDTree(model.network.coordinates).indices, model.gls.precision
-    for _ in range(_MOST_FILLS if model.missing.any() else 0):
-        cov = model.temporal_cov
-        completion = complete(model.measurements, model.missing, precision, cov, order)
-        model = replace(model, completion=completion)
-        if np.abs(eigvalsh(model.temporal_cov, cov) - 1).max() < 2e-3:
-            break
+def _filled(model: FittedModel, steps: int) -> FittedModel:
+    """EM for Σ and the gaps."""
+    for _ in range(steps if model.missing.any() else 0):
+        gaps = Gaps(model.missing, model.temporal_cov)
+        model = replace(model, completion=complete(model.measurements, gaps, model.gls.precision))
     return model

@@ -1,103 +1,87 @@
-"""Gaps in the series: their law given everything that was observed (the E step of EM)."""
+"""Gaps in the series: their conditional means, and their covariance within each station."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import coo_array, diags_array
+from scipy.sparse.linalg import LinearOperator, cg
 
-from depbayes.arrays import Bools, Floats, Ints, cholesky, solve_lower
-from depbayes.errors import InputError
+from depbayes.arrays import Bools, Floats, cholesky
 from depbayes.spatial.gls import inverse_from_factor
 
-# Up to this many gaps are conditioned jointly, which is exact. More are taken in runs of
-# neighbouring stations: EM converges to the same means, but drops the covariance between runs.
-JOINT_GAPS = 1500
+_MOST_STEPS = 30  # of conjugate gradients; the next E step carries on from there
 
 
-@dataclass(frozen=True)
-class _Run:
-    """Some gaps, as parallel arrays of their stations and times, and their covariance."""
+class Gaps:
+    """The ``missing`` cells ``(L, T)`` of independent series with the covariance ``cov``.
 
-    stations: Ints
-    times: Ints
-    cov: Floats
+    ``precision`` is the inverse of ``cov``. The sparse ``conditional_cov`` is that of all the gaps,
+    row by row, given the observed times of their own series.
+    """
+
+    def __init__(self, missing: Bools, cov: Floats) -> None:
+        self.missing, self.precision = missing, inverse_from_factor(cholesky(cov))
+        counts, times = missing.sum(axis=1), np.nonzero(missing)[1]
+        starts, entries = np.cumsum(counts) - counts, []
+        for count in np.unique(counts):  # Series with as many gaps are inverted as one stack.
+            gaps = starts[counts == count, None] + np.arange(count)
+            rows, columns = np.broadcast_arrays(gaps[:, :, None], gaps[:, None, :])
+            blocks = np.linalg.inv(self.precision[times[rows], times[columns]])
+            entries.append([blocks.ravel(), rows.ravel(), columns.ravel()])
+        values, *cells = map(np.concatenate, zip(*entries, strict=True))
+        self.conditional_cov = coo_array((values, tuple(cells)), shape=(len(times), len(times)))
+
+    def fill(self, residuals: Floats) -> Floats:
+        """Return ``residuals`` ``(L, K, T)`` of mean 0, with each gap at its conditional mean.
+
+        The Mahalanobis length of a filled series is that of its observed times.
+        """
+        filled, (rows, times) = residuals.copy(), np.nonzero(self.missing)
+        filled[rows, :, times] = 0
+        filled[rows, :, times] = -(self.conditional_cov @ (filled @ self.precision)[rows, :, times])
+        return filled
+
+    @property
+    def total_cov(self) -> Floats:
+        """The sum over the series of their conditional covariances, ``(T, T)``."""
+        times, cov = np.nonzero(self.missing)[1], self.conditional_cov
+        cells = times[cov.row], times[cov.col]
+        return np.asarray(coo_array((cov.data, cells), shape=self.precision.shape).toarray())
 
 
 @dataclass(frozen=True)
 class Completion:
-    """The measurements with each gap at its conditional mean, and the gaps' covariance."""
+    """The measurements with each gap at its conditional mean: the E step of EM.
+
+    ``gap_scatter`` ``(T, T)`` is what the gaps' variance adds to MᵀPM. It neglects the covariance
+    between the gaps of different stations, which makes this a mean-field approximation.
+    """
 
     values: Floats
-    runs: tuple[_Run, ...] = ()
+    gap_scatter: Floats | float = 0.0
 
     def scatter(self, precision: Floats) -> Floats:
         """E[MᵀPM], ``(T, T)``."""
         centred = self.values - self.values.mean(axis=0)  # P ignores a constant; rounding does not
-        scatter = centred.T @ precision @ centred
-        for run in self.runs:
-            weighted = run.cov * precision[np.ix_(run.stations, run.stations)]
-            scatter += _sum_by(run.times, len(scatter), weighted)
+        scatter = centred.T @ precision @ centred + self.gap_scatter
         return np.asarray((scatter + scatter.T) / 2)
 
-    def whitened(self, temporal_cov: Floats) -> Floats:
-        """Some ``(n, m)`` matrix Y with YYᵀ = E[MΣ⁻¹Mᵀ], but for a constant at each time."""
-        factor = cholesky(temporal_cov)
-        columns = [solve_lower(factor, (self.values - self.values.mean(axis=0)).T).T]
-        for run in self.runs:
-            weighted = run.cov * inverse_from_factor(factor)[np.ix_(run.times, run.times)]
-            stations, index = np.unique(run.stations, return_inverse=True)
-            columns.append(np.zeros((len(self.values), len(stations))))
-            columns[-1][stations] = cholesky(_sum_by(index, len(stations), weighted))
-        return np.hstack(columns)
 
-    def left_out_residuals(self, missing: Bools, precision: Floats, temporal_cov: Floats) -> Floats:
-        """Each station's series minus its mean given the others' *observed* values, ``(n, T)``.
+def complete(guess: Floats, gaps: Gaps, precision: Floats) -> Completion:
+    """Condition the ``gaps`` of ``guess`` on all other cells, under the precision P ⊗ Σ⁻¹."""
+    missing, values = gaps.missing, guess.copy()
 
-        The others' fills were drawn towards the station, and would flatter a forecast of it.
-        """
-        temporal_precision = inverse_from_factor(cholesky(temporal_cov))
-        pulls = precision @ (self.values - self.values.mean(axis=0)) @ temporal_precision
-        residuals = np.zeros_like(self.values)
-        for station, (links, seen) in enumerate(zip(precision, ~missing, strict=True)):
-            run = max(self.runs, key=lambda run: np.abs(links[run.stations]).sum())
-            through_gaps = _sum_by(run.times, len(seen), run.cov, links[run.stations])
-            lost = temporal_precision[seen] @ through_gaps @ temporal_precision[:, seen]
-            own = links[station] * temporal_precision[np.ix_(seen, seen)]
-            observed = np.linalg.lstsq(own - lost, pulls[station, seen], rcond=1e-12)[0]
-            regression = np.linalg.solve(temporal_cov[np.ix_(seen, seen)], observed)
-            residuals[station] = temporal_cov[:, seen] @ regression
-        return residuals
+    def gradient(cells: Floats) -> Floats:
+        return np.asarray((precision @ cells @ gaps.precision)[missing])
 
+    def curvature(step: Floats) -> Floats:
+        cells = np.zeros(missing.shape)
+        cells[missing] = step
+        return gradient(cells)
 
-def complete(
-    guess: Floats, missing: Bools, precision: Floats, temporal_cov: Floats, order: Ints
-) -> Completion:
-    """Condition the ``missing`` cells of ``guess`` under the precision P ⊗ Σ⁻¹.
-
-    ``order`` lists the stations so that neighbours are close together.
-    """
-    values, runs = guess.copy(), []
-    temporal_precision = inverse_from_factor(cholesky(temporal_cov))
-    rows, times = np.nonzero(missing[order])
-    for start in range(0, len(rows), JOINT_GAPS):
-        i, t = order[rows[start : start + JOINT_GAPS]], times[start : start + JOINT_GAPS]
-        factor = cholesky(precision[np.ix_(i, i)] * temporal_precision[np.ix_(t, t)])
-        if np.isnan(factor[0, 0]):
-            raise InputError("Too few values are observed to estimate the gaps in the series.")
-        runs.append(_Run(i, t, inverse_from_factor(factor)))
-        pull = precision @ (values - values.mean(axis=0)) @ temporal_precision
-        values[i, t] -= runs[-1].cov @ pull[i, t]
-    return Completion(values, tuple(runs))
-
-
-def gap_patterns(series: Floats) -> list[tuple[Bools, Ints]]:
-    """Each set of observed times in ``(L, T)``, with the rows that have it."""
-    patterns, index = np.unique(~np.isnan(series), axis=0, return_inverse=True)
-    return [(pattern, np.flatnonzero(index == k)) for k, pattern in enumerate(patterns)]
-
-
-def _sum_by(groups: Ints, count: int, matrix: Floats, weights: Floats | float = 1.0) -> Floats:
-    """Add up the weighted rows, and then columns, of a symmetric ``matrix`` that share a group."""
-    size = len(groups)
-    members = csc_array((weights * np.ones(size), groups, np.arange(size + 1)), shape=(count, size))
-    return np.asarray(members @ (members @ matrix).T)
+    own = np.maximum(precision.diagonal(), 1e-10)[np.nonzero(missing)[0]]
+    system = LinearOperator(gaps.conditional_cov.shape, curvature, dtype=float)
+    preconditioner = diags_array(1 / own) @ gaps.conditional_cov
+    slope = gradient(values - values.mean(axis=0))
+    values[missing] -= cg(system, slope, rtol=1e-2, maxiter=_MOST_STEPS, M=preconditioner)[0]
+    return Completion(values, gaps.total_cov)

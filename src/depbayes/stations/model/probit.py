@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from depbayes.arrays import Bools, Floats, cholesky
+from depbayes.arrays import Bools, Floats, Ints, cholesky
 from depbayes.spatial.gls import inverse_from_factor
 
 _INTERCEPT_VARIANCE = 4.0
@@ -28,19 +28,21 @@ class Probit:
     kernel_weights: Floats  # (J,)
     noise: Floats  # (n,), the variances of the pseudo-observations
     precision: Floats  # (n, n), the inverse of their covariance
-    dual: Floats  # (n,), that times the pseudo-observations
+    dual: Floats  # (n,), the precision times the pseudo-observations
 
-    def scores(self, kernels: Floats, variances: Floats) -> Floats:
-        """At L new sites, from their ``kernels`` ``(J, L, n)`` and own ``variances`` ``(J, L)``."""
-        cov = _combine(self.kernel_weights, kernels)
-        variance = _combine(self.kernel_weights, variances) - np.vecdot(cov @ self.precision, cov)
-        return np.asarray(cov @ self.dual / np.sqrt(1 + np.maximum(variance, 0)))
+    def scores(self, kernels: Floats, variances: Floats, without: Ints | None = None) -> Floats:
+        """At L sites, from their ``kernels`` ``(J, L, n)`` and their own ``variances`` ``(J, L)``.
 
-    def left_out_scores(self, kernels: Floats) -> Floats:
-        """At each station without its label; row i of ``kernels`` may see less of its series."""
+        ``without`` ``(L,)`` names a station for each site, whose label is then left out.
+        """
         cov = _combine(self.kernel_weights, kernels)
-        own = np.vecdot(cov, self.precision) * self.dual / self.precision.diagonal()
-        return np.asarray((cov @ self.dual - own) / np.sqrt(1 + self.left_out_variances))
+        weights, mean = cov @ self.precision, cov @ self.dual
+        variance = _combine(self.kernel_weights, variances) - np.vecdot(weights, cov)
+        if without is not None:
+            own, precision = weights[np.arange(len(cov)), without], self.precision[without, without]
+            mean -= own * self.dual[without] / precision
+            variance += own**2 / precision
+        return np.asarray(mean / np.sqrt(1 + np.maximum(variance, 0)))
 
     @property
     def left_out_variances(self) -> Floats:

@@ -49,7 +49,7 @@ def collinear_covariate(covariates: Floats, labels: Ints) -> tuple[int, int] | N
     return None
 
 
-def first_copies(rows: Floats) -> Ints:
+def first_copies(rows: Floats | Ints) -> Ints:
     """For each row, the first that is identical to it, gaps included; usually itself."""
     comparable = np.where(np.isnan(rows), np.inf, rows)
     _, first, group = np.unique(comparable, axis=0, return_index=True, return_inverse=True)

@@ -1,7 +1,7 @@
 """The temporal covariance Σ: unstructured, AR(p), or shrunk from the first towards the second.
 
 All three are one law, Σ ~ inverse Wishart(Ψ, d) with Ψ proportional to an AR(p) covariance:
-Ψ = 0 and d = 0 leave Σ unstructured, and a huge d pins it to the AR(p).
+Ψ = 0 and d = 0 leave Σ unstructured, and a huge d fixes it at the AR(p).
 """
 
 from dataclasses import dataclass
@@ -18,20 +18,25 @@ from depbayes.spatial.temporal import fit_autoregression
 Structure = Literal["auto", "unstructured", "ar", "shrunk"]
 
 HIGHEST_ORDER = 4
-_PINNED = 1e7
+_HUGE_DF = 1e7
 
 
 @dataclass(frozen=True)
 class TemporalPrior:
-    """Σ ~ inverse Wishart(``scatter``, ``df``), and the deviance (BIC) that it earned."""
+    """Σ ~ inverse Wishart(``scatter``, ``df``), and its deviance (BIC).
+
+    ``order`` is that of the AR(p), or None if the target is the covariance within patches.
+    """
 
     structure: Structure
-    order: int
+    order: int | None
     scatter: Floats
     df: float
     deviance: float
 
     def __str__(self) -> str:
+        if self.order is None:
+            return "shrunk towards the covariance within patches"
         names = {"ar": "AR({})", "shrunk": "shrunk towards AR({})", "unstructured": "unstructured"}
         return names[self.structure].format(self.order)
 
@@ -40,8 +45,13 @@ class TemporalPrior:
         return (self.scatter + scatter) / (self.df + df)
 
 
-def choose_temporal(scatter: Floats, df: int, structure: Structure = "auto") -> TemporalPrior:
-    """The best-supported prior, given the scatter MᵀPM with ν = ``df``."""
+def choose_temporal(
+    scatter: Floats, df: int, structure: Structure = "auto", within_cov: Floats | None = None
+) -> TemporalPrior:
+    """The best-supported prior, given the scatter MᵀPM with ν = ``df``.
+
+    The covariance within patches, ``within_cov``, is one more target to shrink towards.
+    """
     if structure == "unstructured":
         return _require(_unstructured(scatter, df), df)
     autoregression = _autoregression(scatter, df, np.ones(len(scatter)))
@@ -50,6 +60,10 @@ def choose_temporal(scatter: Floats, df: int, structure: Structure = "auto") -> 
     # Each time may have a variance of its own, as rainfall has over the seasons.
     scaled = _autoregression(scatter, df, np.sqrt(scatter.diagonal()))
     options = [_shrunk(scatter, df, target) for target in (autoregression, scaled)]
+    if within_cov is not None:
+        cov = within_cov * np.linalg.solve(within_cov, scatter).trace() / (df * len(scatter))
+        target = TemporalPrior("shrunk", None, cov, 1.0, _deviance(cov, df, parameters=1))
+        options.append(_shrunk(scatter, df, target))
     if structure == "auto":
         options += [autoregression, scaled]
         if df >= len(scatter) + 2:  # With fewer, Σ̂⁻¹ has no mean.
@@ -63,12 +77,16 @@ def is_invertible(scatter: Floats, df: int) -> bool:
     return df >= len(scatter) and np.linalg.cond(scatter / np.outer(scales, scales)) < 1e11
 
 
+def _deviance(cov: Floats, df: int, parameters: int) -> float:
+    """The BIC of a covariance whose scale is the most likely one."""
+    return float(df * (log_determinant(cholesky(cov)) + len(cov)) + parameters * np.log(df))
+
+
 def _unstructured(scatter: Floats, df: int) -> TemporalPrior:
     times = len(scatter)
     deviance = np.inf
     if is_invertible(scatter, df):
-        deviance = df * (float(log_determinant(cholesky(scatter / df))) + times)
-        deviance += times * (times + 1) / 2 * np.log(df)
+        deviance = _deviance(scatter / df, df, times * (times + 1) // 2)
     return TemporalPrior("unstructured", 0, np.zeros_like(scatter), 0.0, deviance)
 
 
@@ -95,12 +113,10 @@ def _autoregression(scatter: Floats, df: int, scales: Floats) -> TemporalPrior:
         if np.prod(1 - process.partials**2) < 1e-9:  # It has no innovations, and so no inverse.
             break
         cov = process.covariance(times) * outer
-        parameters = order + (times if np.ptp(scales) else 1)
-        deviance = df * (float(log_determinant(cholesky(cov))) + times)
-        deviance += parameters * np.log(df)
+        deviance = _deviance(cov, df, order + (times if np.ptp(scales) else 1))
         if fits and not deviance < fits[-1].deviance:
             break
-        fits.append(TemporalPrior("ar", order, _PINNED * cov, _PINNED, deviance))
+        fits.append(TemporalPrior("ar", order, _HUGE_DF * cov, _HUGE_DF, deviance))
     return fits[-1]
 
 
@@ -112,7 +128,7 @@ def _shrunk(scatter: Floats, df: int, target: TemporalPrior) -> TemporalPrior:
     scale = strength * np.geomspace(1e-3, 1.5, 120)
     halves = (strength - np.arange(times)) / 2
     normaliser = (gammaln(halves + df / 2) - gammaln(halves)).sum(axis=1, keepdims=True)
-    # As a difference from the target's deviance, which already pays for the target's parameters.
+    # As a difference from the target's deviance, which has the penalty for its parameters.
     excess = (
         (strength + df) * np.log1p(spectrum / scale[..., None]).sum(axis=-1)
         + df * times * (np.log(scale / 2) - 1)

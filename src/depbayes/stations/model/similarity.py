@@ -26,11 +26,17 @@ class Features:
         kernels = np.empty((3 + len(_SPATIAL_RANGES), len(self.places), len(stations.places)))
         kernels[0] = self.standardised @ stations.standardised.T
         kernels[1] = self.whitened @ stations.whitened.T
-        kernels[2] = matern(cdist(self.standardised, stations.standardised) / _SERIES_RANGE, 1.5)
+        kernels[2] = matern(self.series_distances(stations) / _SERIES_RANGE, 1.5)
         distances = cdist(self.places, stations.places)
         for index, spatial_range in enumerate(_SPATIAL_RANGES, start=3):
             kernels[index] = matern(distances / spatial_range, 1.5)
         return kernels
+
+    def series_distances(self, stations: "Features") -> Floats:
+        """``(L, n)``, between the standardised series; by a matrix product, which beats cdist."""
+        ours, theirs = self.standardised, stations.standardised
+        squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
+        return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
     def variances(self) -> Floats:
         """``(J, L)``: each kernel between a site and itself."""

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from depbayes.arrays import Floats, Ints
 
-_USUAL_SHARE = 0.9
+USUAL_SHARE = 0.9
 _NEIGHBOURS = 16
 
 
@@ -22,16 +22,13 @@ class Neighbours:
 class Spacing:
     """Distances to ``stations`` ``(n, d)``, of which at least two differ.
 
-    Attributes
-    ----------
-    usual : float
-        The distance within which nine in ten of the distinct stations have another.
+    ``usual`` is the distance within which nine in ten of the distinct stations have another.
     """
 
     def __init__(self, stations: Floats) -> None:
         self._tree, distinct = KDTree(stations), np.unique(stations, axis=0)
         to_neighbour = KDTree(distinct).query(distinct, k=2)[0][:, 1]
-        self.usual = float(np.quantile(to_neighbour, _USUAL_SHARE))
+        self.usual = float(np.quantile(to_neighbour, USUAL_SHARE))
 
     def remoteness(self, points: Floats) -> Floats:
         """Return the distance to the nearest station in spacings, and at least 1: ``(L,)``."""

@@ -53,6 +53,8 @@ class Layer:
         import shapely
 
         polygons = self.shapes.geometry[self.shapes.geom_type.str.endswith("Polygon")].to_numpy()
+        if self.crs.is_geographic if self.crs else crs == WGS84:
+            polygons = list(map(_the_short_way, shapely.get_parts(polygons)))
         valid = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
         union = shapely.union_all(valid)
         if union.is_empty:
@@ -90,11 +92,9 @@ def read_layer(
     if blank.any():
         raise InputError(f"{path.name}, feature {blank.argmax() + 1}: there is no geometry.")
     crs = shapes.crs
-    # GeoJSON claims to be in degrees whenever it says nothing.
-    false = (
-        crs and crs.is_geographic and not are_degrees(shapes.total_bounds.reshape(2, 2).round(3))
-    )
-    usable = crs and (crs.is_geographic or crs.is_projected) and not false
+    # GeoJSON with no reference system is reported as degrees, whatever its coordinates.
+    in_degrees = are_degrees(shapes.total_bounds.reshape(2, 2).round(3))
+    usable = crs and (crs.is_projected or (crs.is_geographic and in_degrees))
     return Layer(name, shapes, crs if usable else None)
 
 
@@ -110,6 +110,16 @@ def transform(places: Floats, source: Any, target: Any) -> Floats:
         return np.column_stack(transformer.transform(places[:, 0], places[:, 1], errcheck=True))
     except ProjError as error:
         raise InputError(f"The coordinates do not fit their reference system: {error}") from None
+
+
+def _the_short_way(polygon: Any) -> Any:
+    """The polygon with longitudes from 0 to 360, if one of its edges crosses 180°."""
+    import shapely
+
+    steps = np.abs(np.diff(shapely.get_coordinates(polygon.exterior)[:, 0]))
+    if not ((steps > 180) & (steps < 360)).any():  # A step of 360° goes round the whole world.
+        return polygon
+    return shapely.transform(polygon, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
 
 
 def _choose(

@@ -19,7 +19,7 @@ def read_ids(table: Table, column: str | None) -> tuple[pd.Index, list[str]]:
         raise InputError(f"Column '{column}', row {table.rows[cells.index(None)]}: no id.")
     commonest: dict[str, str] = {}
     counts = Counter(filter(None, cells)).most_common()
-    spelled = {cell: commonest.setdefault(_key(cell), cell) for cell, _ in counts}
+    spelled = {cell: commonest.setdefault(id_key(cell), cell) for cell, _ in counts}
     notes = [f"Ids: column '{column}'."]
     if merged := list(dict.fromkeys(id for cell, id in spelled.items() if cell != id)):
         notes.append(f"Ids that differ only in case or spaces are one station: {quoted(merged)}.")
@@ -36,7 +36,7 @@ def check_unique(table: Table, ids: pd.Index) -> None:
         )
 
 
-def _key(id: str) -> str:
+def id_key(id: str) -> str:
     """Without case and spaces, except a space between digits: 1 11 is not 11 1."""
     words = " ".join(unicodedata.normalize("NFKC", id).casefold().split())
     return re.sub(r"(?<!\d) | (?!\d)", "", words)

@@ -1,4 +1,4 @@
-"""Which column of a station file is the id, and which are the series, when nobody has said."""
+"""Which columns of a station file are the id, the time and the series, if not named."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import pandas as pd
 from depbayes.errors import InputError, quoted
 from depbayes.files.names import find_name, name_key
 from depbayes.files.reading import Table
+from depbayes.stations.options import StationFileOptions
 
 _ID_NAME = re.compile(
     r"(station|stn|site|object|f)?(id|code|name|no|number)|station|stn|site|index"
@@ -24,7 +25,39 @@ _TIME_WORD = re.compile(
     r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?|spring|summer|autumn|fall|winter|djf|mam|jja|son|\d+"
 )
+_FEWEST_IDS = 10  # rows, before distinct whole numbers suggest ids
 _FOOTNOTE = re.compile(r"(?<=\d)(\*+|\(\w{1,4}\.?\)|[pre])$")  # 2024*, 2024 (p)
+
+
+def find_id_and_time(
+    table: Table, place: list[str], taken: list[str], options: StationFileOptions
+) -> tuple[str | None, str | None, str]:
+    """The columns of the ids and of a long table's times, and a complaint if it lacks the ids."""
+
+    def distinct(name: str | None) -> int:
+        return len(set(table.text(name))) if name else len(table.rows)
+
+    rows, time = len(table.rows), options.time and table.find(options.time)
+    named = [table.find(name) for name in (options.time, options.variable) if name]
+    group = [table.find(options.group)] if options.group and distinct(options.group) < rows else []
+    measured = [*(options.series or ()), *options.value, *named]
+    id = table.find(options.id) if options.id else find_id(table, taken + group, measured)
+    timed = list(filter(_is_named_time, table.names))
+    time = time or (timed[0] if len(timed) == 1 and 2 * distinct(id) <= rows else None)
+    if options.series and not time:
+        return id, None, ""
+    places = pd.DataFrame({name: table.numbers(name) for name in place})
+    time = time or _time_at_places(table, places, [*taken, *group, id or ""])
+    if time and not options.id and distinct(id) == rows:  # The id found so far numbers the rows.
+        id = _id_of_places(table, places, [*taken, time, *named]) or id
+    if not time or options.time or distinct(id) < rows:
+        return id, time, ""
+    fault = (
+        f"Each row would be a station, but the places repeat and '{time}' changes. For a long"
+        " table, name the stations' column with --id, and the times' with --time. If each row"
+        " is a whole series, name its columns with --series."
+    )
+    return id, None, fault
 
 
 def find_id(table: Table, taken: Sequence[str], measured: Sequence[str]) -> str | None:
@@ -39,24 +72,43 @@ def find_id(table: Table, taken: Sequence[str], measured: Sequence[str]) -> str 
     return next(iter([name for name in named if name in unique] + named + labelling), None)
 
 
-def find_time(table: Table, id: str | None) -> str | None:
-    """If ids repeat, and one column is named like a time, then the table is long."""
-    named = [name for name in table.names if _TIME_NAME.fullmatch(name_key(name))]
-    repeats = id is not None and 2 * len(set(table.text(id))) <= len(table.rows)
-    return named[0] if repeats and len(named) == 1 else None
+def _time_at_places(table: Table, places: pd.DataFrame, taken: Sequence[str]) -> str | None:
+    """The column that tells apart the rows of a place, if the places repeat as in a long table.
+
+    It is named like a time, holds dates, or has the same few values once at most places.
+    Whole years beside a run of times are no such column: each row is then one year's series.
+    """
+    place = places.groupby(list(places), dropna=False).ngroup().to_numpy()
+    if 2 * (place.max() + 1) > len(place):
+        return None
+    free = [name for name in table.names if name not in taken]
+    has_run = any(map(_is_run, by_variable(free)))
+    found = []
+    for name in free:
+        values = pd.factorize(np.array(table.text(name), dtype=object))[0]
+        count, pairs = values.max() + 1, len(np.unique([place, values], axis=1).T)
+        if values.min() < 0 or not place.max() + 1 < pairs or 2 * count > len(values):
+            continue
+        times = _times_in(table, name)
+        dated = isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) or _is_named_time(name)
+        crossed = pairs == len(place) >= (place.max() + 1) * count / 2
+        if (dated or crossed) and not (has_run and _are_years(times)):
+            found.append((not dated, name))
+    return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
-def long_read_as_wide(table: Table, places: pd.DataFrame, series: list[str]) -> str:
-    """A complaint if the rows seem to be times at a few places, and not stations."""
-    named = [name for name in table.names if _TIME_NAME.fullmatch(name_key(name))]
-    times = [name for name in named if len(set(table.text(name))) > 1]
-    repeats = 2 * len(places.drop_duplicates()) <= len(places)
-    if not times or not repeats or any(map(_is_run, by_variable(series))):
-        return ""
-    return (
-        f"Each row would be a station, but the places repeat and '{times[0]}' changes. For a long"
-        " table, name the stations' column with --id, and the times' with --time."
-    )
+def _id_of_places(table: Table, places: pd.DataFrame, taken: Sequence[str]) -> str | None:
+    """The first column of text or whole numbers that has one value at each place, and no other."""
+    count = len(places.drop_duplicates())
+    for name in (name for name in table.names if name not in taken):
+        cells = table.text(name)
+        named = not table.is_numeric(name) or all(str(cell).isdecimal() for cell in cells)
+        one_each = (
+            len(set(cells)) == len(places.assign(_=np.array(cells)).drop_duplicates()) == count
+        )
+        if named and one_each and None not in cells:
+            return name
+    return None
 
 
 def find_variable(table: Table, taken: Sequence[str]) -> str | None:
@@ -88,12 +140,13 @@ def by_variable(names: Sequence[str]) -> list[list[str]]:
 
 
 def find_series(
-    table: Table, taken: Sequence[str], wanted: Sequence[str] | None
+    table: Table, taken: Sequence[str], wanted: Sequence[str] | None, *, is_layer: bool
 ) -> tuple[list[str], list[str]]:
     """The series' columns in order, and notes that list them."""
     free = [name for name in table.names if name not in taken]
     if wanted is None:
         names = _times_among(find_measurements(table, taken))
+        _check_measurements(table, names, is_layer)
     else:
         names = [name for item in wanted for name in expand(item, table.names)]
     for name in names:
@@ -122,6 +175,39 @@ def expand(item: str, names: list[str]) -> list[str]:
 def series_note(names: list[str]) -> str:
     shown = names if len(names) <= 40 else [*names[:20], "…", *names[-20:]]
     return f"Series ({len(names)} times): {', '.join(shown)}."
+
+
+def _check_measurements(table: Table, names: list[str], is_layer: bool) -> None:
+    """Refuse columns that are no run of times, if they are a layer's attributes or include ids."""
+    if not names or any(map(_is_run, by_variable(names))):
+        return
+    columns = [table.numbers(name) for name in names]
+    whole = [values for values in columns if not np.nansum(values % 1)]
+    has_ids = any(len(set(values)) == len(values) >= _FEWEST_IDS for values in whole)
+    if is_layer or (has_ids and (len(whole) < len(names) or len(names) < 3)):
+        raise InputError(
+            f"No columns are named as a run of times, and {quoted(names)} may be ids, areas or"
+            " other attributes. Name the columns of the series with --series."
+        )
+
+
+def _is_named_time(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(name_key(name)))
+
+
+def _times_in(table: Table, name: str) -> pd.Index:
+    try:
+        return table.times(name)
+    except InputError:
+        return pd.Index([])
+
+
+def _are_years(times: pd.Index) -> bool:
+    """Whether the times are all in different years."""
+    distinct = times.unique()
+    if isinstance(distinct, pd.DatetimeIndex | pd.PeriodIndex):
+        return distinct.year.is_unique
+    return len(distinct) > 0 and bool(((distinct > 1600) & (distinct < 2300)).all())
 
 
 def _times_among(names: list[str]) -> list[str]:

@@ -16,21 +16,16 @@ from depbayes.stations.columns import StationColumns
 from depbayes.stations.guards import places as place_guards
 from depbayes.stations.guards import refuse_unless_accepted
 from depbayes.stations.guards.units import other_units
-from depbayes.stations.options import StationFileOptions
-from depbayes.stations.reading.ids import check_unique, read_ids
+from depbayes.stations.options import StationFileOptions, is_gis_file
+from depbayes.stations.reading.ids import check_unique, id_key, read_ids
 from depbayes.stations.reading.labels import check_class_sizes, read_labels
 from depbayes.stations.reading.long import LongLayout, per_station, read_long
-from depbayes.stations.reading.roles import (
-    by_variable,
-    find_id,
-    find_series,
-    find_time,
-    long_read_as_wide,
-)
+from depbayes.stations.reading.roles import by_variable, find_id_and_time, find_series
 from depbayes.stations.reading.sources import Coordinates, open_stations
 
 _RESULT_COLUMN = re.compile(
-    r"id|class|probability|(error|bayes|aer|eer|delta)(_(se|lower|upper|before|after))?"
+    r"id|class|probability|novel(ty)?|patch"
+    r"|(error|bayes|aer|eer|delta)(_(se|lower|upper|before|after))?"
 )
 
 
@@ -46,6 +41,8 @@ class StationTable:
         Each station's class, and None where it is not known.
     notes : list of str
         How the file was read, and what was left out.
+    groups : Series or None
+        The patch of each labelled station, if the option ``group`` named their column.
     """
 
     features: pd.DataFrame
@@ -54,6 +51,7 @@ class StationTable:
     covariates: list[str]
     notes: list[str] = field(default_factory=list)
     layout: LongLayout | None = None
+    groups: "pd.Series[Any] | None" = None
 
     @property
     def place(self) -> list[str]:
@@ -126,9 +124,9 @@ def read_stations(path: str | os.PathLike[str], label: str, **options: Any) -> S
     label : str
         The column of classes; empty where the class is not known.
     **options
-        The commands' options for reading: ``coords`` or ``lonlat``, ``id``, ``series``,
-        ``covariates``, ``time``, ``value``, ``variable``, ``layer``, ``sheet``, ``decimal``,
-        ``missing`` and ``accept_extremes``. ``series=[]`` reads no measurements.
+        The commands' options for reading: ``coords`` or ``lonlat``, ``id``, ``group``,
+        ``series``, ``covariates``, ``time``, ``value``, ``variable``, ``layer``, ``sheet``,
+        ``decimal``, ``missing`` and ``accept_extremes``. ``series=[]`` reads no measurements.
 
     Returns
     -------
@@ -158,15 +156,19 @@ def _read(options: StationFileOptions) -> StationTable:
     fixed = list(dict.fromkeys(coordinates.names + covariates))
     named = [table.find(name) for name in (options.id, options.time, options.variable) if name]
     _check_names(coordinates.names, [label, *named], covariates)
-    measured = [*(options.series or ()), *options.value, *named]
-    id = table.find(options.id) if options.id else find_id(table, [label, *fixed], measured)
-    time = table.find(options.time) if options.time else find_time(table, id)
+    group = table.find(options.group) if options.group else None
+    if group in (label, *fixed):
+        raise InputError(f"Column '{group}' is named for two purposes.")
+    id, time, fault = find_id_and_time(table, coordinates.names, [label, *fixed], options)
     check_no_totals(table, [name for name in (id, time) if name], dated=bool(time))
 
     ids, notes = read_ids(table, id)
     labels, label_notes = read_labels(table, label)
+    notes += refuse_unless_accepted(fault, accept=options.accept_extremes)
     rows = pd.DataFrame({name: table.numbers(name) for name in fixed}, ids)
     rows[label] = pd.array(labels, dtype=object)
+    if group:
+        rows[group] = pd.array([cell and id_key(cell) for cell in table.text(group)], dtype=object)
     taken, layout = [*rows.columns, id or ""], None
     _check_layout(table, ids, id, time, options)
     series_notes: list[str] = []
@@ -175,15 +177,15 @@ def _read(options: StationFileOptions) -> StationTable:
     elif time:
         series, layout, series_notes = read_long(table, ids, taken, time, options)
     else:
-        names, series_notes = find_series(table, taken, options.series)
+        is_layer = is_gis_file(options.data)
+        names, series_notes = find_series(table, taken, options.series, is_layer=is_layer)
         series = pd.DataFrame({name: table.numbers(name) for name in names}, ids)
-        fault = long_read_as_wide(table, rows[coordinates.names], names)
-        series_notes += refuse_unless_accepted(fault, accept=options.accept_extremes)
     rows = per_station(rows) if time else rows
     check_class_sizes(rows[label], label)
-    features = pd.concat([rows.drop(columns=label), series], axis=1)
+    features = pd.concat([rows[fixed], series], axis=1)
     notes = table.notes + notes + series_notes + label_notes
-    return StationTable(features, rows[label], coordinates, covariates, notes, layout)
+    groups = rows[group][rows[label].notna()] if group else None
+    return StationTable(features, rows[label], coordinates, covariates, notes, layout, groups)
 
 
 def _check_names(place: list[str], others: list[str], covariates: list[str]) -> None:

@@ -40,6 +40,29 @@ def test_each_site_gets_the_error_of_stations_held_out_as_far_away():
     assert found.rates == pytest.approx([0.1, halfway, 0.3, 0.3], rel=0.015)
 
 
+@pytest.mark.parametrize(("remoteness", "shrinkage", "spread"), [(1, 0.05, 0.8), (9, 0.25, 1.3)])
+def test_near_and_far_sites_get_their_own_shrinkage_and_spread(remoteness, shrinkage, spread):
+    """Held-out risks of one half are right, so the log odds need no shift."""
+    calibration = Calibration(held_out(0.5, 50, 100), held_out(0.5, 50, 100, remoteness=9))
+    found = calibration.errors(np.array([0.1]), np.array([remoteness]), own_stations(1))
+    assert found.rates == pytest.approx(0.1 + shrinkage * 0.4)
+    assert found.local_spread == pytest.approx(spread)
+
+
+def test_the_risks_shrink_towards_the_mean_of_stations_as_far_away():
+    calibration = Calibration(held_out(0.1, 900, 9000), held_out(0.4, 3600, 9000, remoteness=9))
+    found = calibration.errors(np.full(2, 0.2), np.array([1, 9]), own_stations(2))
+    assert found.rates == pytest.approx(
+        [0.95 * 0.2 + 0.05 * 0.1, 0.75 * 0.2 + 0.25 * 0.4], abs=1e-3
+    )
+
+
+def test_ten_copies_of_each_station_in_a_patch_say_no_more_than_one():
+    once = held_out(0.1, 9, 30)
+    copies = (np.repeat(values, 10) for values in (once.risks, once.mistakes, once.remoteness))
+    assert HeldOut(*copies, np.full(300, 0.1)).shift == pytest.approx(once.shift)
+
+
 def test_the_intervals_are_those_of_simulated_effects():
     """They match two moments, so the effects here are small enough to act linearly."""
     rng, shared, local = np.random.default_rng(0), 0.05, 0.15
@@ -59,13 +82,13 @@ def test_the_intervals_are_those_of_simulated_effects():
 
 def test_with_a_known_rate_the_share_wrong_is_binomial():
     tiny = np.full(200, 1e-4)
-    found = SiteErrors(np.full(200, 0.1), tiny, tiny, own_stations(200)).share_interval()
+    found = SiteErrors(np.full(200, 0.1), tiny, tiny, own_stations(200)).share_interval(200)
     assert 200 * found == pytest.approx(binom.interval(0.9, 200, 0.1))
 
 
 def test_a_mistake_is_never_ruled_out():
     tiny = np.full(4, 1e-3)
-    assert list(SiteErrors(tiny, tiny, tiny, own_stations(4)).share_interval()) == [0, 0.25]
+    assert list(SiteErrors(tiny, tiny, tiny, own_stations(4)).share_interval(4)) == [0, 0.25]
 
 
 def test_remoteness_is_in_spacings_and_ignores_repeated_stations():

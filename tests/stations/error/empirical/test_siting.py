@@ -45,3 +45,12 @@ def test_the_error_follows_a_power_of_the_spacing_up_to_chance():
     halved, doubled = (np.arange(0.0, 9, step)[:, None] for step in (1, 4))
     assert distance.errors_with(halved, 0.5, 0.5) == pytest.approx(0.2 / np.sqrt(2))
     assert distance.errors_with(doubled, 2, 0.5) == pytest.approx(0.5)
+
+
+def test_the_gains_interval_is_that_of_simulated_independent_stations():
+    """Each of 9 new stations adds its own noise, and the network scales the whole gain."""
+    rng, gain = np.random.default_rng(0), 0.05
+    stations = rng.normal(0, 3.5 * ERRORS.mean() / len(STATIONS), (20_000, 9))
+    gains = gain * rng.normal(1, 0.4, 20_000) + stations.sum(axis=1)
+    covered = np.mean(np.abs(gains - gain) < DISTANCE.gain_margin(gain, 9))
+    assert abs(covered - 0.9) < 3.5 * np.sqrt(0.9 * 0.1 / 20_000)

@@ -85,7 +85,7 @@ def test_a_contradiction_is_newcombes_interval_leaving_out_zero():
         rate = errors / 100
         lower = rate - 0.1 - np.hypot(rate - low, 0.16 - 0.1)
         upper = rate - 0.1 + np.hypot(high - rate, 0.1 - 0.07)
-        found = ErrorCheck(errors, 100, "", MeanError(0.1, 0.07, 0.16))
+        found = ErrorCheck(errors, 100, "", MeanError(0.1, 0.07, 0.16), (low, high))
         assert found.contradicts == (not lower <= 0 <= upper)
 
 

@@ -24,18 +24,22 @@ _SHRINKAGE_NEAR, _SHRINKAGE_FAR = 0.05, 0.25
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Each station's risk, mistake and remoteness from the training stations of its fold."""
+    """Each station's risk, mistake and remoteness from the training stations of its fold.
+
+    The ``shares`` of the stations of a patch sum to 1, so that it counts once.
+    """
 
     risks: Floats
     mistakes: Bools
     remoteness: Floats
+    shares: Floats | float = 1.0
 
     @cached_property
     def shift(self) -> tuple[float, float]:
         """The posterior mean and standard deviation of the correction to the risks' log odds."""
         signs = np.where(self.mistakes, 1, -1)
-        log_likelihood = log_expit(signs * (_log_odds(self.risks) + _SHIFTS[:, None])).sum(axis=1)
-        posterior = softmax(log_likelihood + _SHIFT_PRIOR.logpdf(_SHIFTS))
+        terms = self.shares * log_expit(signs * (_log_odds(self.risks) + _SHIFTS[:, None]))
+        posterior = softmax(terms.sum(axis=1) + _SHIFT_PRIOR.logpdf(_SHIFTS))
         mean = posterior @ _SHIFTS
         return float(mean), float(np.sqrt(posterior @ (_SHIFTS - mean) ** 2))
 
@@ -62,9 +66,8 @@ class SiteErrors:
         """Return the ends of the mean rate's 90% interval, ``(2,)``."""
         return np.asarray(betaincinv(*self._law_of_mean(), TAILS))
 
-    def share_interval(self) -> Floats:
-        """Return the ends of a 90% interval for the share of these very sites that go wrong."""
-        count = len(self.rates)
+    def share_interval(self, count: int) -> Floats:
+        """Return a 90% interval for the share of these sites, ``count`` independent ones, wrong."""
         fewest, most = betabinom.ppf(TAILS, count, *self._law_of_mean())
         # Among a few easy sites no mistake is likely, but one is never ruled out.
         return np.array([fewest / count, max(most, 1) / count])

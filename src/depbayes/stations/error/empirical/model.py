@@ -14,17 +14,25 @@ from depbayes.errors import InputError, quoted
 from depbayes.stations.classifier import SGTSClassifier, threads_for
 from depbayes.stations.columns import read_numbers
 from depbayes.stations.comparison import RULES, Comparison, compare_classifiers
-from depbayes.stations.error.contract import BaseErrorModel, Validation, check_count, in_batches
+from depbayes.stations.error.contract import (
+    BaseErrorModel,
+    DesignRequest,
+    Validation,
+    check_count,
+    in_batches,
+)
 from depbayes.stations.error.empirical.calibration import Calibration, HeldOut, SiteErrors
 from depbayes.stations.error.empirical.risk import Risk, risk_of
 from depbayes.stations.error.empirical.siting import NearestStationDistance, spacing_power
 from depbayes.stations.error.plugin.model import ErrorModel
 from depbayes.stations.error.results import Design, ErrorMap, MeanError
 from depbayes.stations.model.fitting import Sites
+from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_error, describe_fit
 
 _POINTS_AT_ONCE = 500
 _NOTABLY_REMOTE = 0.25  # a share of the points; among the stations themselves it is 0.1
+_METHODS = {rule: method for method, rule in RULES.items()}
 _RULE_NAMES = {
     "blend": "the default rule",
     "predictive": "the predictive rule",
@@ -42,8 +50,8 @@ class EmpiricalErrorModel(BaseErrorModel):
 
     Attributes
     ----------
-    stations, labels, classes, columns
-        As in `BaseErrorModel`.
+    stations, labels, patches, classes, columns
+        The stations' rows, class numbers and patches; the sorted classes; and the columns' roles.
     classifier : SGTSClassifier
         Fitted to all the stations.
     comparison : Comparison
@@ -63,6 +71,7 @@ class EmpiricalErrorModel(BaseErrorModel):
         X: Any,
         y: Any,
         *,
+        groups: Any = None,
         folds: str | int = "auto",
         seed: int = 0,
         n_jobs: int | None = 1,
@@ -78,6 +87,8 @@ class EmpiricalErrorModel(BaseErrorModel):
             The stations, as for `SGTSClassifier.fit`.
         y : (n,)
             Their classes.
+        groups : (n,), optional
+            As for `SGTSClassifier.fit`.
         folds : str or int
             As for `compare_classifiers`; five spatial blocks are always run as well. The model
             cannot do without folds, so "none" means "auto".
@@ -92,10 +103,12 @@ class EmpiricalErrorModel(BaseErrorModel):
         -------
         EmpiricalErrorModel
         """
-        fitted = clone(classifier).fit(X, y)
+        fitted = clone(classifier).fit(X, y, groups)
         stations, classes = pd.DataFrame(X)[fitted.kept_], np.ravel(y)[fitted.kept_]
-        methods = list(dict.fromkeys([_method_of(fitted), "depbayes"]))
+        methods = list(dict.fromkeys([_METHODS[fitted.rule], "depbayes"]))
         settings: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "progress": progress}
+        patches = fitted.patches_
+        settings["groups"] = patches.numbers if groups is None else np.asarray(groups)[fitted.kept_]
         validate = partial(
             compare_classifiers, fitted, stations, classes, methods=methods, **settings
         )
@@ -106,7 +119,9 @@ class EmpiricalErrorModel(BaseErrorModel):
         except InputError:
             blocks = None
         labels = comparison.labels
-        return cls(stations, labels, fitted.classes_, fitted.columns_, fitted, comparison, blocks)
+        return cls(
+            stations, labels, patches, fitted.classes_, fitted.columns_, fitted, comparison, blocks
+        )
 
     def expected_error(self, X: Any) -> MeanError:
         """Predict the share of some stations that the classifier gets wrong.
@@ -122,13 +137,16 @@ class EmpiricalErrorModel(BaseErrorModel):
             Its interval is for the share of these very stations, so it allows for chance too.
         """
         sites = self.classifier.sites_of(X)
-        with threads_for(len(self.stations)):
+        with threads_for(len(self.patches.sizes)):
             errors = self._corrected(self._risk.given_series(sites), sites.coordinates)
-        return MeanError.spanning(errors.rates.mean(), errors.share_interval())
+        count = float(len(sites.series))
+        if not self.patches.are_single:  # Then these may be in patches too, which err together.
+            count = Patches.find(sites.coordinates, np.zeros(int(count), np.int64)).effective_size
+        return MeanError.spanning(errors.rates.mean(), errors.share_interval(round(count)))
 
     def errors_at(self, points: pd.DataFrame, *, progress: bool = False) -> SiteErrors:
         """Predict the error for new stations whose series are yet to be measured."""
-        with threads_for(len(self.stations)):
+        with threads_for(len(self.patches.sizes)):
             batches = in_batches(points, _POINTS_AT_ONCE, progress)
             risks = [self._risk.given_place(self._sites(batch)) for batch in batches]
         return self._corrected(np.concatenate(risks), self.columns.coordinates(points))
@@ -142,18 +160,11 @@ class EmpiricalErrorModel(BaseErrorModel):
             columns |= {name: rates[name].to_numpy() for name in rates.columns[2:]}
         return ErrorMap(points[self.columns.place].assign(**columns), _mean(errors), "error")
 
-    def add(
-        self,
-        count: int,
-        candidates: pd.DataFrame,
-        labels: Ints,
-        region: pd.DataFrame,
-        seed: int,
-        progress: bool,
-    ) -> Design:
+    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
+        count, region, seed = request.count, request.region, request.seed
         measured, sites = self._have_series(candidates), self._sites(candidates)
         errors, risks = self.errors_at(region), np.empty(len(candidates))
-        with threads_for(len(self.stations)):
+        with threads_for(len(self.patches.sizes)):
             for rows, risk in ((measured, Risk.given_series), (~measured, Risk.given_place)):
                 if rows.any():
                     risks[rows] = risk(self._risk, sites[rows])
@@ -171,7 +182,8 @@ class EmpiricalErrorModel(BaseErrorModel):
         designer = self.plugin.designer(region, added, labels[chosen])
         return _with_eer(design, designer.design(np.arange(count), table, seed))
 
-    def remove(self, count: int, region: pd.DataFrame, seed: int, progress: bool) -> Design:
+    def remove(self, request: DesignRequest) -> Design:
+        count, region, seed = request.count, request.region, request.seed
         labels = self.classifier.model_.network.labels
         fewest = len(self.columns.covariates) + 2  # one more than a class's coefficients
         removable = int(np.maximum(np.bincount(labels) - fewest, 0).sum())
@@ -187,9 +199,9 @@ class EmpiricalErrorModel(BaseErrorModel):
         return _with_eer(design, self.plugin.designer(region).design(chosen, design.sites, seed))
 
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
-        table, errors = rates.table, rates.table["error"]
+        table, errors, rule = rates.table, rates.table["error"], _RULE_NAMES[self.classifier.rule]
         return [
-            f"Mean error of {self._rule_name} over {len(table):,} points: {rates.mean.rounded()}.",
+            f"Mean error of {rule} over {len(table):,} points: {rates.mean.rounded()}.",
             f"From point to point it runs from {errors.min():.3f} to {errors.max():.3f}.",
             *self._describe_validation(table, "the points"),
             *describe_fit(self.classifier),
@@ -198,15 +210,17 @@ class EmpiricalErrorModel(BaseErrorModel):
 
     def describe_design(self, design: Design, validation: Validation) -> list[str]:
         table, gain, change = design.table, design.gain, "Gain"
+        rule = _RULE_NAMES[self.classifier.rule]
         if gain.value < 0:
             gain, change = MeanError(-gain.value, -gain.upper, -gain.lower), "Rise"
         lines = [
-            f"Mean error of {self._rule_name} over {len(table):,} points, before:"
-            f" {design.before.rounded(4)}.",
+            f"Mean error of {rule} over {len(table):,} points, before: {design.before.rounded(4)}.",
             f"Mean error after: {design.after.rounded(4)}.",
             f"{change} to expect: {gain.rounded(4)}. This is the usual effect of such a change in"
             " spacing; the interval also covers the chance variation of these particular sites.",
         ]
+        if not self.patches.are_single:
+            lines.append("Each site stands for a whole patch, like those that are labelled now.")
         if design.uses_series:
             lines.append("The candidates' series were used, to prefer those of uncertain class.")
         lines += self._describe_validation(table, "the points") + describe_fit(self.classifier)
@@ -227,7 +241,7 @@ class EmpiricalErrorModel(BaseErrorModel):
     @property
     def method(self) -> str:
         """The name of the classifier's rule among the methods of `comparison`."""
-        return _method_of(self.classifier)
+        return _METHODS[self.classifier.rule]
 
     @cached_property
     def plugin(self) -> ErrorModel | None:
@@ -236,10 +250,6 @@ class EmpiricalErrorModel(BaseErrorModel):
             return ErrorModel.of(self.classifier, self.stations)
         except InputError:
             return None
-
-    @property
-    def _rule_name(self) -> str:
-        return _RULE_NAMES[self.classifier.rule]
 
     @cached_property
     def _risk(self) -> Risk:
@@ -264,13 +274,16 @@ class EmpiricalErrorModel(BaseErrorModel):
         return float(1 - self.comparison.mistakes(self.method).mean() / self._chance)
 
     def _held_out(self, found: Comparison) -> HeldOut:
-        places, distances = self.columns.coordinates(self.stations), np.empty(len(self.stations))
+        places, numbers = self.columns.coordinates(self.stations), self.patches.numbers
+        centres, distances = self.classifier.model_.network.coordinates, np.empty(len(places))
         for train, test in found.folds.splits():
-            distances[test] = KDTree(places[train]).query(places[test])[0]
+            distances[test] = KDTree(centres[np.unique(numbers[train])]).query(places[test])[0]
+        rows = self.patches.sample(places)
         return HeldOut(
-            risk_of(found.probabilities[self.method], found.probabilities["depbayes"]),
-            found.mistakes(self.method),
-            np.maximum(distances / self._risk.blend.spacing.usual, 1),
+            risk_of(found.probabilities[self.method], found.probabilities["depbayes"])[rows],
+            found.mistakes(self.method)[rows],
+            np.maximum(distances[rows] / self._risk.blend.spacing.usual, 1),
+            1 / np.bincount(numbers[rows])[numbers[rows]],
         )
 
     def _corrected(self, risks: Floats, places: Floats) -> SiteErrors:
@@ -328,10 +341,6 @@ class EmpiricalErrorModel(BaseErrorModel):
             " the network than its usual spacing. The error to expect allows for that."
         )
         return lines + ([describe_error(self.blocks, self.method)] if self.blocks else [])
-
-
-def _method_of(classifier: SGTSClassifier) -> str:
-    return next(method for method, rule in RULES.items() if rule == classifier.rule)
 
 
 def _mean(errors: SiteErrors) -> MeanError:

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depbayes.arrays import Floats
+from depbayes.arrays import Floats, Ints
 from depbayes.stations.model.blend import Blend
 from depbayes.stations.model.fitting import Sites
 from depbayes.stations.model.forecast import Forecast
-
-_PAIRS_AT_ONCE = 500_000  # of a site and a station
 
 
 def risk_of(chosen_by: Floats, class_probs: Floats) -> Floats:
@@ -25,12 +23,12 @@ class Risk:
     blend: Blend
     rule: Callable[[Sites], Floats] | None = None
 
-    def given_series(self, sites: Sites) -> Floats:
+    def given_series(self, sites: Sites, drawn_from: Ints | None = None) -> Floats:
         """Return the risk at each site, ``(L,)``, from its place and its series."""
-        step, risks = _PAIRS_AT_ONCE // self.blend.model.network.size, []
-        for start in range(0, len(sites.series), step):
-            part = sites[start : start + step]
-            class_probs = self.blend.probabilities(part)
+        risks = []
+        for rows in sites.batches(self.blend.model.network.size):
+            part, members = sites[rows], None if drawn_from is None else drawn_from[rows]
+            class_probs = self.blend.probabilities(part, members)
             risks.append(risk_of(self.rule(part) if self.rule else class_probs, class_probs))
         return np.concatenate(risks)
 
@@ -40,15 +38,20 @@ class Risk:
         The series are the forecast here for each neighbour's class, plus that neighbour's
         leave-one-out residual, rescaled. Resampling these keeps the local variance.
         """
-        model, left_out = self.blend.model, self.blend.left_out
-        own = np.arange(model.network.size), model.network.labels
-        residuals = model.measurements - left_out.means[own]
-        residuals /= left_out.scales[own][:, None] ** 0.5
-        forecast = Forecast.at(model, sites)
-        neighbours = self.blend.spacing.neighbours(sites.coordinates)
-        rows = np.indices(neighbours.stations.shape)[0].ravel()
-        sources = neighbours.stations.ravel()
-        drawn = rows, model.network.labels[sources]
-        series = forecast.means[drawn] + forecast.scales[drawn][:, None] ** 0.5 * residuals[sources]
-        risks = self.given_series(replace(sites[rows], series=series))
+        blend, model = self.blend, self.blend.model
+        labels, members = model.network.labels[blend.owners], blend.members.series
+        own = np.arange(len(labels)), labels
+        residuals = np.where(np.isnan(members), model.measurements[blend.owners], members)
+        residuals -= blend.left_out.means[own]
+        residuals /= blend.left_out.scales[own][:, None] ** 0.5
+        forecast, neighbours = (
+            Forecast.at(model, sites),
+            blend.spacing.neighbours(sites.coordinates),
+        )
+        rows, ranks = np.indices(neighbours.stations.shape).reshape(2, -1)
+        patches, sizes = neighbours.stations.ravel(), np.bincount(blend.owners)
+        drawn = (np.cumsum(sizes) - sizes)[patches] + ranks % sizes[patches]  # one of its members
+        means, scales = forecast.means[rows, labels[drawn]], forecast.scales[rows, labels[drawn]]
+        series = means + scales[:, None] ** 0.5 * residuals[drawn]
+        risks = self.given_series(replace(sites[rows], series=series), drawn)
         return np.asarray(np.vecdot(neighbours.weights, risks.reshape(neighbours.weights.shape)))

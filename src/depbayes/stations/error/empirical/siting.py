@@ -15,7 +15,7 @@ from depbayes.stations.model.intervals import TAILS
 _POWER_OF_REMOVAL = 0.9
 _POWER_AT_50_STATIONS = 0.8
 _FALL_WITH_SIZE = 0.25
-_BONUS_OF_SERIES = 1.25
+_FACTOR_WITH_SERIES = 1.25
 # A real gain differs from the expected one between networks, and by chance at each station.
 _NETWORK_SPREAD = 0.4
 _STATION_SPREAD = 3.5
@@ -35,8 +35,8 @@ class NearestStationDistance:
     def additions(self, candidates: Floats, risks: Floats, count: int) -> Ints:
         """Choose ``count`` of the ``candidates`` ``(C, d)``, one at a time.
 
-        Each shortens the distances most, times its own risk in ``risks`` ``(C,)``: the class of a
-        site that the rule is sure of teaches it little. The risk alone breaks a tie.
+        Each shortens the distances most, times its own risk in ``risks`` ``(C,)``: a label adds
+        little where the rule is already sure. The risk alone breaks a tie.
         """
         distances = cdist(candidates, self.region)
         nearest, chosen = KDTree(self.stations).query(self.region)[0], np.zeros(count, np.int64)
@@ -87,4 +87,4 @@ def spacing_power(stations: int, skill: float, *, adding: bool, series: float = 
     power = _POWER_OF_REMOVAL
     if adding:
         power = _POWER_AT_50_STATIONS * (50 / stations) ** _FALL_WITH_SIZE
-    return float(power * _BONUS_OF_SERIES**series * np.clip(2 * skill, 0, 1))
+    return float(power * _FACTOR_WITH_SERIES**series * np.clip(2 * skill, 0, 1))

@@ -10,7 +10,7 @@ from depbayes.arrays import Ints
 from depbayes.errors import InputError
 from depbayes.stations.error.plugin.design_error import DesignError, DesignProblem
 
-Choice = tuple[int, ...]  # sorted, so that a set has one spelling
+Choice = tuple[int, ...]  # sorted, so that equal sets are equal tuples
 Progress = Callable[[range], Iterable[int]]
 
 _COARSE_LOCATIONS = 1200

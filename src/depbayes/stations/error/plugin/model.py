@@ -24,6 +24,7 @@ from depbayes.stations.columns import Names, StationColumns
 from depbayes.stations.comparison import compare_classifiers
 from depbayes.stations.error.contract import (
     BaseErrorModel,
+    DesignRequest,
     Validation,
     check_count,
     in_batches,
@@ -33,6 +34,7 @@ from depbayes.stations.error.plugin.designer import PluginDesigner
 from depbayes.stations.error.plugin.moves import Moves
 from depbayes.stations.error.plugin.separation import Separation, estimate_separation, separation_df
 from depbayes.stations.error.results import Design, ErrorCheck, ErrorMap, MeanError
+from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_correlation, describe_fit
 
 _POINTS_AT_ONCE = 2000
@@ -44,8 +46,8 @@ class ErrorModel(BaseErrorModel):
 
     Attributes
     ----------
-    stations, labels, classes, columns
-        As in `BaseErrorModel`.
+    stations, labels, patches, classes, columns
+        The stations' rows, class numbers and patches; the sorted classes; and the columns' roles.
     network : Network
         The places, classes and spatial correlation.
     times : int
@@ -62,7 +64,7 @@ class ErrorModel(BaseErrorModel):
     planned_delta: float = np.nan
 
     @classmethod
-    def fit(cls, classifier: SGTSClassifier, X: Any, y: Any) -> "ErrorModel":
+    def fit(cls, classifier: SGTSClassifier, X: Any, y: Any, *, groups: Any = None) -> "ErrorModel":
         """Fit the model to measurements.
 
         Parameters
@@ -74,13 +76,15 @@ class ErrorModel(BaseErrorModel):
             The stations, as for `SGTSClassifier.fit`.
         y : (n,)
             Their classes.
+        groups : (n,), optional
+            As for `SGTSClassifier.fit`.
 
         Returns
         -------
         ErrorModel
         """
         _check_two(checks.encode_classes(y)[0])
-        fitted = clone(classifier).set_params(rule="plugin").fit(X, y)
+        fitted = clone(classifier).set_params(rule="plugin").fit(X, y, groups)
         return cls.of(fitted, pd.DataFrame(X)[fitted.kept_])
 
     @classmethod
@@ -90,9 +94,16 @@ class ErrorModel(BaseErrorModel):
         if fitted.temporal not in ("auto", "unstructured"):
             raise InputError("The paper's error rates are for an unstructured temporal covariance.")
         separation_df(fitted.model_)
-        network, times = fitted.model_.network, len(fitted.series_)
+        network, times, patches = fitted.model_.network, len(fitted.series_), fitted.patches_
         return cls(
-            stations, network.labels, fitted.classes_, fitted.columns_, network, times, fitted
+            stations,
+            network.labels[patches.numbers],
+            patches,
+            fitted.classes_,
+            fitted.columns_,
+            network,
+            times,
+            fitted,
         )
 
     @classmethod
@@ -142,7 +153,10 @@ class ErrorModel(BaseErrorModel):
         checks.shared_places(stations.index, coordinates, nugget)
         network = Network(coordinates, labels, Matern(range, smoothness, nugget), rows)
         _check_plan(network, times, delta)
-        return cls(stations, labels, classes, columns, network, times, planned_delta=float(delta))
+        singles = Patches(np.arange(len(labels)))
+        return cls(
+            stations, labels, singles, classes, columns, network, times, planned_delta=float(delta)
+        )
 
     def map(self, points: pd.DataFrame, seed: int, progress: bool) -> ErrorMap:
         network, rng = self.network, np.random.default_rng(seed)
@@ -166,27 +180,19 @@ class ErrorModel(BaseErrorModel):
             estimates.append(rates.eer.estimates)
         return ErrorMap(pd.concat(tables), MeanError.of(np.concatenate(estimates, axis=1)), "eer")
 
-    def add(
-        self,
-        count: int,
-        candidates: pd.DataFrame,
-        labels: Ints,
-        region: pd.DataFrame,
-        seed: int,
-        progress: bool,
-    ) -> Design:
-        designer = self.designer(region, candidates, labels)
-        chosen = designer.search(count, seed, progress)
+    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
+        designer = self.designer(request.region, candidates, labels)
+        chosen = designer.search(request.count, request.seed, request.progress)
         added = candidates.iloc[chosen]
         sites = self._site_table(added, labels[chosen], self.prior(added))
-        return designer.design(chosen, sites, seed)
+        return designer.design(chosen, sites, request.seed)
 
-    def remove(self, count: int, region: pd.DataFrame, seed: int, progress: bool) -> Design:
+    def remove(self, request: DesignRequest) -> Design:
         reason = f"the plug-in rule needs the rest for {self.times} times"
-        check_count(count, self.removable, "remove", reason)
-        designer = self.designer(region)
-        chosen = designer.search(count, seed, progress)
-        return designer.design(chosen, self._station_table(chosen), seed)
+        check_count(request.count, self.removable, "remove", reason)
+        designer = self.designer(request.region)
+        chosen = designer.search(request.count, request.seed, request.progress)
+        return designer.design(chosen, self._station_table(chosen), request.seed)
 
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
         table, lines = rates.table, self._describe(validation)
@@ -221,8 +227,15 @@ class ErrorModel(BaseErrorModel):
     def check(self, **validation: Any) -> ErrorCheck:
         if self.classifier is None:
             raise InputError("A planned network has no measurements to cross-validate.")
+        if validation.get("folds") == "auto" and self.removable < self.network.size / 10 + 3:
+            validation["folds"] = "loo"  # Ten folds would leave too few stations.
         found = compare_classifiers(
-            self.classifier, self.stations, self.y, methods=["plugin"], **validation
+            self.classifier,
+            self.stations,
+            self.y,
+            groups=self.patches.numbers,
+            methods=["plugin"],
+            **validation,
         )
         deltas = self.separation(self.krige(self.stations)).stacked
         rng = np.random.default_rng(validation.get("seed", 0))
@@ -234,7 +247,8 @@ class ErrorModel(BaseErrorModel):
         try:
             estimates = [
                 self._held_out_eer(train, test, deltas[:, test], draws(len(train)))
-                for train, test in found.folds.splits()
+                for rows, test in found.folds.splits()
+                for train in [np.unique(self.patches.numbers[rows])]
             ]
         except InputError as error:
             raise InputError(
@@ -242,8 +256,8 @@ class ErrorModel(BaseErrorModel):
                 f" {error} Use more folds."
             ) from None
         expected = MeanError.of(np.concatenate(estimates, axis=1))
-        errors = int(found.mistakes("plugin").sum())
-        return ErrorCheck(errors, self.network.size, found.folds.name, expected)
+        errors, interval = int(found.mistakes("plugin").sum()), found.error_interval("plugin")
+        return ErrorCheck(errors, len(self.stations), found.folds.name, expected, interval)
 
     @property
     def removable(self) -> int:
@@ -285,7 +299,7 @@ class ErrorModel(BaseErrorModel):
         return estimate_separation(self.classifier.model_, kriging)
 
     def _held_out_eer(self, train: Ints, test: Ints, deltas: Floats, draws: ErrorDraws) -> Floats:
-        """The EER at the stations ``test``, of the network that has only ``train``."""
+        """The EER at the stations ``test``, of the network that has only the patches ``train``."""
         whole = self.network
         rows = None if whole.covariates is None else whole.covariates[train]
         network = Network(whole.coordinates[train], whole.labels[train], whole.correlation, rows)
@@ -310,6 +324,8 @@ class ErrorModel(BaseErrorModel):
             lines.insert(0 if check.contradicts else 1, check.verdict)
         lines += describe_fit(self.classifier)
         lines.append("Intervals cover the uncertainty in delta, and take the correlation as known.")
+        if not self.patches.are_single:
+            lines.append("The rates are for the mean series of a new patch, not for one station.")
         if self.classifier.model_.missing.any():
             lines.append("The gaps widen them, but the EER is that of a network with no gaps.")
         return lines

@@ -1,0 +1,117 @@
+"""Several labelled pixels in each field."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import permutation_test, sem
+from statsmodels.stats.proportion import proportion_confint
+
+from depbayes import (
+    EmpiricalErrorModel,
+    ErrorModel,
+    InputError,
+    SGTSClassifier,
+    check_error_model,
+    compare_classifiers,
+    error_map,
+    remove_stations,
+)
+from depbayes.stations.model.patches import Patches
+from depbayes.stations.notes import describe_comparison
+from tests.station_samples import FIXED, ar1, field_pixels
+
+X, y, FIELDS = field_pixels(0, 24)
+PLACES, LABELS = X[["x", "y"]].to_numpy(), FIELDS % 2
+CLASSIFIER = SGTSClassifier(coords=("x", "y"), **FIXED)
+
+
+@pytest.mark.parametrize("jitter", [0, 3])
+def test_the_fields_are_found_in_any_order_and_beside_single_pixels(jitter):
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.flatnonzero((FIELDS < 10) | (np.arange(len(X)) % 9 == 0)))
+    places = PLACES[rows] + rng.normal(0, jitter, (len(rows), 2))
+    assert (Patches.find(places, LABELS[rows]).numbers == pd.factorize(FIELDS[rows])[0]).all()
+
+
+@pytest.mark.parametrize("size", [15, 40, 300])
+def test_scattered_stations_towns_and_lattices_have_no_patches(size):
+    rng = np.random.default_rng(size)
+    lattice = np.column_stack(np.divmod(np.arange(size), int(size**0.5))) / size**0.5
+    for _ in range(5):
+        anywhere, towns = rng.random((size, 2)), rng.random((6, 2))[rng.integers(6, size=size)]
+        for places in (anywhere, lattice, np.vstack([anywhere, rng.normal(towns, 0.05)])):
+            labels = np.sin(7 * places[:, 0]) * np.cos(6 * places[:, 1]) > 0
+            assert Patches.find(places, labels.astype(int)).are_single
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_the_covariance_within_patches_is_that_about_their_means(gaps):
+    rng, patches = np.random.default_rng(0), Patches(np.arange(4000) // 8)
+    series = rng.multivariate_normal(np.zeros(3), ar1(3), 4000)
+    series += rng.normal(0, 3, (500, 3))[patches.numbers]
+    series[rng.random(series.shape) < gaps] = np.nan
+    found = patches.within_cov(rng.random((4000, 2)), series)
+    assert found == pytest.approx(ar1(3) * 7 / 8, abs=4 * np.sqrt(2 / 3000))
+
+
+def test_the_probabilities_and_the_map_are_honest_in_other_fields():
+    excess = []
+    for seed in range(10):
+        X, y, fields = field_pixels(seed, 230, side=2)
+        known, new = fields < 30, (fields >= 30) & (np.arange(len(X)) % 4 == 0)
+        model = EmpiricalErrorModel.fit(CLASSIFIER, X[known], y[known], folds=3)
+        classes = model.classifier.classify(X[new])
+        stated = [
+            1 - classes["probability"].mean(),
+            model.comparison.mistakes("depbayes").mean(),
+            model.errors_at(X[new][:20]).rates.mean(),
+        ]
+        excess.append(np.subtract(stated, np.mean(classes["class"] != y[new])))
+    assert (np.abs(np.mean(excess, axis=0)) < 3.5 * sem(excess)).all()
+
+
+@pytest.mark.parametrize("folds", ["loo", 3, "blocks:3"])
+@pytest.mark.parametrize("groups", [None, FIELDS // 2])
+def test_a_patch_or_a_group_of_two_classes_stays_in_one_fold(folds, groups):
+    found = compare_classifiers(CLASSIFIER, X, y, groups=groups, methods=[], folds=folds)
+    whole = FIELDS if groups is None else groups
+    assert (pd.Series(found.folds.numbers).groupby(whole).nunique() == 1).all()
+    assert (found.patches.numbers == FIELDS).all()
+
+
+def test_intervals_and_verdicts_count_patches_and_not_pixels():
+    found = compare_classifiers(CLASSIFIER, X, y, methods=[], folds=3)
+    wrong = {"depbayes": FIELDS < 3, "lda": (FIELDS > 17) & (np.arange(len(X)) % 9 <= FIELDS % 9)}
+    wrong["lda"] |= FIELDS == 10
+    found = replace(found, probabilities={m: np.eye(2)[LABELS ^ w] for m, w in wrong.items()})
+    expected = proportion_confint(3, 24, alpha=0.1, method="beta")
+    assert found.error_interval("depbayes") == pytest.approx(expected)
+    leads = np.bincount(FIELDS, 1 * wrong["lda"] - wrong["depbayes"])
+    exact = permutation_test([leads[leads != 0]], np.sum, permutation_type="samples")
+    assert describe_comparison(found)[1].endswith(f"p = {exact.pvalue:.2g}).")
+
+
+def test_a_design_removes_whole_patches_under_either_model():
+    own = EmpiricalErrorModel.fit(CLASSIFIER, X, y, folds=3)
+    for model in (own, ErrorModel.fit(CLASSIFIER, X, y)):
+        sites = remove_stations(model, 2, region=X[::20] + 500).sites
+        assert list(sites["patch"]) == [1] * 9 + [2] * 9
+        assert len(set(FIELDS[sites.index])) == 2
+        assert error_map(model, X[:2] + 500).table["eer"].between(0.01, 0.5).all()
+    assert check_error_model(model, folds=3).stations == len(X)
+
+
+def test_the_limit_counts_patches():
+    X, y, fields = field_pixels(0, 60, side=10)
+    assert CLASSIFIER.fit(X, y).model_.network.size == 60
+    with pytest.raises(InputError, match="5,400 patches of labelled stations, and the limit"):
+        CLASSIFIER.fit(X, y, np.where(fields < 12, np.arange(6000) // 2, np.arange(6000)))
+
+
+def test_pixels_that_are_alike_or_have_gaps_still_fit():
+    odd = X.assign(t1=X.groupby(FIELDS)["t1"].transform("mean"), t2=X["t2"].mask(FIELDS % 5 == 0))
+    odd.iloc[::7, 4] = np.nan
+    new, truth, _ = field_pixels(1, 200, side=1)
+    assert CLASSIFIER.fit(odd, y).score(new, truth) > 0.5 + 3.5 * np.sqrt(0.25 / 200)
