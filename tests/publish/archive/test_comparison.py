@@ -62,6 +62,20 @@ def test_an_estimate_may_move_by_a_twentieth_of_its_own_error(new, expected):
     assert worst(differences(f"{header}0.5,0.01,0.2", header + new)).change == expected
 
 
+@pytest.mark.parametrize(
+    ("folder", "new", "expected"),
+    [
+        ("cases/a", "0.6665914", Change.ROUNDING),
+        ("cases/a", "0.6666", Change.NUMBER),
+        ("tables", "0.6665914", Change.NUMBER),
+    ],
+)
+def test_a_case_study_is_allowed_the_rounding_of_its_optimiser(folder, new, expected):
+    name = f"reports/{folder}/t.csv"
+    found = compare_all({name: b"id,p\na,0.6665913"}, {name: f"id,p\na,{new}".encode()})
+    assert worst(found[name]).change == expected
+
+
 def test_the_worst_cell_is_the_largest_real_difference():
     found = worst(differences("n,a,b\n1,1.0,1e-17\n2,2.0,3.0", "n,a,b\n1,1.01,9e-17\n2,2.0,3.3"))
     assert (found.place, found.old, found.new) == ("row 3 (n 2), column b", "3.0", "3.3")

@@ -16,7 +16,8 @@ from depbayes.publish.archive.privacy import REMOVED
 
 TABLES = (".csv", ".tex")
 ONLY_OLD, ONLY_NEW = ("present", "absent"), ("absent", "present")
-RELATIVE = 1e-8
+# A case's numbers come from optimisers, which find a maximum to half of a number's digits at best.
+RELATIVE, RELATIVE_IN_CASES = 1e-8, 1e-5
 # A number that is zero but for rounding, such as the standard error of a constant, has no correct
 # digits. So it may also differ by this share of the largest number in its row, taken as at most 1.
 NEAR_ZERO = 1e-11
@@ -76,7 +77,8 @@ def compare_all(old: Members, new: Members) -> dict[str, list[Difference]]:
         if name not in old or name not in new:
             found[name] += [_on_one_side(name in old, "the table")]
         elif old[name] != new[name] and name.endswith(".csv"):
-            found[name] += compare_csv(old[name], new[name])
+            rounding = RELATIVE_IN_CASES if name.startswith("reports/cases/") else RELATIVE
+            found[name] += compare_csv(old[name], new[name], rounding)
         elif old[name] != new[name]:
             moved = any(found[each] for each in names if each.endswith(".csv"))
             found[name] += _compare_latex(old[name], new[name], numbers_moved=moved)
@@ -96,7 +98,7 @@ def share_an_estimate(old: Members, new: Members) -> bool:
     return False
 
 
-def compare_csv(old: bytes, new: bytes) -> Iterator[Difference]:
+def compare_csv(old: bytes, new: bytes, rounding: float = RELATIVE) -> Iterator[Difference]:
     (old_header, old_rows), (new_header, new_rows) = _read(old), _read(new)
     columns = [column for column in old_header if column in new_header]
     for is_old, header in (True, old_header), (False, new_header):
@@ -113,7 +115,7 @@ def compare_csv(old: bytes, new: bytes) -> Iterator[Difference]:
     for i, j in pairs.items():
         before, now = old_rows[i], new_rows[j]
         if changed := [column for column in columns if not _same(before[column], now[column])]:
-            yield from _compare_row(_label(i, before, keys), before, now, changed)
+            yield from _compare_row(_label(i, before, keys), before, now, changed, rounding)
 
 
 def _read(content: bytes) -> tuple[list[str], list[Row]]:
@@ -170,28 +172,30 @@ def _label(index: int, row: Row, keys: Sequence[str]) -> str:
     return f"row {index + 2} ({cells})" if cells else f"row {index + 2}"
 
 
-def _compare_row(label: str, old: Row, new: Row, changed: list[str]) -> Iterator[Difference]:
+def _compare_row(
+    label: str, old: Row, new: Row, changed: list[str], rounding: float
+) -> Iterator[Difference]:
     sizes = (abs(_number(cell) or 0) for cell in old.values() if not _COUNT.fullmatch(cell))
     floor = NEAR_ZERO * min(1.0, max(sizes, default=0.0))
     for column in changed:
         if column == "replicates_needed" and "estimate" in changed:
             continue  # It follows from the estimate, and magnifies its rounding.
         se = max(abs(_number(row.get(_error_column(column), "")) or 0) for row in (old, new))
-        found = _compare_cell(old[column], new[column], se, floor)
+        found = _compare_cell(old[column], new[column], se, rounding, floor)
         # Whatever stands beside a verdict belongs to the way in which it was judged.
         if column == "verdict" or ("verdict" in old and found.change == Change.NUMBER):
             found = replace(found, change=Change.VERDICT)
         yield replace(found, row=label, column=column, old=old[column], new=new[column])
 
 
-def _compare_cell(old: str, new: str, se: float, floor: float) -> Difference:
+def _compare_cell(old: str, new: str, se: float, rounding: float, floor: float) -> Difference:
     a, b = _number(old), _number(new)
     if a is None or b is None:
         return Difference(Change.WORDING) if a is None else Difference(Change.NUMBER, math.inf)
     errors = abs(a - b) / se if se else math.inf
     relative = abs(a - b) / max(abs(a), abs(b)) if a != b else 0.0
     counts = _COUNT.fullmatch(old) and _COUNT.fullmatch(new)
-    if not counts and math.isclose(a, b, rel_tol=RELATIVE, abs_tol=floor):
+    if not counts and math.isclose(a, b, rel_tol=rounding, abs_tol=floor):
         return Difference(Change.ROUNDING, 0, relative)
     return Difference(
         Change.NEGLIGIBLE if errors <= NEGLIGIBLE else Change.NUMBER, errors, relative
