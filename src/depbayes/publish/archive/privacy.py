@@ -20,21 +20,21 @@ REMOVED = "[removed]"
 
 _MESSAGES = ("first_error", "first_warning")
 _TEXT = (".csv", ".geojson", ".html", ".json", ".md", ".svg", ".tex", ".txt")
-# After any of these, a slash divides, or continues a relative path or an address.
+# A slash after one of these characters is a division, or part of a relative path or a URL.
 _START = r"(?<![\w)\]}])"
 _ANY_HOME = r"/(?:home|Users)/[\w.-]+|[A-Z]:\\+Users\\+[\w.-]+"
 
 
 @dataclass(frozen=True)
 class Privacy:
-    """``paths`` matches the folder of an absolute path, and passes over embedded pictures."""
+    """``paths`` finds the folders of an absolute path, as its group 1. It skips base64 images."""
 
     paths: re.Pattern[bytes]
     user: str
 
     @classmethod
     def of(cls, folders: Iterable[Path]) -> "Privacy":
-        """For these folders, those above them, and this machine's usual ones."""
+        """Hides these folders and their parents, and the home, temporary and Python folders."""
         private = {*folders, Path.home(), Path(tempfile.gettempdir())}
         private |= {
             folder
@@ -50,7 +50,7 @@ class Privacy:
         return cls(re.compile(rf";base64,[\w+/=]+|({path})".encode()), _user())
 
     def check(self, name: str, content: bytes, shown: object) -> None:
-        """Refuse a member that gives a path away. Its author knows it as ``shown``."""
+        """Refuse a file that holds an absolute path. The message calls the file ``shown``."""
         if self.user in name.split("/")[:-1]:
             raise InputError(f"{shown} lies in a folder with your user name. Rename or move it.")
         if found := next((each for each in self.paths.finditer(content) if each[1]), None):
@@ -66,7 +66,7 @@ class Privacy:
         return bool(self.user and re.search(rf"\b{re.escape(self.user)}\b".encode(), content))
 
     def cleaned(self, published: Members) -> dict[str, bytes]:
-        """The published files, with `REMOVED` for folders and for the rest of a message."""
+        """The published files, with `REMOVED` in place of folders and the user's name."""
         messages = sorted(set(_messages(published)), key=len, reverse=True)
         cuts = [
             (quote(message).encode(), quote(self._cut(message)).encode())
@@ -82,18 +82,18 @@ class Privacy:
         for message, cut in cuts:
             content = content.replace(message, cut)
         content = self.paths.sub(lambda found: REMOVED.encode() if found[1] else found[0], content)
-        # The report's copy of the config may climb through the user's folder: `../../name/x.csv`.
-        climb = rf"(\.\./(?:[\w.-]+/)*){re.escape(self.user)}/".encode()
-        return re.sub(climb, rf"\1{REMOVED}/".encode(), content) if self.user else content
+        # A relative path in the report's config may hold the user's name: `../../name/x.csv`.
+        relative = rf"(\.\./(?:[\w.-]+/)*){re.escape(self.user)}/".encode()
+        return re.sub(relative, rf"\1{REMOVED}/".encode(), content) if self.user else content
 
     def _cut(self, message: str) -> str:
-        """A long message was shortened, perhaps within a path, so all that follows one goes."""
+        """Remove all from the first path on, since a long message may be cut within a path."""
         user = rf"|\b{re.escape(self.user)}\b" if self.user else ""
         return re.sub(rf"(?:{_START}(?<![.:/])/(?=\w|$)|(?<=file:)/{user}).*", REMOVED, message)
 
 
 def _messages(published: Members) -> Iterator[str]:
-    """What the study's own code raised and warned."""
+    """The errors and warnings of the study's own code, as the tables quote them."""
     for name, content in published.items():
         if name.endswith(".csv"):
             for row in csv.DictReader(io.StringIO(content.decode(), newline="")):

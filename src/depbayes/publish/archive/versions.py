@@ -19,7 +19,7 @@ _ABSENT = "not installed"
 
 
 def versions_for(packages: Collection[str], *, cases: bool) -> dict[str, str]:
-    """Of Python, depbayes and its requirements, and whatever installed these ``packages``."""
+    """The versions of Python, depbayes, its requirements, and the providers of ``packages``."""
     names = {"depbayes"}
     for requirement in requires("depbayes") or ():
         extra = re.search(r"extra == .(\w+)", requirement)

@@ -26,7 +26,7 @@ class Workspace:
 
     @classmethod
     def unpacked(cls, members: Members, root: Path) -> "Workspace":
-        """In ``root``, which is new or empty."""
+        """Write the members into ``root``, which is new or empty."""
         self = cls(root.resolve(), Manifest.of(members))
         for name, content in members.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
