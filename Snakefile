@@ -1,55 +1,35 @@
 # `snakemake --cores 8` regenerates both papers' results. See docs/reproduce.md.
 
-import os
 import sys
-from pathlib import Path
 
-from depbayes.jobs.plan import PLAN, WORK, Plan
-from depbayes.jobs.slurm import follow_slurm_jobs
-from depbayes.jobs.steps import fits_file, samples_file
-from depbayes.errors import InputError
-from depbayes.jobs.cleaning import LOGS, sweep_drafts
+from depbayes.jobs.cleaning import sweep_drafts
+from depbayes.jobs.dag import Jobs
 from depbayes.jobs.ending import closing_lines
-from depbayes.jobs.state import State
+from depbayes.jobs.slurm import follow_slurm_jobs
 
-try:
-    if workflow.is_main_process:
-        settings = workflow.config_settings
-        STATE = State.planned(
-            Path(workflow.basedir), settings.configfiles, settings.config_args or []
-        )
-        DRAFT = STATE.draft
-    else:  # On a cluster's node, the plan has been made already.
-        STATE, DRAFT = State(Plan.read()), None
-except (InputError, OSError) as error:
-    sys.exit(f"Error in the config: {error}")
+JOBS = Jobs(workflow, config)
 
 follow_slurm_jobs(WorkflowError)
 
 
-include: "workflow/rules/common.smk"
-
-
 rule all:
-    default_target: True
+    """Every table, figure and page of the studies."""
+    default_target: not JOBS.is_module
     input:
-        lambda wildcards: everything_in("studies" if STATE.publishing("studies") else "cases"),
+        JOBS.targets("studies" if JOBS.plan.studies else "cases"),
     localrule: True
 
 
 rule cases:
+    """The case studies on real data."""
     input:
-        lambda wildcards: everything_in("cases"),
+        lambda wildcards: JOBS.targets("cases"),
     localrule: True
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/simulation.smk"
-include: "workflow/rules/report.smk"
-
-
-onstart:
-    if STATE.plan.source["skips_notebooks"]:
-        logger.warning("The notebooks are skipped; they need the extra depbayes[notebooks].")
+include: "workflow/rules/publish.smk"
 
 
 onsuccess:

@@ -7,8 +7,8 @@ from statsmodels.tsa.vector_ar.var_model import VAR
 
 from benchmarks.timing import best_seconds, duration, show_ratio
 from depbayes.jobs.config import Source
+from depbayes.jobs.paths import project_folder
 from depbayes.jobs.planner import make_plan
-from depbayes.jobs.project import project_folder
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
 from depbayes.var.posterior import GaussianPrior, posterior

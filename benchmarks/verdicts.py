@@ -56,7 +56,7 @@ def share_called_nearer(scores, biases):
         stored = dict(zip(("left", "right"), trial, strict=True))
         results = SimpleNamespace(
             stream=lambda method, mode, key, stored=stored: [stored[method]],
-            trouble=lambda *_: True,
+            failure_counts=lambda *_: True,
         )
         verdicts.append(difference(results, *pairs, "bias", points, 0).is_negative()["verdict"])
     return np.mean([verdict != TOO_CLOSE for verdict in verdicts])

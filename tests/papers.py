@@ -1,17 +1,12 @@
 """Finished studies for the tests of figures and LaTeX, made without Snakemake."""
 
 import json
-import subprocess
-import sys
-from contextlib import chdir
 
-from depbayes.jobs.begin import begin
-from depbayes.jobs.plan import PLAN, WORK, load_study
-from depbayes.jobs.state import State
-from depbayes.plotting.names import Names
+from depbayes.jobs.tasks import ReportTask
 from depbayes.publish.estimates import estimates
-from depbayes.publish.reading import TABLES, Tables
-from tests.planned import LATTICE, PROCESS, ROOT
+from depbayes.publish.reading import Tables
+from depbayes.studies.registry import load_study
+from tests.planned import LATTICE, PROCESS, run_jobs, state_of
 
 OWN_CODE = """
 def flaky(training):
@@ -75,36 +70,10 @@ AWKWARD = {
         },
     },
 }
-_WORK = "import sys; from depbayes.jobs.worker import work; list(map(work, sys.argv[1:]))"
 
 
 def write_config(folder, config):
     (folder / "config.yaml").write_text(json.dumps(config))
-
-
-def due(folder):
-    """The state of the folder's config.yaml, and the receipts of its jobs that must run."""
-    with chdir(folder):
-        state = State.planned(ROOT, [], [])
-        plan = state.plan
-        receipts = [*plan.evaluations({}), *plan.jobs]
-        return state, [name for name in receipts if state.inspector.reason(name)]
-
-
-def run_jobs(folder, skipping=()):
-    """Those that are due, in one process. Returns their rules."""
-    state, receipts = due(folder)
-    jobs = [state.plan.job(name) for name in receipts]
-    ordered = []
-    for job in (job for job in jobs if job.rule not in skipping):
-        if job.rule == "evaluate":
-            ordered.append(f"{WORK}/simulate/{job.name.rpartition('/')[0]}.json")
-            ordered.append(f"{WORK}/fit/{job.name}.json")
-        ordered.append(job.receipt)
-    with chdir(folder):
-        begin(state.draft.name, PLAN)
-        subprocess.run([sys.executable, "-c", _WORK, *ordered], check=True)
-    return {job.rule for job in jobs}
 
 
 class Awkward:
@@ -113,10 +82,10 @@ class Awkward:
     def __init__(self, folder):
         (folder / "awkward.py").write_text(OWN_CODE)
         write_config(folder, AWKWARD)
-        run_jobs(folder, skipping=("figures", "report", "publish"))
-        plan = due(folder)[0].plan
-        self.task = plan.job(f"{WORK}/report/studies.json").task
-        self.tables = Tables(folder / TABLES)
-        self.names = {study: Names(**fields) for study, fields in self.task["names"].items()}
-        quoted = {study: load_study(module).QUOTED for study, module in plan.studies.items()}
+        state = state_of(folder)
+        run_jobs(state, only=("formulas", "evaluate", "aggregate", "join"))
+        self.plan = state.plan
+        self.task = ReportTask(**self.plan.jobs_of("report")[0].task)
+        self.tables, self.names = Tables(folder.glob("reports/tables/*")), self.task.names
+        quoted = {study: load_study(study).quoted for study in self.plan.studies}
         self.estimates = list(estimates(self.tables, self.names, quoted))

@@ -1,5 +1,7 @@
 from .errors import InputError as InputError
-from .jobs.loading import replicates as replicates
+from .jobs.paths import snakefile as snakefile
+from .jobs.replay import replay as replay
+from .jobs.replicates import replicates as replicates
 from .series.backtesting import backtest as backtest
 from .series.nowcasting import nowcast as nowcast
 from .series.regressor import VARRegressor as VARRegressor

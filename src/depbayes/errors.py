@@ -12,3 +12,9 @@ class InputError(ValueError):
 def quoted(names: Sequence[object]) -> str:
     shown = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES])
     return shown if len(names) <= _MOST_NAMES else f"{shown} and {len(names) - _MOST_NAMES} more"
+
+
+def describe(problem: BaseException | str) -> str:
+    """An exception or a warning on one short line."""
+    text = problem if isinstance(problem, InputError) else f"{type(problem).__name__}: {problem}"
+    return " ".join(str(text).split())[:200]

@@ -22,7 +22,7 @@ BAD_REGRESSION = [
     ({"noise_cov": [[1, 0.2], [0.1, 1]]}, "s.noise_cov: is not symmetric"),
     ({"noise_cov": -1}, "s.noise_cov: must be a positive variance"),
     ({"prior": {"mean": [[0, 0]]}}, "s.prior.mean: has the wrong shape; it must be 2 × 3"),
-    ({"sizes": [7, 50]}, "s.sizes: estimating Σ needs at least 8"),
+    ({"sizes": [7, 50]}, "s.sizes: estimating Σ for obr needs at least 8"),
     ({"sizes": [20, 20]}, "s.sizes: 20 is listed twice"),
     ({"sizes": [10**7]}, "past the limit"),
     ({"replicates": 10**9}, "s.replicates: should be less than or equal to 10000000"),

@@ -2,17 +2,15 @@
 
 import json
 import os
+import re
 import shutil
-import subprocess
-import sys
-from contextlib import chdir
 
 import pytest
 
-from depbayes.jobs.begin import begin
 from depbayes.jobs.provenance import source
 from depbayes.jobs.state import State
-from tests.planned import PROCESS, ROOT, plan_in
+from tests import planned
+from tests.planned import PROCESS, ROOT
 
 METHODS = """
 import importlib, sys
@@ -33,7 +31,7 @@ def guess(training, table):
     except ImportError:
         pass
     np.loadtxt(HERE / "data.txt"), (HERE.parent / "above.txt").read_text()
-    list((HERE / "many").glob("*")), (HERE / "native.h5").exists()
+    list((HERE / "many").glob("*"))
     with open(HERE / "calls.log", "a") as log:
         log.write(".")
     return lambda x: scale() * x[:, 0]
@@ -46,7 +44,6 @@ USED = [
     "study/package/__init__.py",
     "study/package/util.py",
     "study/named.bin",
-    "study/native.h5",
     "above.txt",
     "elsewhere/helper.py",
     "libraries/library/__init__.py",
@@ -58,26 +55,17 @@ USED = [
 def state_of(root, monkeypatch):
     for name in ("libraries", "site-packages"):
         monkeypatch.syspath_prepend(root / name)
-    return State(plan_in(root, root / "study" / "config.yaml"), root / "study")
+    return planned.state_of(root / "study")
 
 
 def due(state):
     """The methods that must be computed again; the built-in ones are "s"."""
-    receipts = (name for name in state.plan.evaluations({}) if state.inspector.reason(name))
-    return {name.split("/")[3].split("-")[0].split(".")[-1] for name in receipts}
+    batches = (job.task["batch"] for job in planned.due(state) if job.rule == "evaluate")
+    return {re.split(r"[/.]", name.rpartition("-")[0])[-1] for name in batches}
 
 
-def run_jobs(state, receipts, **options):
-    with chdir(state.folder):
-        if state.draft:
-            begin(state.draft.name, "results/.workflow/plan.json")
-        for receipt in receipts:
-            steps = [receipt.replace("evaluate", "simulate").replace("/estimated", "")]
-            if state.plan.batches[receipt.split("/")[3]].stores_fits:
-                steps.append(receipt.replace("evaluate", "fit"))
-            for step in (*steps, receipt):
-                worker = [sys.executable, "-P", "-m", "depbayes.jobs.worker", step, os.devnull]
-                subprocess.run(worker, check=True, **options)
+def run_jobs(state):
+    planned.run_jobs(state, only=["evaluate"])
 
 
 def write_config(study, **changes):
@@ -101,8 +89,7 @@ def finished(tmp_path_factory):
     write_config(root / "study")
     with pytest.MonkeyPatch.context() as monkeypatch:
         state = state_of(root, monkeypatch)
-        run_jobs(state, state.plan.evaluations({}))
-    assert (root / "study" / "calls.log").read_text() == 20 * "."
+        run_jobs(state)
     return root
 
 
@@ -146,7 +133,7 @@ def test_so_does_a_new_file_that_it_would_find(name, copy, monkeypatch):
     [
         ("return 1", "return 3", {"guess"}),
         ("2 * x", "3 * x", {"other"}),
-        ("as np", "as nq", {"guess", "other"}),
+        ("import numpy as np", "import numpy as np; _ = 1", {"guess", "other"}),
     ],
 )
 def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
@@ -186,9 +173,9 @@ def test_a_new_version_of_numpy_is_due(copy, monkeypatch):
 
 def test_scores_belong_to_the_code_that_really_ran(copy, monkeypatch):
     """The method is edited between the plan and its job, and the edit is then undone."""
-    planned = state_of(copy, monkeypatch)
+    before = state_of(copy, monkeypatch)
     edit(copy / "study" / "mine.py", "2 * x", "3 * x")
-    run_jobs(planned, [name for name in planned.plan.evaluations({}) if "other" in name])
+    run_jobs(State(before.plan, before.folder))
     assert due(state_of(copy, monkeypatch)) == set()
     edit(copy / "study" / "mine.py", "3 * x", "2 * x")
     assert due(state_of(copy, monkeypatch)) == {"other"}

@@ -1,14 +1,13 @@
-"""What the engine asks of every registered study, and of each of its methods and measures."""
+"""What the workflow asks of the papers' studies, and of each of its methods and measures."""
 
 import pickle
 
 import numpy as np
 import pytest
 
-from depbayes.jobs.plan import load_study
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block, Chunk
-from depbayes.studies.registry import registered
+from depbayes.studies.registry import load_study
 from tests.planned import LATTICE, PROCESS, results_of, run_of
 
 SCENARIOS = {
@@ -17,15 +16,15 @@ SCENARIOS = {
 }
 METHODS = [
     (study, name, mode)
-    for study, module in registered().items()
-    for name, method in load_study(module).Run.METHODS.items()
+    for study in SCENARIOS
+    for name, method in load_study(study).run.METHODS.items()
     for mode in method.modes
 ]
 
 
 @pytest.mark.parametrize(("study", "method", "mode"), METHODS)
 def test_a_method_scores_each_replicate_whatever_its_company(study, method, mode):
-    kind = load_study(registered()[study]).Run
+    kind = load_study(study).run
     scenario = SCENARIOS[study] | {"sigma_modes": [mode]}
     alone = run_of(study, scenario | {"methods": [method]})
     quick = [name for name, each in kind.METHODS.items() if not each.seconds and name != method]
@@ -40,21 +39,23 @@ def test_a_method_scores_each_replicate_whatever_its_company(study, method, mode
     for measure in kind.MEASURES:
         if many.get(f"measure.{measure}.applies", [False])[-1]:
             assert np.isfinite(many[f"measure.{measure}"][:, -1]).all()
+        applies = many.get(f"measure.{measure}.applies", [False])[-1]
+        assert applies == company.has_measure(method, measure)
     assert alone.methods[method].label and alone.cost.seconds > 0
     rules = chain.fit(alone, mode, chain.simulate(alone, Chunk(0, 3)))
-    assert (method in pickle.loads(pickle.dumps(rules))) == alone.methods[method].closed_form
+    assert (method in pickle.loads(pickle.dumps(rules))) == alone.methods[method].fitted_in_batch
 
 
-@pytest.mark.parametrize("name", registered())
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_a_study_makes_what_it_announces(name, tmp_path):
-    study = load_study(registered()[name])
+    study = load_study(name)
     (results,) = results_of(
         name, SCENARIOS[name] | {"replicates": 250, "block_size": 100}, tmp_path
     )
     tables = study.tables([results])
     assert set(tables) == set(study.table_names([results.run]))
     for figure in study.figures([results.run]):
-        assert set(figure.tables) <= set(tables) and study.TEXTS["captions"][figure.kind]
+        assert set(figure.tables) <= set(tables) and study.texts["captions"][figure.kind]
     assert all(row["verdict"] and row["se"] > 0 for row in study.claims([results]))
 
     whole = chain.score_block(results.run, "estimated", Block(0, 250))["exact"][:, 0]

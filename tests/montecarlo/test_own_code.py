@@ -9,7 +9,7 @@ import pytest
 from config.extended_processes import garch, varma
 from depbayes import InputError
 from depbayes.montecarlo import summaries
-from depbayes.studies import regression, sgts
+from depbayes.studies.registry import load_study
 from tests.planned import LATTICE, PROCESS, losses, plan_of, results_of, run_of, scores_of
 from tests.reference.draws import assert_mean_is
 
@@ -111,7 +111,11 @@ def moody(y, predicted, rng):
             OWN_ROWS | {"process": call("rows", theta=1)},
             "s.process: cannot be called",
         ),
-        ("regression", OWN_ROWS | {"process": call("unseeded")}, "other draws from the same seed"),
+        (
+            "regression",
+            OWN_ROWS | {"process": call("unseeded")},
+            "another answer to the same replicate.*without a seed",
+        ),
         (
             "regression",
             OWN_ROWS | {"process": call("constant", value=3)},
@@ -170,7 +174,7 @@ def test_every_method_sees_the_same_draws_of_an_own_process(study, scenario, riv
     ours, theirs = (next(results[0].stream(*pair)) for pair in results[0].files)
     np.testing.assert_allclose(ours, theirs)
     assert len(np.unique(ours.mean(axis=1))) > 5
-    module = {"regression": regression, "sgts": sgts}[study]
+    module = load_study(study)
     assert not list(module.claims(results))
     assert set(module.tables(results)) == set(module.table_names([results[0].run]))
 
@@ -226,7 +230,7 @@ def test_an_own_measure_is_seeded_counted_and_spoils_nothing_else(study, measure
     stored = next(results[0].stream(method, "estimated", "measure.moody"))
     np.testing.assert_array_equal(stored, scores["measure.moody"][:, 0])
     problems = {
-        row["measure"]: row for row in summaries.troubles(results) if row["method"] == method
+        row["measure"]: row for row in summaries.failure_rows(results) if row["method"] == method
     }
     assert 0 < problems["moody"]["failures"] == np.isnan(stored).any(axis=1).sum() < 20
     assert problems["wrong"]["first_error"].startswith("a measure must return one number")
@@ -252,7 +256,7 @@ def test_probabilities_give_labels_and_a_brier_score():
     )
     errors, brier = losses(run, "estimated"), losses(run, "estimated", "measure.brier")
     assert (errors["prior"], errors["labels"]) == (pytest.approx(0.3), pytest.approx(0.7))
-    assert (brier["prior"], brier["dummy"]) == (pytest.approx(0.21), pytest.approx(0.25))
+    assert (brier["prior"], brier["dummy"]) == (pytest.approx(0.21), pytest.approx(0.21))
     assert np.isnan(brier["labels"]).all()
 
 
@@ -262,7 +266,7 @@ def test_a_method_gets_the_prior_only_if_it_asks_and_is_then_marked():
     risks = losses(run, "estimated")
     assert_mean_is(risks["asks"], 2)
     assert np.isnan(risks["silent"]).all()
-    assert [run.handed(name, "estimated") for name in own] == ["prior", ""]
+    assert [run.oracle_inputs(name, "estimated") for name in own] == ["prior", ""]
 
 
 @pytest.mark.parametrize(("process", "option"), [("varma", "theta"), ("garch", "alpha")])

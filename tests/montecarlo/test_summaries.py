@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from depbayes import InputError
 from depbayes.montecarlo import summaries
-from depbayes.montecarlo.blocks import CHUNK, schedule
+from depbayes.montecarlo.blocks import CHUNK, Block, split
 from depbayes.montecarlo.contrasts import contrast
 from depbayes.montecarlo.findings import calibrations, comparisons
 from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.precision import replicates_needed
-from tests.planned import LATTICE, PROCESS, losses, results_of
+from tests.planned import LATTICE, PROCESS, losses, plan_of, results_of
 
 HERE = "tests.montecarlo.test_summaries"
 SMALL = PROCESS | {"sizes": [15, 30], "replicates": 250, "block_size": 100, "test_points": 9}
@@ -45,12 +46,12 @@ def test_huge_values_have_finite_moments():
 
 @pytest.mark.parametrize(("replicates", "largest"), [(1, 50), (500, 10**6), (12_345, 3_050)])
 def test_blocks_tile_the_replicates_and_more_keep_the_full_ones(replicates, largest):
-    blocks = list(schedule(replicates, 500, largest))
+    blocks = list(split(Block(0, replicates), 500, largest))
     assert [i for block in blocks for i in range(block.start, block.stop)] == list(
         range(replicates)
     )
     assert all(block.start % CHUNK == 0 and len(block) <= max(largest, CHUNK) for block in blocks)
-    assert list(schedule(3 * replicates, 500, largest))[: len(blocks) - 1] == blocks[:-1]
+    assert list(split(Block(0, 3 * replicates), 500, largest))[: len(blocks) - 1] == blocks[:-1]
 
 
 def test_failures_are_counted_and_pairs_use_the_shared_successes(tmp_path):
@@ -112,7 +113,7 @@ def test_more_than_one_failure_in_a_hundred_withholds_the_verdict(
     scenario |= {"sigma_modes": ["known", "estimated"], "compare": ["mine/estimated < obr/known"]}
     results = results_of("regression", scenario, tmp_path)
     assert next(comparisons(results[0]))["verdict"] == verdict
-    (row,) = summaries.troubles(results)
+    (row,) = summaries.failure_rows(results)
     assert (row["failures"], row["warnings"]) == counts
     assert row["first_error"] + row["first_warning"] in (
         "RuntimeError: gave up",
@@ -139,7 +140,9 @@ def test_a_copy_of_a_built_in_method_does_not_differ(study, scenario, built_in, 
 
 def test_measures_have_rows_where_they_apply_and_can_be_compared(tmp_path):
     scenario = SMALL | {"measures": ["bias", "coverage"], "sweep": {"prior.shift": [0, 0.5]}}
-    scenario["compare"] = [f"obr/known < {rival}/estimated on coverage" for rival in ("obr", "iid")]
+    with pytest.raises(InputError, match="iid gives no distribution and so has no coverage"):
+        plan_of("regression", scenario | {"compare": ["obr/known < iid/estimated on coverage"]})
+    scenario["compare"] = ["obr/known < obr/estimated on coverage"]
     results = results_of("regression", scenario, tmp_path)
     table = summaries.measures(results)
     assert list(table.columns[:11]) == [
@@ -158,13 +161,9 @@ def test_measures_have_rows_where_they_apply_and_can_be_compared(tmp_path):
     assert list(rows["n"]) == [15, 30]
     assert list(rows["value"]) == pytest.approx(known.mean(axis=0))
     assert list(rows["value_se"]) == pytest.approx(stats.sem(known))
-    paired, impossible = comparisons(results[1])
+    (paired,) = comparisons(results[1])
     distances = [np.abs(each.mean(axis=0) - 0.9).mean() for each in (known, estimated)]
     assert paired["estimate"] == pytest.approx(distances[0] - distances[1])
-    assert (impossible["verdict"], impossible["withheld"]) == (
-        "no verdict",
-        "iid gives no distribution",
-    )
     assert next(calibrations(results[1]))["estimate"] == pytest.approx(known.mean())
 
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from depbayes.cli import main
 from depbayes.errors import InputError
 from depbayes.jobs.paper import Paper
-from depbayes.jobs.plan import WORK
-from tests.papers import due, run_jobs, write_config
-from tests.planned import LATTICE, PROCESS, plan_in
+from depbayes.jobs.paths import WORK
+from tests.papers import write_config
+from tests.planned import LATTICE, PROCESS, due, plan_in, run_jobs, state_of
 from tests.plotting.pdfs import width_of
 
 STUDY = {
@@ -24,7 +24,7 @@ STUDY = {
     "scenarios": {"a": PROCESS},
 }
 PAPER = {"width": "88mm", "style": "journal.mplstyle", "formats": ["pdf"]}
-DRAWING = {"figures", "report", "publish"}
+DRAWING = {"figures", "report"}
 
 
 def call(*arguments):
@@ -37,8 +37,7 @@ def contents(folder):
 
 
 def rules_due(folder):
-    state, receipts = due(folder)
-    return {state.plan.job(receipt).rule for receipt in receipts}
+    return {job.rule for job in due(state_of(folder))}
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     (folder / "journal.mplstyle").write_text("axes.grid: True\n")
     write_config(folder, {"paper": PAPER, "regression": STUDY})
-    run_jobs(folder)
+    run_jobs(state_of(folder))
     return folder
 
 
@@ -96,8 +95,8 @@ def test_a_label_can_be_one_studys_and_a_style_lies_beside_the_file_that_names_i
     paper = {"style": "s", "labels": {"methods": {"sgts.plugin": "PBDF"}, "scenarios": {"a": 1}}}
     write_config(tmp_path / "journal", {"paper": paper})
     plan = plan_in(tmp_path, tmp_path / "config.yaml", tmp_path / "journal" / "config.yaml")
-    task = plan.job(f"{WORK}/figures/1.json").task
-    assert task["style"] == "journal/s"
+    assert {job.task["style"] for job in plan.jobs_of("figures")} == {"journal/s"}
+    task = plan.jobs_of("report")[0].task
     assert [(each["methods"]["plugin"], each["scenarios"]) for each in task["names"].values()] == [
         ("Bayes plug-in", {"a": "1"}),
         ("PBDF", {"a": "1"}),
@@ -118,11 +117,13 @@ def test_a_change_of_look_computes_nothing(folder):
     (folder / "journal.mplstyle").write_text("axes.grid: False\n")
     assert rules_due(folder) == DRAWING
     write_config(folder, {"paper": {"labels": {"methods": {"obr": "A"}}}, "regression": STUDY})
-    assert rules_due(folder) == DRAWING
+    assert rules_due(folder) == DRAWING | {"latex"}
     for rule in ("evaluate", "aggregate"):
         for receipt in (folder / WORK / rule).rglob("*.json"):
             used = [path for _, path, *_ in json.loads(receipt.read_text())["used"]]
-            assert not [path for path in used if "/plotting/" in path or "paper" in path]
+            assert not [
+                path for path in used if "plotting/style" in path or "publish/paper" in path
+            ]
 
 
 def test_redraw_draws_one_figure_as_the_config_now_asks(folder):
@@ -135,10 +136,12 @@ def test_redraw_draws_one_figure_as_the_config_now_asks(folder):
     assert call("redraw", folder, "regression_mse").exit_code == 0
     changed = {name for name, data in contents(folder).items() if before.get(name) != data}
     figures = {f"reports/figures/regression_mse.{suffix}" for suffix in ("pdf", "png")}
-    assert changed == {"config.yaml", "reports/.depbayes/reproduce-studies.json", *figures}
+    assert changed == {"config.yaml", "reports/.depbayes/reproduce-figures-studies.json", *figures}
     assert width_of(folder / "reports/figures/regression_mse.pdf") == pytest.approx(5)
-    with chdir(folder):
-        due(folder)[0].check_free("studies")  # The next run knows the new files for its own.
+    state = state_of(folder)
+    state.check_free(
+        state.plan.jobs_of("figures")[0]
+    )  # The next run knows the new files for its own.
 
 
 def test_redraw_refuses_a_wrong_name_an_edited_figure_and_outdated_tables(folder):

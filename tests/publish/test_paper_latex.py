@@ -10,7 +10,8 @@ from click.testing import CliRunner
 
 from depbayes.cli import main
 from depbayes.publish.typesetting import Estimate, Place, typeset
-from tests.papers import Awkward, run_jobs
+from tests.papers import Awkward
+from tests.planned import run_jobs, state_of
 from tests.plotting.pdfs import text_of
 
 pytestmark = pytest.mark.latex
@@ -61,7 +62,7 @@ def awkward(tmp_path_factory):
 
 def test_the_starters_manuscript_compiles_with_the_studys_numbers(tmp_path):
     CliRunner().invoke(main, ["init", str(tmp_path)])
-    run_jobs(tmp_path)
+    run_jobs(state_of(tmp_path))
     assert pdflatex(tmp_path, "manuscript") == (True, [])
     rows = (tmp_path / "reports/tables/measures.csv").read_text()
     mse = float(re.search(r"estimated,obr,20,mse,([\d.]+)", rows)[1])

@@ -8,13 +8,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from scipy import stats
 
-from depbayes.montecarlo.contracts import FigureSpec
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import journal_style
 from depbayes.publish.figures import drawn
 from depbayes.publish.typesetting import typeset
 from depbayes.publish.wording import remark, sentences, worded_findings
-from depbayes.studies import regression, sgts
+from depbayes.studies.registry import load_study
 from tests.papers import ODD_LABEL, ODD_VALUES, SHIFT, WEIGHT, Awkward
 
 
@@ -24,11 +23,8 @@ def study(tmp_path_factory):
 
 
 def specs(study):
-    return {
-        FigureSpec(**fields).name: (name, FigureSpec(**fields))
-        for name, planned in study.task["figures"].items()
-        for fields in planned
-    }
+    figures = study.task.figures.items()
+    return {spec.name: (name, spec) for name, planned in figures for spec in planned}
 
 
 def draw(study, figure, width=3.5, tables=None):
@@ -69,7 +65,7 @@ def test_no_text_is_small_clipped_or_on_another_and_no_panel_is_empty(
     study, width, style, monkeypatch
 ):
     kinds = {spec.kind: (name, spec) for name, spec in reversed(specs(study).values())}
-    captioned = {*regression.TEXTS["captions"], *sgts.TEXTS["captions"]}
+    captioned = {kind for name in study.names for kind in load_study(name).texts["captions"]}
     assert captioned - kinds.keys() == {"sgts_sweep"}  # It is drawn as `regression_sweep` is.
     for name, spec in specs(study).values() if width < 5 else kinds.values():
         with journal_style(width, style):
@@ -239,3 +235,9 @@ def test_a_finding_says_what_was_compared_and_where(study):
     assert remark(mixed) == "holds at n=5, 9, but fails at n=70"
     *_, last = sentences(rows.assign(**mixed, replicates_needed=None).iloc[[0]], swept=False)
     assert last.endswith("” is mixed (holds at n=5, 9, but fails at n=70).")
+
+
+def test_the_plan_names_each_latex_file_that_is_typeset(study):
+    announced = {file for job in study.plan.jobs_of("latex") for file in job.outputs}
+    first_pages = (name for name in typeset(study.estimates, 20) if not name[-5].isdigit())
+    assert announced == {f"reports/paper/{name}" for name in first_pages}

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
-from depbayes.studies import regression
+from depbayes.studies.regression.study import STUDY
 from tests.planned import PROCESS, ROOT, losses, plan_in, results_of, run_of
 from tests.reference.draws import assert_mean_is
 
@@ -121,7 +121,7 @@ def test_the_claims_are_their_literal_contrasts(tmp_path):
         "sigma_costs_most_at_small_n": [(each[:, 0] - each[:, -1]) / 2 for each in costs],
         "gap_grows_with_order": [-gains[0], gains[1]],
     }
-    claims = {row["claim"]: row for row in regression.claims(results)}
+    claims = {row["claim"]: row for row in STUDY.claims(results)}
     assert list(claims) == list(literal)
     for name, parts in literal.items():
         assert claims[name]["estimate"] == pytest.approx(sum(map(np.mean, parts)))
@@ -135,7 +135,7 @@ def test_the_measures_are_their_definitions():
     low, high = law.interval(0.9)
     crps = integrate.simpson(law.cdf(y - grid) ** 2 + law.sf(y + grid) ** 2, dx=1e-3, axis=0)
     expected = {"coverage": (low <= y) & (y <= high), "width": high - low, "crps": crps}
-    measures = regression.Run.MEASURES
+    measures = STUDY.run.MEASURES
     for name, values in (expected | {"log_score": -law.logpdf(y)}).items():
         np.testing.assert_allclose(measures[name].score(y, mean, sd), values.mean(axis=1))
     np.testing.assert_allclose(measures["bias"].score(y, mean), (mean - y).mean(axis=1))

@@ -8,10 +8,10 @@ from sklearn import metrics
 
 from depbayes.spatial.error_rates import approximate_excess
 from depbayes.spatial.labelling import improve_labels
-from depbayes.studies import sgts
 from depbayes.studies.sgts.curves import curve_arrays
 from depbayes.studies.sgts.optimised import search_labels
 from depbayes.studies.sgts.rates import run_rates
+from depbayes.studies.sgts.study import STUDY
 from depbayes.studies.sgts.verdicts import theorem_cells, theorem_verdict
 from tests.planned import LATTICE, losses, plan_of, results_of, run_of
 from tests.reference.draws import assert_mean_is
@@ -130,14 +130,14 @@ def test_a_layout_file_is_part_of_the_fingerprint(tmp_path):
         entries += plan_of("sgts", scenario, tmp_path).entries
     assert entries[0].run.load().labels == [0, 1, 1]
     assert entries[0].run.load().coordinates[1] == [1, 0.5]
-    assert entries[0].folders == entries[1].folders != entries[2].folders
+    assert entries[0].scores == entries[1].scores != entries[2].scores
 
 
 def test_the_lemma_is_judged_against_each_locations_own_formula(tmp_path):
     checks = {"checks": [[0.02, 0], [1.5, 1.5]], "grid": 0, "replicates": 100, "prior": 0.5}
     results = results_of("sgts", LATTICE | checks, tmp_path)
     assert np.ptp(results[0].formula("known-rates")["checks/bayes"]) > 0.1
-    (lemma,) = sgts.claims(results)
+    (lemma,) = STUDY.claims(results)
     assert lemma["fails_at"] == "" and lemma["verdict"] in ("holds", "too close to call")
 
 
@@ -145,17 +145,17 @@ def test_the_lemma_and_the_theorem_over_the_whole_grid(tmp_path):
     scenario = {"layout": {"lattice": 6}, "correlation": {"range": 2}, "times": 12, "delta": 1.5}
     scenario |= {"ar": [0.5], "grid": 0, "curves": {}, "replicates": 100}
     results = results_of("sgts", scenario, tmp_path)
-    lemma, theorem = sgts.claims(results)
+    lemma, theorem = STUDY.claims(results)
     assert theorem["verdict"] == "holds" and "420 cells" in theorem["contrast"]
     run = results[0].run
     gaps = losses(run, "known", "sampled")["bayes"] - losses(run, "known")["bayes"]
     assert lemma["estimate"] == pytest.approx(gaps.mean())
     assert lemma["se"] == pytest.approx(stats.sem(gaps.mean(axis=1)))
 
-    tables = sgts.tables(results)
+    tables = STUDY.tables(results)
     cells = tables["sgts_curves"].query("curve == 'validity' and sigma_mode == 'estimated'")
     close = (np.abs(cells["aer"] - cells["eer"]) <= 0.01).sum()
-    assert f"in {close} of the 210 cells" in list(sgts.remarks(tables))[1] and 0 < close < 210
+    assert f"in {close} of the 210 cells" in list(STUDY.remarks(tables))[1] and 0 < close < 210
 
 
 @pytest.mark.parametrize(
@@ -186,9 +186,9 @@ def test_the_measures_are_scikit_learns():
     y, first, weights = np.repeat([1, 2], 5), rng.random(10), np.repeat([0.14, 0.06], 5)
     given = y, None, np.column_stack([first, 1 - first]), weights
     brier = metrics.brier_score_loss(y, first, sample_weight=weights, pos_label=1)
-    assert sgts.Run.MEASURES["brier"].score(*given) == pytest.approx(brier)
+    assert STUDY.run.MEASURES["brier"].score(*given) == pytest.approx(brier)
     log_loss = metrics.log_loss(y, given[2], sample_weight=weights)
-    assert sgts.Run.MEASURES["log_score"].score(*given) == pytest.approx(log_loss)
+    assert STUDY.run.MEASURES["log_score"].score(*given) == pytest.approx(log_loss)
 
 
 def test_the_bayes_rules_probabilities_are_calibrated():

@@ -67,7 +67,7 @@ def refused(out, config, *arguments):
 
 def evaluated(log):
     """The batch and block of each `evaluate` job in Snakemake's output."""
-    return set(re.findall(r"output: results/.workflow/evaluate/([\w.]+)-\w+/(\d+-\d+)/", log))
+    return set(re.findall(r"output: results/\w+/([\w.]+)-\w+/(\d+-\d+)/\w+-scores", log))
 
 
 def snapshot(folder):

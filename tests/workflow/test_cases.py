@@ -1,11 +1,7 @@
-from contextlib import chdir
-
 import numpy as np
 import pandas as pd
 
-from depbayes.jobs.begin import begin
-from depbayes.jobs.state import State
-from tests.planned import plan_in
+from tests.planned import run_jobs, state_of
 from tests.workflow.running import refused, reproduce, small_config
 
 
@@ -23,15 +19,11 @@ def test_a_case_follows_its_file_and_leaves_with_its_entry(tmp_path):
 
     np.testing.assert_allclose(10 * rmse(1), rmse(10))
 
-    def state():
-        return State(plan_in(tmp_path, config), tmp_path)
-
-    assert state().outdated["cases"] == []
+    assert state_of(tmp_path).outdated == []
     table.to_csv(folder / "data.csv", index=False)
-    assert "cases/mine/report.html" in state().outdated["cases"]
+    assert "cases/mine/report.html" in state_of(tmp_path).outdated
     small_config(tmp_path)
-    with chdir(tmp_path), state().draft as draft:
-        begin(draft.name, "plan.json")
+    run_jobs(state_of(tmp_path), only=())
     assert [path.name for path in folder.iterdir()] == ["data.csv"]
 
 

@@ -27,7 +27,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_on_other_cores(tmp_path):
                 hold.unlink()  # An orphaned job now goes on, and writes beside the next run.
         assert not (out / "reports" / "report.html").exists()
         marker.unlink()
-    for samples in out.glob("results/.workflow/simulate/regression.one.mean*/*/samples.pickle"):
+    for samples in out.glob("results/regression/one.samples-*/*/samples.*.pickle"):
         samples.write_bytes(samples.read_bytes()[:9])
     reproduce(out, config, "--resume", "--cores", "8")
     assert published(out) == published(tmp_path / "calm")

@@ -123,7 +123,7 @@ def test_in_a_copy_only_what_was_edited_or_damaged_is_computed_again(study):
         depbayes.replicates(study)
     scores = next(study.glob("results/regression/varma.broken-*/*/*.npz"))
     scores.write_bytes(scores.read_bytes()[:99])
-    due = {("regression.varma.mine", "0-100"), ("regression.varma.broken", "0-100")}
+    due = {("varma.mine", "0-100"), ("varma.broken", "0-100")}
 
     files = snapshot(study)
     assert evaluated(reproduce(study, None, "--dry-run")) == due and snapshot(study) == files
@@ -135,7 +135,7 @@ def test_in_a_copy_only_what_was_edited_or_damaged_is_computed_again(study):
 def test_more_replicates_keep_the_old_blocks_and_nothing_outdated_stays(study):
     (study / "config.yaml").write_text(CONFIG.replace("  own_methods", "  # own_methods"))
     log = reproduce(study, None, "--config", "regression={replicates: 2e+2}")
-    assert evaluated(log) == {("regression.varma", "100-200")}
+    assert evaluated(log) == {("varma", "100-200")}
     assert (pd.read_csv(study / TABLE)["replicates"] == 200).all()
     assert not list(study.glob("reports/figures/*coverage*")) and "First error" not in log
 
@@ -151,8 +151,8 @@ def test_data_that_change_during_a_run_stop_it_before_any_report(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import os\n"
         "def method(training):\n"
-        "    guess = len(open('data.txt').read())\n"
-        "    os.system('printf 1 >> data.txt')\n"
+        "    guess = int(open('data.txt').read(1))\n"
+        "    os.system('printf 1 >>data.txt')\n"
         "    return lambda x: 0 * x[:, 0] + guess\n"
     )
     config = small_config(tmp_path, methods=[], own_methods={"m": "mine:method"}, replicates=20)

@@ -12,7 +12,7 @@ def test_a_study_from_another_package_runs_through_the_workflow(tmp_path):
     metadata = tmp_path / "packages" / "toy-1.dist-info"
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Name: toy\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[depbayes.studies]\ntoy = toy_study\n")
+    (metadata / "entry_points.txt").write_text("[depbayes.studies]\ntoy = toy_study:STUDY\n")
     shutil.copy(Path(__file__).with_name("toy_study.py"), metadata.parent)
     toy = {"methods": ["mean", "median"], "measures": ["bias"]}
     toy["scenarios"] = {"s": {"sweep": {"n": [5, 25]}}}

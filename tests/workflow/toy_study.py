@@ -1,4 +1,4 @@
-"""A whole study in one module: estimating the mean of n normal values, which is 0."""
+"""A whole study in one module, with no Σ: estimating the mean of n normal values, which is 0."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,14 +6,24 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from depbayes.montecarlo import run as engine
-from depbayes.montecarlo.blocks import CHUNK
-from depbayes.montecarlo.config import Name, Scenario, StudyConfig
-from depbayes.montecarlo.contents import by_scenario, sweep_figure
-from depbayes.montecarlo.contracts import Cost, Measure, Method, Outcome
-from depbayes.montecarlo.contrasts import contrast
-from depbayes.montecarlo.findings import claim
-from depbayes.montecarlo.summaries import averages, summary
+from depbayes import montecarlo
+from depbayes.montecarlo import (
+    CHUNK,
+    Cost,
+    Evaluation,
+    Measure,
+    Method,
+    Name,
+    Scenario,
+    Study,
+    StudyConfig,
+    averages,
+    by_scenario,
+    claim,
+    contrast,
+    summary,
+    sweep_figure,
+)
 
 TEXTS = {
     "heading": "A toy",
@@ -34,7 +44,7 @@ class Config(StudyConfig):
 class Normal:
     run: "Run"
 
-    def simulate(self, chunk, attempts):
+    def simulate(self, chunk, log):
         values = self.run.stream(chunk.number).normal(size=(CHUNK, self.run.scenario.n))
         return {"values": values[: chunk.size]}
 
@@ -46,19 +56,19 @@ class Normal:
 class Estimate:
     value: np.ndarray
 
-    def score(self, test, attempts):
+    def score(self, test, log):
         loss = (self.value - test) ** 2
-        return Outcome(loss, loss, lambda point: {"y": test, "predicted": self.value})
+        return Evaluation(loss, loss, lambda point: {"y": test, "predicted": self.value})
 
 
 def estimate(statistic, values):
     return Estimate(statistic(values, axis=1, keepdims=True))
 
 
-class Run(engine.Run):
+class Run(montecarlo.Run):
     METHODS = {
-        "mean": Method(partial(estimate, np.mean), ("estimated",), "Mean"),
-        "median": Method(partial(estimate, np.median), ("estimated",), "Median"),
+        "mean": Method(partial(estimate, np.mean), "Mean"),
+        "median": Method(partial(estimate, np.median), "Median"),
     }
     MEASURES = {"bias": Measure(lambda y, predicted: (predicted - y)[:, 0], "Bias", ideal=0)}
     LOSSES = {"risk": "Risk", "squared_error": "Squared error"}
@@ -86,9 +96,7 @@ def table_names(runs):
 
 
 def tables(results):
-    return {
-        "toy_averages": pd.concat(averages(summary(each, "estimated"), each) for each in results)
-    }
+    return {"toy_averages": pd.concat(averages(summary(each, ""), each) for each in results)}
 
 
 def figures(runs):
@@ -96,13 +104,10 @@ def figures(runs):
 
 
 def claims(results):
-    gap = contrast(results[-1], {("mean", "estimated"): 1, ("median", "estimated"): -1})
+    gap = contrast(results[-1], {("mean", ""): 1, ("median", ""): -1})
     yield claim("efficiency", "The mean is the better.", "risks", results[-1:], gap.is_negative())
 
 
-def findings(results):
-    return []
-
-
-def remarks(tables):
-    return []
+STUDY = Study(
+    Config, Run, TEXTS, table_names=table_names, tables=tables, figures=figures, claims=claims
+)

@@ -1,77 +1,50 @@
-# Every job is a step of the plan, and its output is a receipt: see depbayes/jobs/provenance/receipts.py.
+# What all rules share. depbayes/jobs/dag.py says how a job's inputs are found, and when it is due.
 
-# Named through the environment, so that no command changes when the project is moved.
-os.environ.update(DEPBAYES_PYTHON=sys.executable)
-WORKER = '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.worker {params.job:q} {log:q}'
-ENVIRONMENT = str(Path(workflow.basedir, "environment.yml"))  # recorded with each result
+# A job calls one function of the library, `module:function`, on its part of the run's plan. The
+# hash seed is fixed because it decides the order of a set of strings.
+CALL = 'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {input[0]:q} {params.receipt:q} {log:q} '
 
 
 wildcard_constraints:
-    name=r"[\w.-]+",
-    batch=r"[\w.-]+",
+    study="|".join(JOBS.plan.studies) or "none",
+    batch=r"[\w.-]+-[0-9a-f]{12}",
+    scenario=r"[\w-]+",
     block=r"\d+-\d+",
     mode=r"\w+",
+    run=r"\d+",
 
 
-def receipt(step):
-    """The receipt of the job of this rule that the wildcards name."""
-    return lambda wildcards: f"{WORK}/{step}/{'/'.join(wildcards)}.json"
+def inputs(rule):
+    return lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), wildcards.get("run", ""))
 
 
-def is_current(name):
-    return workflow.is_main_process and not STATE.inspector.reason(name)
+def receipt(rule):
+    return lambda wildcards: JOBS.job(rule, wildcards).receipt
 
 
-def waits_for(name, inputs):
-    """A job's inputs. One that is out of date follows the new plan, and so runs again; one that
-    is current ignores modification times, which copying a folder shuffles."""
-    if not is_current(name):
-        return [PLAN, *inputs]
-    made = os.path.getmtime(name)
-    return [ancient(PLAN), *(ancient(i) if os.path.getmtime(i) >= made else i for i in inputs)]
+def cluster_group(rule):
+    return lambda wildcards: JOBS.group(JOBS.job(rule, wildcards))
 
 
-def inputs_of(step):
-    def inputs(wildcards):
-        name = receipt(step)(wildcards)
-        return waits_for(name, STATE.plan.job(name).after)
-
-    return inputs
-
-
-def inputs_of_scores(wildcards):
-    """The temporary files are as current as the scores that they lead to."""
-    batch = STATE.plan.batches[wildcards.batch]
-    modes = [wildcards.mode] if "mode" in wildcards.keys() else batch.modes
-    scores = [f"{WORK}/evaluate/{wildcards.batch}/{wildcards.block}/{mode}.json" for mode in modes]
-    return waits_for(min(scores, key=is_current), batch.after)
-
-
-def inputs_of_aggregate(wildcards):
-    name = receipt("aggregate")(wildcards)
-    for scenario in STATE.plan.pilots:
-        checkpoints.allocate.get(name=scenario)
-    return waits_for(name, STATE.plan.inputs(STATE.plan.job(name)))
-
-
-def inputs_of_publish(part):
-    try:
-        STATE.check_free(part)
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    return waits_for(STATE.publishing(part).receipt, STATE.publishing(part).after)
-
-
-def memory_of(step):
+def megabytes(rule):
     """Each retry asks for more."""
-    return lambda wildcards, attempt: attempt * STATE.plan.job(receipt(step)(wildcards)).megabytes
+    return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).megabytes
 
 
-def minutes_of(step):
-    return lambda wildcards, attempt: attempt * STATE.plan.job(receipt(step)(wildcards)).minutes
+def minutes(rule):
+    return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes
 
 
-def everything_in(part):
-    if not STATE.publishing(part):
-        sys.exit("Error in the config: cases: there are none; add one under series or stations")
-    return [PLAN, STATE.publishing(part).receipt]
+rule plan:
+    """Take down what is out of date, and write the plan that the other jobs read."""
+    input:
+        lambda wildcards: JOBS.prepare(),
+    output:
+        temp("results/.workflow/plan.{run}.json"),
+    log:
+        "logs/workflow/plan/{run}.log",
+    localrule: True
+    conda:
+        JOBS.environment
+    shell:
+        '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin "$DEPBAYES_DRAFT" {output:q} {wildcards.run}'

@@ -1,146 +1,120 @@
-# plan → simulate → fit → evaluate → aggregate, for any study.
+# simulate → fit → evaluate, for any study.
 #
-# A batch is a scenario's built-in methods, or one method of the user's, at some or all of its
-# settings. Later steps have priority, so a block's bulky, temporary files are gone before many more
-# are made. On a cluster, the steps of a block travel as one job.
-
-SAMPLES = samples_file("{batch}", "{block}")
-FITS = fits_file("{batch}", "{block}", "{mode}")
-
-
-if DRAFT:
-
-    rule plan:
-        """Take down what is out of date, and write the plan that the other jobs read."""
-        input:
-            DRAFT.name,
-        output:
-            update(PLAN),
-        log:
-            f"{LOGS}/plan.log",
-        localrule: True
-        conda:
-            ENVIRONMENT
-        shell:
-            '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin {input:q} {output:q}'
+# A batch is some or all of a scenario's settings. One batch draws their samples, and others score
+# those samples: one with the built-in methods, and one with each method of the user's. A block is a
+# range of replicates, and `mode` says whether Σ is known. Later steps have priority, so that a
+# block's bulky samples are gone before many more are made.
 
 
 rule simulate:
+    """Draw the training data of a block of replicates."""
     input:
-        inputs_of_scores,
+        inputs("simulate"),
     output:
-        temp(SAMPLES),
+        temp("results/{study}/{batch}/{block}/samples.{run}.pickle"),
     log:
-        f"{LOGS}/simulate/{{batch}}/{{block}}.log",
+        "logs/workflow/simulate/{study}/{batch}/{block}.{run}.log",
+    benchmark:
+        "logs/workflow/simulate/{study}/{batch}/{block}.{run}.tsv"
     priority: 10
     group:
-        "block"
+        cluster_group("simulate")
     conda:
-        ENVIRONMENT
+        JOBS.environment
     resources:
-        mem_mb=memory_of("simulate"),
-        runtime=minutes_of("simulate"),
+        mem_mb=megabytes("simulate"),
+        runtime=minutes("simulate"),
     params:
-        job=receipt("simulate"),
+        receipt=receipt("simulate"),
     shell:
-        WORKER
+        CALL + "depbayes.jobs.simulation:simulate"
 
 
 rule fit:
+    """Fit the built-in methods to the samples."""
     input:
-        inputs_of_scores,
-        SAMPLES,
+        inputs("fit"),
     output:
-        temp(FITS),
+        temp("results/{study}/{batch}/{block}/{mode}-fits.{run}.pickle"),
     log:
-        f"{LOGS}/fit/{{batch}}/{{block}}-{{mode}}.log",
+        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.{run}.log",
+    benchmark:
+        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.{run}.tsv"
     priority: 20
     group:
-        "block"
+        cluster_group("fit")
     conda:
-        ENVIRONMENT
+        JOBS.environment
     resources:
-        mem_mb=memory_of("fit"),
-        runtime=minutes_of("fit"),
+        mem_mb=megabytes("fit"),
+        runtime=minutes("fit"),
     params:
-        job=receipt("fit"),
+        receipt=receipt("fit"),
     shell:
-        WORKER
+        CALL + "depbayes.jobs.simulation:fit"
 
 
 rule evaluate:
+    """Score each method's rule on the test points. A user's method is fitted here too."""
     input:
-        inputs_of_scores,
-        SAMPLES,
-        lambda wildcards: [FITS] if STATE.plan.batches[wildcards.batch].stores_fits else [],
+        inputs("evaluate"),
     output:
-        f"{WORK}/evaluate/{{batch}}/{{block}}/{{mode}}.json",
+        "results/{study}/{batch}/{block}/{mode}-scores.npz",
     log:
-        f"{LOGS}/evaluate/{{batch}}/{{block}}-{{mode}}.log",
+        "logs/workflow/evaluate/{study}/{batch}/{block}-{mode}.log",
+    benchmark:
+        "logs/workflow/evaluate/{study}/{batch}/{block}-{mode}.tsv"
     priority: 30
     group:
-        "block"
+        cluster_group("evaluate")
     conda:
-        ENVIRONMENT
+        JOBS.environment
     resources:
-        mem_mb=memory_of("evaluate"),
-        runtime=minutes_of("evaluate"),
+        mem_mb=megabytes("evaluate"),
+        runtime=minutes("evaluate"),
     params:
-        job=receipt("evaluate"),
+        receipt=receipt("evaluate"),
     shell:
-        WORKER
+        CALL + "depbayes.jobs.simulation:evaluate"
 
 
 rule formulas:
-    """What needs no replicates, such as the maps of the error rates."""
+    """Compute what needs no replicates, such as the maps of the error rates."""
     input:
-        inputs_of("formulas"),
+        inputs("formulas"),
     output:
-        f"{WORK}/formulas/{{name}}.json",
+        "results/{study}/{batch}/formulas.npz",
     log:
-        f"{LOGS}/formulas/{{name}}.log",
+        "logs/workflow/formulas/{study}/{batch}.log",
+    benchmark:
+        "logs/workflow/formulas/{study}/{batch}.tsv"
     priority: 15
     conda:
-        ENVIRONMENT
+        JOBS.environment
     resources:
-        mem_mb=memory_of("formulas"),
-        runtime=minutes_of("formulas"),
+        mem_mb=megabytes("formulas"),
+        runtime=minutes("formulas"),
     params:
-        job=receipt("formulas"),
+        receipt=receipt("formulas"),
     shell:
-        WORKER
+        CALL + "depbayes.jobs.simulation:formulas"
 
 
 checkpoint allocate:
-    """For `target_se`: how many replicates the pilot calls for."""
+    """For `target_se`: decide from the pilot's scores how many replicates are needed."""
     input:
-        inputs_of("allocate"),
+        inputs("allocate"),
     output:
-        f"{WORK}/allocate/{{name}}.json",
+        "results/{study}/{scenario}.replicates.json",
     log:
-        f"{LOGS}/allocate/{{name}}.log",
+        "logs/workflow/allocate/{study}/{scenario}.log",
+    benchmark:
+        "logs/workflow/allocate/{study}/{scenario}.tsv"
     priority: 40
     localrule: True
     conda:
-        ENVIRONMENT
+        JOBS.environment
     params:
-        job=receipt("allocate"),
+        receipt=receipt("allocate"),
     shell:
-        WORKER
-
-
-rule aggregate:
-    input:
-        inputs_of_aggregate,
-    output:
-        f"{WORK}/aggregate/{{name}}.json",
-    log:
-        f"{LOGS}/aggregate/{{name}}.log",
-    priority: 40
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=receipt("aggregate"),
-    shell:
-        WORKER
+        CALL + "depbayes.jobs.pilot:allocate"

@@ -16,7 +16,11 @@ def command(folder: Path) -> None:
     Example:
       depbayes clean study
     """
-    from depbayes.jobs.cleaning import clean
+    from depbayes.jobs.cleaning import clean, first_format_runs, is_ours
 
-    if kept := clean(folder):
+    if is_ours(folder):
+        clean(folder)
+    else:
+        click.echo(f"{folder} holds no working files of depbayes, so nothing was deleted.")
+    if kept := first_format_runs(folder):
         click.echo(f"Kept {len(kept)} folders of version 0.1's scores, such as {kept[0]}.")

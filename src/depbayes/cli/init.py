@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from depbayes.errors import InputError
-from depbayes.jobs.project import project_folder
+from depbayes.jobs.paths import project_folder
 
 # Each file's name in the new folder, and in the project's `config/`.
 _FILES = {

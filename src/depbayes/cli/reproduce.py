@@ -1,6 +1,7 @@
 """`depbayes reproduce`."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,10 @@ from pathlib import Path
 import click
 
 from depbayes.errors import InputError
-from depbayes.jobs.project import project_folder
+from depbayes.jobs.paths import project_folder
+
+# With one of these, Snakemake's own text is what the user wants to see.
+_ASKS_FOR_TEXT = re.compile(r"-[a-zA-Z]*[npq]|--(dry-?run|quiet|verbose|printshellcmds|debug)")
 
 
 @click.command("reproduce", context_settings={"ignore_unknown_options": True})
@@ -34,7 +38,7 @@ def command(
 ) -> None:
     """Regenerate both papers' results, or run your own config.
 
-    Further ARGUMENTS go to Snakemake.
+    Further ARGUMENTS go to Snakemake. On a terminal, a progress bar replaces its list of jobs.
 
     \b
     Examples:
@@ -57,6 +61,8 @@ def command(
     else:
         raise InputError("--slurm needs the extra depbayes[slurm].")
     out.mkdir(parents=True, exist_ok=True)
+    if not all(os.access(each, os.W_OK) for each in (out, out / ".snakemake") if each.exists()):
+        raise InputError(f"You may not write to {out}. Choose another folder with --out.")
     if configs:
         call += ["--configfile", *map(str, configs)]
     call += ["--directory", str(out.resolve())]
@@ -64,5 +70,9 @@ def command(
         if failure := subprocess.call([*call, "--unlock", *arguments]):
             sys.exit(failure)
         call.append("--rerun-incomplete")
+    if sys.stderr.isatty() and not any(map(_ASKS_FOR_TEXT.match, arguments)):
+        from depbayes.cli.progress_bar import run_with_progress_bar
+
+        sys.exit(run_with_progress_bar([*call, *arguments], out))
     # Snakemake takes this process's place, so signals and the exit code are its own.
     os.execv(sys.executable, [*call, *arguments])

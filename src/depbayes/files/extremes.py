@@ -105,7 +105,7 @@ def screen_stations(series: pd.DataFrame, covariates: pd.DataFrame, *, accept: b
             fault = _code(known, times) or _moved_point(known, odd, bulk) or _giant(known)
             apart += [(int(rows[row]), place) for row in _apart(known)]
         else:  # One station on a mountain is no slip.
-            fault = _code(known) or _giant(known)
+            fault = impossible_value(known)
         if fault:
             faults[place] = Fault(int(rows[fault.row]), fault.complaint, fault.is_code)
 
@@ -116,6 +116,11 @@ def screen_stations(series: pd.DataFrame, covariates: pd.DataFrame, *, accept: b
         f"{describe(*cell)}: {values[cell]:.15g} is far from the other stations, and is kept."
         for cell in apart[:MOST_NOTED]
     ]
+
+
+def impossible_value(values: Floats) -> Fault | None:
+    """A code for a gap, or a value of another order of size, in a column that is no series."""
+    return _code(values) or _giant(values)
 
 
 def _report(

@@ -33,6 +33,11 @@ class Ledger:
     def path(self) -> Path:
         return self.folder / LEDGERS / f"{self.writer}.json"
 
+    @property
+    def command(self) -> str:
+        """For messages. Each job of the workflow is a writer of its own."""
+        return "reproduce" if self.writer.startswith("reproduce") else self.writer
+
     def entries(self) -> dict[str, list[str]]:
         """Each name's checksums: one, or the old and the new if a write was cut short."""
         if not self.path.exists():
@@ -66,13 +71,13 @@ class Ledger:
                 continue
             if name in listed and path.exists():
                 raise InputError(
-                    f"{path} was changed after `{self.writer}` wrote it. Move it away to keep the"
+                    f"{path} was changed after `{self.command}` wrote it. Move it away to keep the"
                     " change, or delete it, and run again."
                 )
             nearest = next(part for part in (path, *path.absolute().parents) if part.exists())
             if nearest == path or path.is_symlink() or not nearest.is_dir():
                 raise InputError(
-                    f"{nearest} is in the way of a result, and `{self.writer}` has no record of"
+                    f"{nearest} is in the way of a result, and `{self.command}` has no record of"
                     " writing it. Move it away, or choose another folder."
                 )
 

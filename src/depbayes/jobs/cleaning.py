@@ -6,30 +6,42 @@ from contextlib import suppress
 from pathlib import Path
 
 from depbayes.files.atomic import DRAFT, remove
-from depbayes.jobs.plan import WORK
+from depbayes.jobs.paths import LOGS, PLAN, WORK
+from depbayes.jobs.provenance.checksums import MEMORY
+from depbayes.jobs.provenance.receipts import Receipt
 
-LOGS = "logs/workflow"
+_RULES = "plan|simulate|fit|evaluate|formulas|allocate|aggregate|join|figures|latex|report"
+_BATCH = r"results/[^/]+/[\w.-]+-[0-9a-f]{12}/"
+_OURS = re.compile(
+    rf"{_BATCH}(run\.json|[\w-]+\.npz|\d+-\d+/(\w+-scores\.npz|(samples|\w+-fits)\.\d+\.pickle))"
+    rf"|{LOGS}/(({_RULES}|notebook|case|publish)/.+|plan)\.(log|tsv)"
+)
 
-_RUN = r"results/[^/]+/[\w.-]+-[0-9a-f]{12}/"
-_RESULT = re.compile(_RUN + r"(run\.json|[\w-]+\.npz|\d+-\d+/\w+-scores\.npz)")
+
+def is_ours(folder: Path) -> bool:
+    """Whether version 0.2 or later has run there."""
+    return (folder / PLAN).is_file()
 
 
-def clean(folder: Path) -> list[Path]:
-    """Delete the results, logs and Snakemake's records. Returns version 0.1's runs, which stay."""
-    kept = [path.parent for path in folder.glob("results/*/*/run.json") if _is_first_format(path)]
-    results = [
+def first_format_runs(folder: Path) -> list[Path]:
+    """The folders of version 0.1's scores, which are never deleted."""
+    files = folder.glob("results/*/*/run.json")
+    return [path.parent for path in files if b'\n "home": ' in path.read_bytes()]
+
+
+def clean(folder: Path) -> None:
+    """Delete the scores, receipts and logs. Snakemake's own folder may serve other workflows."""
+    kept = set(first_format_runs(folder))
+    named = [
         path
-        for path in folder.glob("results/*/*/**/*")
-        if _RESULT.fullmatch(path.relative_to(folder).as_posix())
-        and not set(kept) & set(path.parents)
+        for path in (*folder.glob("results/*/*/**/*"), *folder.glob(f"{LOGS}/**/*"))
+        if _OURS.fullmatch(path.relative_to(folder).as_posix()) and not kept & set(path.parents)
     ]
-    logs = folder.glob(f"{LOGS}/**/*.log")
-    for path in [*_drafts(folder), *results, *logs, folder / WORK, folder / ".snakemake"]:
+    for path in [*_drafts(folder), *named, *_made(folder), folder / WORK, folder / MEMORY]:
         remove(path)
         with suppress(OSError):
             for parent in path.relative_to(folder).parents[:-1]:
                 (folder / parent).rmdir()
-    return kept
 
 
 def sweep_drafts(folder: Path = Path()) -> None:
@@ -38,11 +50,14 @@ def sweep_drafts(folder: Path = Path()) -> None:
         remove(draft)
 
 
+def _made(folder: Path) -> Iterator[Path]:
+    """The files in `results/` that any receipt lists."""
+    for receipt in filter(None, map(Receipt.read, (folder / WORK).glob("*/**/*.json"))):
+        names = (Path(name) for name in receipt.made if name.startswith("results/"))
+        yield from (folder / name for name in names if ".." not in name.parts)
+
+
 def _drafts(folder: Path) -> Iterator[Path]:
     for pattern in ("results/*/**/", "reports/**/"):
         found = folder.glob(f"{pattern}.depbayes-draft-*")
         yield from (path for path in found if DRAFT.match(path.name))
-
-
-def _is_first_format(specification: Path) -> bool:
-    return b'\n "home": ' in specification.read_bytes()

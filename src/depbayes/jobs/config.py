@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,10 +15,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from depbayes.cases.config import Cases
 from depbayes.errors import InputError
 from depbayes.jobs.paper import Paper
-from depbayes.jobs.plan import load_study
+from depbayes.jobs.plan import Plan
 from depbayes.montecarlo.config import CALL, StudyConfig
 from depbayes.options import Model, Written
-from depbayes.studies.registry import registered
+from depbayes.studies.registry import load_study, registered
 
 
 class Config(Model):
@@ -39,41 +39,64 @@ class Config(Model):
 
 
 @cache
-def config_model() -> type[Config]:
-    """`Config`, with a key for each registered study."""
+def config_model(used: frozenset[str] | None = None) -> type[Config]:
+    """`Config`, with a key for each study. If ``used`` names some, only they are loaded."""
     sections: dict[str, Any] = {}
-    for name, module in registered().items():
-        study = load_study(module)
-        sections[name] = study.Config | None, Field(None, description=study.__doc__)
+    for name in registered():
+        section = load_study(name).config if used is None or name in used else StudyConfig
+        sections[name] = section | None, Field(None, description=section.__doc__)
     return create_model("Config", __base__=Config, __doc__=Config.__doc__, **sections)
 
 
 @dataclass(frozen=True)
 class Source:
-    """Config files and `KEY=VALUE` overrides. Each replaces the keys that it names."""
+    """Config files and `KEY=VALUE` overrides. Each replaces the keys that it names.
+
+    Under a Snakemake module there are no files: the config is ``given``, and its paths start at
+    ``folder``.
+    """
 
     files: Sequence[Path]
     overrides: Sequence[str] = ()
+    given: Mapping[str, Any] | None = None
+    folder: Path = Path()
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Source":
+        """The one that the plan was made from."""
+        files, given = list(map(Path, plan.source["files"])), plan.source.get("given")
+        return cls(files, plan.source["overrides"], given, Path(plan.home))
 
     @property
     def home(self) -> Path:
-        return self.files[0].resolve().parent
+        return self.files[0].resolve().parent if self.files else self.folder.resolve()
 
-    def merged(self) -> dict[str, Any]:
-        given: dict[str, Any] = {}
+    @cached_property
+    def _merged(self) -> dict[str, Any]:
+        given = _written_in(self.given or {}, ".")
         for file in self.files:
             folder = os.path.relpath(file.resolve().parent, self.home)
             given = _merged(given, _written_in(read_yaml(file), folder))
         for override in self.overrides:
             given = _merged(given, _written_in(_read_override(override), "."))
-        return given
+        return dict(given)
+
+    def merged(self) -> dict[str, Any]:
+        return dict(self._merged)
 
     def read(self) -> Config:
-        config = config_model().checked(self.merged())
+        given = self.merged()
+        used = frozenset(key for key, section in given.items() if section is not None)
+        config = config_model(used).checked(given)
         if not (config.studies or config.cases.by_name):
             studies = " or ".join(registered())
             raise InputError(f"there is nothing to run; add a scenario under {studies}")
         return config
+
+    def named_files(self) -> list[str]:
+        """The files that any value of the config names, relative to `home`."""
+        names = {os.path.normpath(Path(text.folder, text)) for text in _texts(self.merged())}
+        return sorted(name for name in names if os.path.isfile(self.home / name))  # noqa: PTH113
 
     def module_folders(self) -> list[Path]:
         """Where users' modules are looked for: beside the file that names one, then the first."""

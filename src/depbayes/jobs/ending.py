@@ -4,13 +4,14 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from depbayes.jobs.publishing import REPORTS, ledger
+from depbayes.jobs.publishing import REPORTS, published_files
+from depbayes.montecarlo.statements import pair_name
 
 _MOST_LINES = 20
 
 
 def closing_lines(folder: Path = Path()) -> list[str]:
-    lines = list(map(_trouble, _rows(folder, "failures")))
+    lines = list(map(_failure, _rows(folder, "failures")))
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [
             f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
@@ -20,20 +21,14 @@ def closing_lines(folder: Path = Path()) -> list[str]:
 
 def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:
     path = folder / REPORTS / "tables" / f"{table}.csv"
-    if table in _published_tables(folder):
+    if f"tables/{table}.csv" in published_files(folder):
         with path.open(encoding="utf-8", newline="") as file:
             yield from csv.DictReader(file)
 
 
-def _published_tables(folder: Path) -> set[str]:
-    return {
-        Path(name).stem for name in ledger("studies", folder).owned() if name.startswith("tables/")
-    }
-
-
-def _trouble(row: dict[str, str]) -> str:
+def _failure(row: dict[str, str]) -> str:
     where = ", ".join(filter(None, (row["scenario"], row["setting"], row["design"])))
-    who = f"{row['method']}/{row['sigma_mode']}"
+    who = pair_name(row["method"], row["sigma_mode"])
     line = (
         f"{where}: the measure {row['measure']} of {who}" if row["measure"] else f"{where}: {who}"
     )

@@ -1,52 +1,56 @@
-"""The plan of a workflow run: every job, and where each result goes.
+"""The plan of a workflow run: every job, and the files that it reads and makes.
 
-It is plain data, written to `PLAN` before any other job starts. So jobs never read the config, and
-an edit to it cannot reach a run that is under way.
+It is plain data, which the first job writes. Other jobs read the plan and never the config, so an
+edit to the config cannot reach a run that is under way.
 """
 
 import hashlib
 import json
+from bisect import bisect
 from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from pkgutil import resolve_name
+from typing import Any, Literal
 
 from depbayes.errors import InputError
-from depbayes.montecarlo.blocks import Block, schedule
+from depbayes.jobs.migration import from_format_2
+from depbayes.jobs.paths import PLAN, WORK
+from depbayes.montecarlo.blocks import Block, split
+from depbayes.montecarlo.config import OwnCall
+from depbayes.montecarlo.contracts import NO_MODE
+from depbayes.montecarlo.run import Run
 from depbayes.options import Model
 
-if TYPE_CHECKING:
-    from depbayes.montecarlo.contracts import Study
-    from depbayes.montecarlo.run import Run
+_NO_MODE_WORD = "all"  # in the names of files
 
-WORK = "results/.workflow"
-PLAN = f"{WORK}/plan.json"
+Location = tuple[str, str]  # an .npz file, and the prefix of some keys in it
 
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
-@cache
-def load_study(module: str) -> "Study":
-    return cast("Study", import_module(module))
+def key_prefix(position: int, count: int) -> str:
+    """Of the arrays of one of the ``count`` runs or formulas that share a file."""
+    return f"{position}/" if count > 1 else ""
 
 
 class Job(Model):
-    """A call of ``step``, given as `module:name`, that ends by writing a receipt.
-
-    ``task`` is all that the step is told, and ``after`` lists the receipts of the jobs whose
-    results it reads. If it runs a user's code, ``own`` has the calls and their options.
-    ``publishes`` has the names in `reports/` that are known beforehand.
-    """
+    """One job of a rule. It ends by writing a receipt, unless its output is temporary."""
 
     rule: str
     name: str
-    step: str
     task: dict[str, Any]
+    """All that its step is told."""
+    outputs: list[str]
     after: list[str] = []
-    own: list[tuple[str, dict[str, Any]]] = []
-    publishes: list[str] = []
+    """The receipts of the jobs whose outputs it reads."""
+    scores: list[str] = []
+    """The batches whose scores it reads as well, however many a pilot calls for."""
+    own: list[OwnCall] = []
+    """The user's code that it runs."""
+    captions: dict[str, str] = {}
+    """Of the outputs that Snakemake's own report shows."""
     megabytes: int = 1000
     minutes: int = 15
 
@@ -54,92 +58,101 @@ class Job(Model):
     def receipt(self) -> str:
         return f"{WORK}/{self.rule}/{self.name}.json"
 
-    @property
-    def scratch(self) -> Path:
-        """A folder of the job's own, emptied before it starts. All that it leaves there counts."""
-        return Path(WORK, self.rule, self.name)
-
 
 class StoredRun(Model):
-    """A run as JSON, with the module of its study and any file that its search fills."""
+    """A run as JSON. ``kind`` names its class, and ``searched`` arrays that replace some fields."""
 
-    module: str
+    kind: str
     fields: dict[str, Any]
-    searched: str = ""
+    searched: Location | None = None
 
-    def load(self, folder: Path = Path()) -> "Run":
-        import numpy as np
-
+    def load(self, folder: Path = Path()) -> Run:
         fields = self.fields
         if self.searched:
-            with np.load(folder / self.searched) as found:
-                fields = fields | {name: found[name].tolist() for name in found}
-        return load_study(self.module).Run.model_validate(fields)
+            from depbayes.montecarlo.scores import Stored
+
+            found = Stored(folder / self.searched[0], self.searched[1]).load()
+            fields = fields | {name: array.tolist() for name, array in found.items()}
+        run: Run = resolve_name(self.kind).model_validate(fields)
+        return run
 
 
 class Batch(Model):
-    """Runs of one scenario that share their jobs, with the same methods stored in each.
-
-    ``runs`` are by their folders. The sizes are those of one replicate of them all.
-    """
+    """Runs of one scenario that share their jobs and files. Sizes are for one replicate of all."""
 
     scenario: str
-    runs: dict[str, StoredRun]
-    modes: list[str]
-    stores_fits: bool
-    own: list[tuple[str, dict[str, Any]]]
-    after: list[str]
+    runs: list[StoredRun]
     replicates: int
-    first_block: int
-    largest_block: int
-    seconds: float
-    kept_bytes: int
-    base_megabytes: int
+    splits: list[tuple[int, int]]
+    """A first and a largest block size. Each pair splits the blocks of the one before."""
+    own: list[OwnCall] = []
+    after: list[str] = []
+    seconds: float = 0.0
+    kept_bytes: int = 0
+    base_megabytes: int = 0
 
-    def blocks(self, replicates: int = 0) -> list[Block]:
-        return list(
-            schedule(max(replicates, self.replicates), self.first_block, self.largest_block)
-        )
+    def blocks(self, total: int = 0) -> list[Block]:
+        """``total`` is what a pilot called for."""
+        return _blocks(max(total, self.replicates), tuple(self.splits))
 
-    def evaluations(self, key: str, replicates: int = 0) -> list[str]:
-        """The receipts of its scores, under its ``key`` in the plan."""
-        blocks = self.blocks(replicates)
-        return [
-            f"{WORK}/evaluate/{key}/{block}/{mode}.json" for block in blocks for mode in self.modes
-        ]
+
+class ScoreBatch(Batch):
+    """With the built-in methods, or with one of the user's."""
+
+    modes: list[str]
+    samples: str = ""
+    """The batch that simulates its data."""
+    positions: list[int] = []
+    """Of each run's data in that batch."""
+    stores_fits: bool = False
+    is_grouped: bool = False
+    """Whether a cluster runs a block's simulate, fit and evaluate as one job."""
+    receipts: str = ""
+    """The folder of its receipts, if that is not named as the batch is."""
 
 
 class Entry(Model):
-    """A run of the config, with where its results are: folders by method, and formulas' files."""
+    """A run of the config, with where its results are."""
 
     run: StoredRun
     scenario: str
-    batches: dict[str, str]
-    folders: dict[str, str]
-    formulas: dict[str, str]
+    scores: dict[str, tuple[str, int]]
+    """By method: the batch, and the run's position in it."""
+    formulas: dict[str, Location]
 
 
 class Plan(Model):
-    """``home`` is the config's folder, and ``search_path`` where users' modules are looked for."""
+    """A batch's name is its folder below `results/`."""
 
+    format: Literal[3] = 3
+    number: int = 1
+    """Counts the runs in this folder. It is in the names of a run's temporary files."""
     entries: list[Entry]
-    batches: dict[str, Batch]
+    samples: dict[str, Batch] = {}
+    scores: dict[str, ScoreBatch]
     jobs: dict[str, Job]
+    """By their receipts. Those of simulate, fit and evaluate are made when they are asked for."""
+    targets: dict[str, list[str]] = {}
+    """The receipts of the jobs that publish, for `studies` and for `cases`."""
+    trials: dict[str, dict[str, Any]] = {}
+    """What trials of the user's code have shown in this folder, by the fingerprints of runs."""
     versions: dict[str, str]
     home: str
+    """The config's folder."""
     project: str
     search_path: list[str]
+    """Where modules are looked for."""
     source: dict[str, Any] = {}
     """Where the config came from, for the commands that read a finished study."""
-    nonce: str = ""
 
     @classmethod
-    def read(cls, folder: Path = Path()) -> "Plan":
+    def read(cls, folder: Path = Path(), file: str = PLAN) -> "Plan":
         try:
-            return cls.model_validate(json.loads((folder / PLAN).read_bytes()))
-        except (OSError, ValueError):
+            fields = json.loads((folder / file).read_bytes())
+            return cls.model_validate(fields if "format" in fields else from_format_2(fields))
+        except (OSError, ValueError, LookupError, TypeError):
             raise InputError(
-                f"{folder.resolve()} holds no run of this version's workflow. Run"
+                f"{folder.resolve()} holds no run that this version can read. Run"
                 " `depbayes reproduce` there first."
             ) from None
 
@@ -160,50 +173,96 @@ class Plan(Model):
         return self.model_copy(update=places | {"source": source, "search_path": search_path})
 
     @property
-    def studies(self) -> dict[str, str]:
-        """The module of each study that runs, by its name."""
-        return {entry.run.fields["study"]: entry.run.module for entry in self.entries}
+    def file(self) -> str:
+        """This run's own copy of the plan, which is an input of each of its jobs."""
+        return f"{WORK}/plan.{self.number}.json"
+
+    @property
+    def studies(self) -> list[str]:
+        return list(dict.fromkeys(entry.run.fields["study"] for entry in self.entries))
+
+    def jobs_of(self, rule: str) -> list[Job]:
+        return [job for job in self.jobs.values() if job.rule == rule]
 
     def job(self, receipt: str) -> Job:
-        """Those of the chain are not listed, since a pilot may call for more blocks."""
         if receipt in self.jobs:
             return self.jobs[receipt]
-        rule, key, block, *mode = receipt.removeprefix(f"{WORK}/").removesuffix(".json").split("/")
-        return self.chain_job(rule, key, Block.parse(block), *mode)
+        rule, study, batch, block, *mode = receipt[len(WORK) + 1 : -len(".json")].split("/")
+        word = "".join(mode)
+        mode_name = NO_MODE if word == _NO_MODE_WORD else word
+        return self.block_job(rule, f"{study}/{batch}", Block.parse(block), mode_name)
 
-    def chain_job(self, rule: str, key: str, block: Block, mode: str = "") -> Job:
-        batch = self.batches[key]
-        return Job(
+    def block_job(self, rule: str, name: str, block: Block, mode: str = NO_MODE) -> Job:
+        """The job `simulate`, `fit` or `evaluate` for one block of the batch ``name``."""
+        word, task = mode or _NO_MODE_WORD, {"batch": name, "block": str(block), "mode": mode}
+        batch = self.samples[name] if rule == "simulate" else self.scores[name]
+        file = {
+            "simulate": f"samples.{self.number}.pickle",
+            "fit": f"{word}-fits.{self.number}.pickle",
+            "evaluate": f"{word}-scores.npz",
+        }[rule]
+        return Job.model_construct(
             rule=rule,
-            name=f"{key}/{block}/{mode}".rstrip("/"),
-            step=f"depbayes.jobs.steps:{rule}",
-            task={"batch": key, "block": str(block), "mode": mode},
+            name=f"{name}/{block}/{word}" if isinstance(batch, ScoreBatch) else f"{name}/{block}",
+            task=task | ({"samples": batch.samples} if isinstance(batch, ScoreBatch) else {}),
+            outputs=[f"results/{name}/{block}/{file}"],
             after=batch.after,
             own=batch.own,
             megabytes=batch.base_megabytes + 2 * len(block) * batch.kept_bytes // 10**6,
-            minutes=2 + int(5 * len(block) * batch.seconds / 60),
+            minutes=2 + int(4 * len(block) * batch.seconds / 60),
         )
 
-    def evaluations(self, totals: dict[str, int]) -> list[str]:
-        """The receipts of all the scores, with the ``totals`` that pilots have set."""
-        return [
-            receipt
-            for key, batch in self.batches.items()
-            for receipt in batch.evaluations(key, totals.get(batch.scenario, 0))
-        ]
+    def evaluations(self, name: str, totals: dict[str, int]) -> list[Job]:
+        """The jobs that score the batch ``name``, with the ``totals`` that pilots have set."""
+        batch = self.scores[name]
+        blocks = batch.blocks(totals.get(batch.scenario, 0))
+        return [self.block_job("evaluate", name, b, mode) for b in blocks for mode in batch.modes]
 
     @property
     def pilots(self) -> dict[str, Job]:
         """The job that decides a scenario's replicates, for each that has a `target_se`."""
-        return {job.task["scenario"]: job for job in self.jobs.values() if job.rule == "allocate"}
+        return {job.task["scenario"]: job for job in self.jobs_of("allocate")}
 
-    def totals(self, folder: Path = Path()) -> dict[str, int]:
-        """What those jobs decided."""
-        files = {name: folder / job.task["file"] for name, job in self.pilots.items()}
-        return {name: json.loads(file.read_bytes())["replicates"] for name, file in files.items()}
+    def totals(self, batches: list[str], folder: Path = Path()) -> dict[str, int]:
+        """The replicates that those jobs decided on, for the scenarios of these batches."""
+        scenarios = {self.scores[name].scenario for name in batches}
+        return {
+            scenario: json.loads((folder / job.outputs[0]).read_bytes())["replicates"]
+            for scenario, job in self.pilots.items()
+            if scenario in scenarios
+        }
 
-    def inputs(self, job: Job, folder: Path = Path()) -> list[str]:
-        """The receipts that a job waits for. Its pilots must have run."""
-        return job.after + (
-            self.evaluations(self.totals(folder)) if job.rule == "aggregate" else []
-        )
+    def earlier_jobs(self, job: Job, folder: Path = Path()) -> list[Job]:
+        """Those whose results a job reads and its receipt names. Its pilots must have run."""
+        totals = self.totals(job.scores, folder) if job.scores else {}
+        scores = [each for name in job.scores for each in self.evaluations(name, totals)]
+        return [*map(self.job, job.after), *scores]
+
+    def temporary_inputs(self, job: Job) -> list[Job]:
+        """The jobs that make the samples of `fit`, or the samples and fits of `evaluate`."""
+        if "samples" not in job.task:
+            return []
+        name, block = job.task["batch"], Block.parse(job.task["block"])
+        batch = self.scores[name]
+        total = self.totals([name]).get(batch.scenario, 0) if block.stop > batch.replicates else 0
+        wholes = self.samples[batch.samples].blocks(total)
+        whole = wholes[bisect(wholes, block.start, key=lambda each: each.start) - 1]
+        if block.stop > whole.stop:
+            raise InputError(f"{job.outputs[0]} holds more replicates than the config asks for.")
+        jobs = [self.block_job("simulate", batch.samples, whole)]
+        if job.rule == "evaluate" and batch.stores_fits:
+            jobs.append(self.block_job("fit", name, block, job.task["mode"]))
+        return jobs
+
+    def inputs(self, job: Job) -> list[str]:
+        """The files that a job reads if it runs now."""
+        jobs = [*self.temporary_inputs(job), *self.earlier_jobs(job)]
+        return [self.file, *(output for each in jobs for output in each.outputs)]
+
+
+@cache
+def _blocks(replicates: int, splits: tuple[tuple[int, int], ...]) -> list[Block]:
+    blocks = [Block(0, replicates)]
+    for first, largest in splits:
+        blocks = [part for whole in blocks for part in split(whole, first, largest)]
+    return blocks

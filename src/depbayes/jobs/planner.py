@@ -1,57 +1,97 @@
-"""From a config to its plan: the engine's jobs, and those that make what is published."""
+"""The planner: from a config to its runs, through trials of the user's code, to the plan."""
 
+import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
-from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from platform import python_version
-from typing import Any
 
-from depbayes.cases.config import Cases, file_options
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
+from depbayes.jobs import publications
+from depbayes.jobs.batches import PlannedRun, Simulations, check_total_size
 from depbayes.jobs.config import Config, Source
-from depbayes.jobs.paper import Paper
-from depbayes.jobs.plan import Job, Plan, fingerprint, load_study
-from depbayes.jobs.planning import Planner, checked_runs
-from depbayes.jobs.provenance.receipts import VERSIONED
-from depbayes.montecarlo.contents import measure_figures
-from depbayes.montecarlo.contracts import FigureSpec
+from depbayes.jobs.plan import Job, Plan
+from depbayes.jobs.provenance.dependencies import VERSIONED
+from depbayes.jobs.provenance.receipts import Inspector
+from depbayes.jobs.storing import fingerprint_of
+from depbayes.jobs.trying import subjects, try_in_subprocess
+from depbayes.montecarlo.checks import check_comparisons, check_memory, check_names
+from depbayes.montecarlo.config import StudyConfig
 from depbayes.montecarlo.run import Run
-from depbayes.studies.registry import registered
-
-_FIGURES_IN_A_JOB = 12
-_HERE = "depbayes.publish"
+from depbayes.montecarlo.sweeps import naming_the_key, setting_label, settings
+from depbayes.montecarlo.trials import Trial
+from depbayes.options import config_key
+from depbayes.studies.registry import load_study
 
 
 def make_plan(source: Source, project: Path, folder: Path) -> Plan:
-    """``project`` holds the Snakefile, and the workflow runs in ``folder``."""
-    config, planner = source.read(), Planner()
-    search_path = [*map(str, source.module_folders()), *(str(Path(p).absolute()) for p in sys.path)]
-    studies: dict[str, list[Run]] = {}
-    with _importing_from(search_path):
-        for name, section in config.studies.items():
-            module = registered()[name]
-            scenarios = checked_runs(name, module, section, config.seed, source.home)
-            studies[name] = [run for runs in scenarios for run in runs]
-            for runs in scenarios:
-                planner.add_scenario(module, runs)
-    planner.check_limits()
+    """``project`` holds the Snakefile, and the workflow runs in ``folder``.
+
+    Users' code is tried only if it is about to run. Otherwise its last trial stands, which keeps
+    its blocks as they are.
+    """
+    config = source.read()
     config.paper.check_style(source.home)
-    libraries = ("depbayes", *VERSIONED.values(), "snakemake")
-    versions = {"python": python_version()} | {name: version(name) for name in libraries}
-    jobs = [
-        *_study_jobs(config, studies, planner, versions, project),
-        *_case_jobs(config, source.home, versions, project),
+    runs = [
+        run
+        for name, section in config.studies.items()
+        for run in _runs(name, section, config.seed, source.home)
     ]
+    for name in config.studies:
+        load_study(name).check_together([run for run in runs if run.study == name])
+    check_total_size(runs)
+    plan = _empty_plan(config, source, project, folder)
+    own_code = {key: subject for run in runs for key, subject in subjects(run)}
+    trials = {key: Trial(**fields) for key, fields in plan.trials.items()}
+    untried = set(own_code)
+    if own_code.keys() & trials.keys():
+        untried -= _current_code(plan, runs, trials, folder)
+    if untried:
+        wanted = {key: subject for key, subject in own_code.items() if key in untried}
+        trials = try_in_subprocess(wanted, trials, plan.search_path)
+    return _filled(plan, config, runs, trials)
+
+
+def _runs(name: str, section: StudyConfig, seed: int, home: Path) -> Iterator[Run]:
+    """One for each scenario, setting and design."""
+    study = load_study(name)
+    if len({scenario.lower() for scenario in section.scenarios}) < len(section.scenarios):
+        raise InputError(f"{name}.scenarios: two names differ only in case; rename one")
+    for title, scenario in section.scenarios.items():
+        key = f"{name}.scenarios.{title}"
+        with config_key(key, "."):
+            variants = list(settings(section, scenario))
+        for setting, varied in variants:
+            common = {"study": name, "seed": seed, "name": title, "scenario": varied}
+            common["setting"] = setting
+            with config_key(key, ".", f" (at {setting_label(setting)})" if setting else ""):
+                runs = study.expand(common, home) if study.expand else [study.run(**common)]
+                for run in runs:
+                    check_names(run, home)
+                    check_memory(run)
+            yield from runs
+
+
+def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> Plan:
+    """With no jobs yet, and what the folder's last plan hands on."""
+    number, trials = 1, {}
+    with suppress(InputError):
+        last = Plan.read(folder)
+        number, trials = last.number + 1, last.trials
+    libraries = ("depbayes", *VERSIONED.values(), "snakemake")
+    module_folders = source.module_folders()
+    search_path = [*map(str, module_folders), *(str(Path(each).absolute()) for each in sys.path)]
     return Plan(
-        entries=planner.entries,
-        batches=planner.batches,
-        jobs=planner.jobs | {job.receipt: job for job in jobs},
-        versions=versions,
+        number=number,
+        entries=[],
+        scores={},
+        jobs={},
+        trials=trials,
+        versions={"python": python_version()} | {name: version(name) for name in libraries},
         home=str(source.home),
         project=str(project),
         search_path=list(dict.fromkeys(search_path)),
@@ -59,157 +99,88 @@ def make_plan(source: Source, project: Path, folder: Path) -> Plan:
             "folder": str(folder.resolve()),
             "files": {str(file.resolve()): checksum(file) for file in source.files},
             "overrides": list(source.overrides),
-            "skips_notebooks": config.notebooks and not _has_notebook_extra(),
+            "given": source.given,
+            "named": source.named_files(),
+            "module_folders": [os.path.relpath(each, source.home) for each in module_folders],
+            "skips_notebooks": config.notebooks and not publications.has_notebook_extra(),
         },
     )
 
 
-def _study_jobs(
-    config: Config,
-    studies: dict[str, list[Run]],
-    planner: Planner,
-    versions: dict[str, str],
-    project: Path,
-) -> list[Job]:
-    if not studies:
-        return []
-    tables = ["claims", "findings", "measures", "failures"]
-    specs: dict[str, list[FigureSpec]] = {}
-    for name, runs in studies.items():
-        study = load_study(registered()[name])
-        tables += study.table_names(runs)
-        specs[name] = [*study.figures(runs), *measure_figures(runs)]
-    if any(run.measure_labels for runs in studies.values() for run in runs):
-        tables.append("measure_averages")
-    if planner.most_replicates:
-        tables.append("precision")
-    # Tables and pages follow the config's order, which the stored results do not.
-    entries = fingerprint([entry.model_dump_json() for entry in planner.entries])
-    aggregate = Job(
-        rule="aggregate",
-        name="studies",
-        step=f"{_HERE}.tables:write_tables",
-        task={"entries": entries, "names": tables},
-        after=list(planner.jobs),
-        publishes=[f"tables/{name}.csv" for name in tables],
+def _filled(plan: Plan, config: Config, runs: Sequence[Run], trials: Mapping[str, Trial]) -> Plan:
+    planned = [_with_trials(run, trials) for run in runs]
+    for run, _, _ in planned:
+        with naming_the_key(run):
+            load_study(run.study).check(run.updated())  # A copy, so that nothing large is kept.
+            check_comparisons(run)
+    simulations = _simulations(planned)
+    plan = plan.model_copy(update={"samples": simulations.samples, "scores": simulations.scores})
+    studies = {name: [p.run for p in planned if p.run.study == name] for name in config.studies}
+    simulations.jobs += _pilots(plan, [each.run for each in planned])
+    shared, targets = (plan.versions, Path(plan.project)), {}
+    if studies:
+        targets["studies"] = publications.study_jobs(config, studies, simulations, plan.versions)
+        targets["studies"] += publications.notebook_jobs(config, list(studies), *shared)
+    if cases := list(publications.case_jobs(config, Path(plan.home))):
+        tutorials = publications.notebook_jobs(config, config.cases.tutorials, *shared)
+        targets["cases"] = [*cases, *tutorials]
+    jobs = [*simulations.jobs, *(job for each in targets.values() for job in each)]
+    return plan.model_copy(
+        update={
+            "entries": simulations.entries,
+            "jobs": {job.receipt: job for job in jobs},
+            "targets": {part: [job.receipt for job in each] for part, each in targets.items()},
+            "trials": {key: trial.model_dump() for key, trial in trials.items()},
+        }
     )
-    paper = config.paper
-    names = {study: asdict(labels) for study, labels in paper.names(studies).items()}
-    figures = list(_figure_jobs(specs, names, paper, aggregate))
-    certain = [spec.name for each in specs.values() for spec in each if not spec.optional]
-    given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
-    report = Job(
-        rule="report",
-        name="studies",
-        step=f"{_HERE}.page:write_report",
-        task={
-            "entries": entries,
-            "figures": {name: list(map(_as_json, planned)) for name, planned in specs.items()},
-            "names": names,
-            "width": paper.inches,
-            "formats": paper.formats,
-            "config": {"seed": config.seed} | given,
-            "versions": versions,
-        },
-        after=[job.receipt for job in (aggregate, *figures)],
-        publishes=[
-            *(f"figures/{name}.{suffix}" for name in certain for suffix in paper.formats),
-            *("report.html", "paper/numbers.tex", "paper/keys.txt"),
-        ],
-    )
-    pages = [report, *_notebook_jobs(config, list(studies), versions, project)]
-    return [aggregate, *figures, *pages, _publishing("studies", [aggregate, *pages], [])]
 
 
-def _figure_jobs(
-    specs: dict[str, list[FigureSpec]], names: dict[str, Any], paper: Paper, aggregate: Job
-) -> Iterator[Job]:
-    """Loading the libraries costs as much as four figures, so each job draws many.
+def _with_trials(run: Run, trials: Mapping[str, Trial]) -> PlannedRun:
+    """Code that has not been tried yet is taken to need no time."""
+    process, seconds, inapplicable = Trial(seconds=0), {}, dict[str, list[str]]()
+    for key, subject in subjects(run):
+        trial = trials.get(key, Trial(seconds=0))
+        if subject.is_process:
+            process = trial
+        else:
+            seconds["".join(subject.run.scenario.own_methods)] = trial.seconds
+            inapplicable |= trial.inapplicable
+    run = run.updated(**process.fields, inapplicable=inapplicable)
+    return PlannedRun(run, process.seconds, seconds)
 
-    The report needs a PNG whatever the formats, so it is the report that publishes those asked for.
-    """
-    planned = [[study, _as_json(spec)] for study, each in specs.items() for spec in each]
-    look = {"names": names, "width": paper.inches, "style": paper.style}
-    look["formats"] = sorted({*paper.formats, "png"})
-    count = -(-len(planned) // _FIGURES_IN_A_JOB)
-    for number in range(count):
+
+def _simulations(planned: Sequence[PlannedRun]) -> Simulations:
+    simulations = Simulations()
+    for (study, _), members in groupby(planned, key=lambda each: (each.run.study, each.run.name)):
+        simulations.add_scenario(load_study(study), list(members))
+    return simulations
+
+
+def _pilots(plan: Plan, runs: Sequence[Run]) -> Iterator[Job]:
+    for run in {(run.study, run.name): run for run in runs if run.scenario.target_se}.values():
+        scenario = f"{run.study}/{run.name}"
+        batches = [name for name, batch in plan.scores.items() if batch.scenario == scenario]
         yield Job(
-            rule="figures",
-            name=str(number + 1),
-            step=f"{_HERE}.figures:draw_figures",
-            task={"figures": planned[number::count], **look},
-            after=[aggregate.receipt],
+            rule="allocate",
+            name=scenario,
+            task={"scenario": scenario, "goal": run.scenario.precision_goal},
+            outputs=[f"results/{scenario}.replicates.json"],
+            after=[job.receipt for name in batches for job in plan.evaluations(name, {})],
         )
 
 
-def _case_jobs(config: Config, home: Path, versions: dict[str, str], project: Path) -> list[Job]:
-    cases: Cases = config.cases
-    jobs: list[Job] = []
-    inputs: list[str] = []
-    for name, (kind, case) in cases.by_name.items():
-        options = case.model_dump(mode="json", exclude_unset=True)
-        files = file_options(type(case), options)
-        if missing := [key for key, file in files.items() if not (home / file).is_file()]:
-            path = home / files[missing[0]]
-            raise InputError(f"cases.{kind}.{name}.{missing[0]}: there is no file {path}")
-        inputs += files.values()
-        jobs.append(
-            Job(
-                rule="case",
-                name=name,
-                step="depbayes.cases.running:run_case",
-                task={"name": name, "kind": kind, "options": options, "files": files},
-                publishes=[f"cases/{name}/report.html"],
-                megabytes=2000,
-                minutes=60,
-            )
-        )
-    jobs += _notebook_jobs(config, cases.tutorials, versions, project)
-    return [*jobs, _publishing("cases", jobs, inputs)] if jobs else []
-
-
-def _notebook_jobs(
-    config: Config, names: Sequence[str], versions: dict[str, str], project: Path
-) -> list[Job]:
-    if not (config.notebooks and _has_notebook_extra()):
-        return []
-    return [
-        Job(
-            rule="notebook",
-            name=name,
-            step=f"{_HERE}.tutorials:write_tutorial",
-            task={"name": name, "versions": versions},
-            publishes=[f"notebooks/{name}.html"],
-            megabytes=2000,
-        )
-        for name in names
-        if (project / "notebooks" / f"{name}.ipynb").exists()
-    ]
-
-
-def _publishing(part: str, jobs: Sequence[Job], inputs: list[str]) -> Job:
-    return Job(
-        rule="publish",
-        name=part,
-        step="depbayes.jobs.publishing:publish",
-        task={"part": part, "inputs": inputs},
-        after=[job.receipt for job in jobs],
-        publishes=[name for job in jobs for name in job.publishes],
-    )
-
-
-def _has_notebook_extra() -> bool:
-    return all(map(find_spec, ("nbconvert", "ipykernel")))
-
-
-def _as_json(spec: FigureSpec) -> dict[str, Any]:
-    return asdict(spec) | {"tables": list(spec.tables)}
-
-
-@contextmanager
-def _importing_from(search_path: list[str]) -> Iterator[None]:
-    usual, sys.path[:] = list(sys.path), search_path
-    try:
-        yield
-    finally:
-        sys.path[:] = usual
+def _current_code(
+    plan: Plan, runs: Sequence[Run], trials: Mapping[str, Trial], folder: Path
+) -> set[str]:
+    """The keys of the trials whose code has current scores, and so is as it was when tried."""
+    simulations = _simulations([_with_trials(run, trials) for run in runs])
+    jobs = {job.receipt: job for job in simulations.jobs}
+    plan = plan.model_copy(update={"scores": simulations.scores, "jobs": jobs})
+    inspector, current = Inspector(plan, folder), set()
+    for run, entry in zip(runs, simulations.entries, strict=True):
+        own_code = dict(subjects(run))
+        for part in run.parts().values() if own_code else ():
+            batch, _ = entry.scores[next(iter(part.methods))]
+            if not inspector.reason(plan.evaluations(batch, {})[0].receipt):
+                current |= {fingerprint_of(part), fingerprint_of(run.without_methods())}
+    return current & trials.keys()

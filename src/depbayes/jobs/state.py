@@ -1,21 +1,21 @@
-"""A plan beside what its folder holds: which jobs are due, and which published files are not."""
+"""A plan beside what its folder holds: which jobs are due, and which published files are stale."""
 
-import json
 import sys
-from collections.abc import Sequence
-from contextlib import chdir
+from collections.abc import Mapping, Sequence
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
-from uuid import uuid4
+from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
-from depbayes.jobs.plan import WORK, Job, Plan
-from depbayes.jobs.provenance.receipts import Inspector
-from depbayes.jobs.publishing import PARTS, REPORTS, first_format_files, ledger
+from depbayes.jobs.config import Source
+from depbayes.jobs.paths import project_folder
+from depbayes.jobs.plan import Job, Plan
+from depbayes.jobs.planner import make_plan
+from depbayes.jobs.provenance.receipts import NOT_RUN, Inspector
+from depbayes.jobs.publishing import REPORTS, check_free, in_reports, published_files
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,25 @@ class State:
     folder: Path = Path()
 
     @classmethod
-    def planned(cls, project: Path, files: Sequence[Path], overrides: Sequence[str]) -> "State":
-        """For a run in the current folder. With no file, its own config.yaml, or the papers'."""
-        from depbayes.jobs.config import Source
-        from depbayes.jobs.planner import make_plan
-
+    def planned(
+        cls,
+        project: Path,
+        files: Sequence[Path] = (),
+        overrides: Sequence[str] = (),
+        given: Mapping[str, Any] | None = None,
+    ) -> "State":
+        """For a run in the current folder. With no config, its own config.yaml, or the papers'."""
         own = Path("config.yaml")
         is_a_study = own.is_file() and not project.samefile(Path())
         default = own if is_a_study else project / "config" / "config.yaml"
-        return cls(make_plan(Source(files or [default], overrides), project, Path()))
+        source = Source([], given=given) if given else Source(files or [default], overrides)
+        return cls(make_plan(source, project, Path()))
 
     @classmethod
     def recalled(cls, folder: Path) -> "State":
         """For the config files, as they are now, and the overrides that last ran in ``folder``."""
-        from depbayes.jobs.config import Source
-        from depbayes.jobs.planner import make_plan
-        from depbayes.jobs.project import project_folder
-
         last, where = Plan.read(folder).moved_to(folder), folder.resolve()
-        source = Source([Path(name) for name in last.source["files"]], last.source["overrides"])
+        source = Source.of(last)
         if missing := [file for file in source.files if not file.is_file()]:
             raise InputError(f"The config {missing[0]}, which last ran in {folder}, is gone.")
         # Planning runs users' code, which must find its files and modules as it did in that run.
@@ -59,86 +59,78 @@ class State:
     def inspector(self) -> Inspector:
         return Inspector(self.plan, self.folder)
 
-    def publishing(self, part: str) -> Job | None:
-        """The last job of the ``studies`` or the ``cases``, if the config has any."""
-        return self.plan.jobs.get(f"{WORK}/publish/{part}.json")
+    @cached_property
+    def last_plan(self) -> Plan | None:
+        with suppress(InputError):
+            return Plan.read(self.folder)
+        return None
 
-    def published(self, part: str) -> list[str]:
-        """The files in `reports/` that are known before any job runs."""
-        job = self.publishing(part)
-        return [(REPORTS / name).as_posix() for name in job.publishes] if job else []
+    @property
+    def is_new(self) -> bool:
+        """Whether the folder has another plan, or shows a file that is out of date."""
+        same = self.last_plan and self.last_plan.model_copy(update={"number": self.plan.number})
+        return (
+            not same or same.model_dump_json() != self.plan.model_dump_json() or bool(self.outdated)
+        )
 
-    def current_files(self, part: str) -> dict[str, str]:
-        """The checksum of each name in `reports/` whose job is current."""
-        found: dict[str, str] = {}
-        publishing = self.publishing(part)
-        for name in publishing.after if publishing else ():
-            if not self.inspector.reason(name) and (receipt := self.inspector.receipt(name)):
-                scratch = self.plan.job(name).scratch
-                found |= {
-                    Path(path).relative_to(scratch).as_posix(): digest
-                    for path, digest in receipt.made.items()
-                }
-        return found
+    def cause(self, job: Job) -> str:
+        """For the user: why scores are computed again. It is "" the first time."""
+        reason = self.inspector.reason(job.receipt)
+        if reason != NOT_RUN or not self.last_plan:
+            return "" if reason == NOT_RUN else reason
+        scenario = self.plan.scores[job.task["batch"]].scenario
+        old, new = (
+            next((e.run.fields for e in plan.entries if e.scenario == scenario), None)
+            for plan in (self.last_plan, self.plan)
+        )
+        if not (old and new):
+            return ""
+        old, new = (fields | fields["scenario"] | {"scenario": None} for fields in (old, new))
+        keys = [key for key in new if old.get(key) != new[key] and key != "inapplicable"]
+        return f"the config's {', '.join(keys)} changed" if keys else ""
 
-    def check_free(self, part: str) -> None:
+    @cached_property
+    def current_files(self) -> dict[str, str]:
+        """The checksum of each file that a current job has made."""
+        names = (
+            name for name in self.inspector.receipts_on_disk() if not self.inspector.reason(name)
+        )
+        receipts = filter(None, map(self.inspector.receipt, names))
+        return {file: digest for receipt in receipts for file, digest in receipt.made.items()}
+
+    def check_free(self, job: Job) -> None:
         """Refuse, before any job starts, to replace a file that is not as we wrote it."""
-        job = self.publishing(part)
-        names = {*(job.publishes if job else ()), *self.current_files(part)}
-        ledger(part, self.folder).check_free(sorted(names - first_format_files(self.folder)))
+        receipt = self.inspector.receipt(job.receipt)
+        if names := in_reports([*job.outputs, *(receipt.made if receipt else ())]):
+            check_free(set(names).difference(self._inputs) if receipt else names, self.folder)
 
     @cached_property
-    def stale(self) -> list[str]:
-        """The receipts that are out of date, and the temporary files of a run that was killed."""
-        scores = (
-            path.relative_to(self.folder).as_posix()
-            for key in self.plan.batches
-            for path in (self.folder / WORK / "evaluate" / key).glob("*/[!.]*.json")
+    def outdated(self) -> list[str]:
+        """The names in `reports/` that we published and that are no longer current."""
+        return [
+            name
+            for name in sorted(published_files(self.folder).difference(self._inputs))
+            if self.current_files.get(f"{REPORTS}/{name}") != checksum(self.folder / REPORTS / name)
+        ]
+
+    @property
+    def orders(self) -> dict[str, Any]:
+        """For the first job: see `begin`."""
+        batches = [*self.plan.samples, *self.plan.scores]
+        pickles = (
+            file for name in batches for file in self.folder.glob(f"results/{name}/*/*.pickle")
         )
-        receipts = (name for name in (*self.plan.jobs, *scores) if (self.folder / name).exists())
-        left = (
-            path.relative_to(self.folder) for path in (self.folder / WORK).glob("*/*/*/*.pickle")
-        )
-        return [*filter(self.inspector.reason, receipts), *map(str, left)]
-
-    @cached_property
-    def outdated(self) -> dict[str, list[str]]:
-        """For each part, the files that we published and that are no longer current."""
-        found = {}
-        for part in PARTS:
-            current, owned = self.current_files(part), ledger(part, self.folder).owned()
-            found[part] = [
-                name
-                for name in sorted(owned.difference(self._inputs))
-                if current.get(name) != checksum(self.folder / REPORTS / name)
-            ]
-        return found
-
-    @cached_property
-    def draft(self) -> IO[str] | None:
-        """The orders of the job `plan` in a temporary file; None if it has nothing to do."""
-        try:
-            is_new = Plan.read(self.folder).model_dump() | {"nonce": ""} != self.plan.model_dump()
-        except InputError:
-            is_new = True
-        if not (is_new or self.stale or any(self.outdated.values())):
-            return None
-        # Snakemake would skip a stale job if the plan, which is its input, came out the same.
-        plan = self.plan.model_dump() | {"nonce": uuid4().hex}
-        orders = {
-            "plan": plan,
-            "stale": self.stale,
+        return {
+            "plan": self.plan.model_dump(mode="json"),
             "outdated": self.outdated,
             "inputs": self._inputs,
+            "left_over": [str(file.relative_to(self.folder)) for file in pickles],
+            "kept": list(self.current_files),
         }
-        file = NamedTemporaryFile("w", prefix="depbayes-", suffix=".json")  # noqa: SIM115
-        json.dump(orders, file)
-        file.flush()
-        return file
 
     @cached_property
     def _inputs(self) -> list[str]:
-        """The names of the files in `reports/` that a case reads."""
-        job, reports = self.publishing("cases"), (self.folder / REPORTS).resolve()
-        paths = [Path(self.plan.home, name).resolve() for name in job.task["inputs"]] if job else []
+        """The names of the files in `reports/` that the config reads."""
+        reports = (self.folder / REPORTS).resolve()
+        paths = [Path(self.plan.home, name).resolve() for name in self.plan.source["named"]]
         return [path.relative_to(reports).as_posix() for path in paths if reports in path.parents]

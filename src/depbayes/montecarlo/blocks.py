@@ -60,11 +60,11 @@ class Block:
         return [Chunk(first // CHUNK, min(CHUNK, self.stop - first)) for first in firsts]
 
 
-def schedule(replicates: int, first: int, largest: int) -> Iterator[Block]:
+def split(whole: Block, first: int, largest: int) -> Iterator[Block]:
     """Blocks that double from ``first`` up to ``largest``, so a large study needs few jobs."""
     largest = max(CHUNK, largest - largest % CHUNK)
-    start = 0
-    while start < replicates:
-        stop = min(start + min(max(first, start), largest), replicates)
+    start = whole.start
+    while start < whole.stop:
+        stop = min(start + min(max(first, start), largest), whole.stop)
         yield Block(start, stop)
         start = stop

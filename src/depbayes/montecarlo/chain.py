@@ -1,6 +1,6 @@
 """simulate → fit → evaluate, for one chunk of replicates of any study."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
-from depbayes.montecarlo.contracts import Outcome, Rule
-from depbayes.montecarlo.own import Attempts, as_numbers, wanted
+from depbayes.montecarlo.contracts import Evaluation, Rule
+from depbayes.montecarlo.loading import load_callable, named_arguments
+from depbayes.montecarlo.own import Call, FailureLog, OwnCode
+from depbayes.montecarlo.returned import as_numbers, numbers_in
 from depbayes.montecarlo.run import Run
 
 if TYPE_CHECKING:
@@ -18,11 +20,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Draw:
-    """A chunk's training data, and what went wrong in an own process."""
+    """A chunk's training data, and what went wrong in an own process.
+
+    ``checksums`` has a weighted sum of each replicate's numbers. Unlike a hash, it barely moves
+    when another processor rounds differently.
+    """
 
     chunk: Chunk
     arrays: Arrays
-    attempts: Attempts
+    log: FailureLog
+    checksums: "Floats"
 
 
 @dataclass
@@ -45,7 +52,7 @@ class Scores:
         first = chunk.replicates.start - self.block.start
         self.arrays[key][first : first + chunk.size, self.methods.index(method)] = values
 
-    def note(self, prefix: str, method: str, attempts: Attempts) -> None:
+    def note(self, prefix: str, method: str, log: FailureLog) -> None:
         """Keep a method's first error and first warning, and which replicates warned."""
         count, column = len(self.methods), self.methods.index(method)
         if f"{prefix}warned" not in self.arrays:
@@ -53,59 +60,56 @@ class Scores:
             self.arrays[f"{prefix}applies"] = np.zeros(count, dtype=bool)
             self.arrays[f"{prefix}errors"] = np.full(count, "", dtype="U220")
             self.arrays[f"{prefix}warnings"] = np.full(count, "", dtype="U220")
-        rows = [replicate - self.block.start for replicate in attempts.warned]
+        rows = [replicate - self.block.start for replicate in log.warned]
         self.arrays[f"{prefix}warned"][rows, column] = True
         self.arrays[f"{prefix}applies"][column] = True
-        for key, text in (("errors", attempts.error), ("warnings", attempts.warning)):
+        for key, text in (("errors", log.error), ("warnings", log.warning)):
             texts = self.arrays[prefix + key]
             texts[column] = texts[column] or text
 
 
 def simulate(run: Run, chunk: Chunk) -> Draw:
-    attempts = Attempts("The process")
-    arrays = run.process.simulate(chunk, attempts)
-    if attempts.error:
-        attempts.error = f"The process: {attempts.error}"
-    if attempts.warning:
-        attempts.warning = f"The process: {attempts.warning}"
-    return Draw(chunk, arrays, attempts)
+    log = FailureLog()
+    arrays = run.process.simulate(chunk, log)
+    log.error = log.error and f"The process: {log.error}"
+    log.warning = log.warning and f"The process: {log.warning}"
+    return Draw(chunk, arrays, log, np.sum([_checksums(each) for each in arrays.values()], axis=0))
 
 
 def fit(run: Run, mode: str, draw: Draw) -> dict[str, Rule]:
     """The rules that are a few coefficients, by method."""
     sample = run.sample(mode, draw.arrays, draw.chunk)
     methods = {name: run.methods[name] for name in run.methods_in(mode)}
-    return {name: method.fit(sample) for name, method in methods.items() if method.closed_form}
+    return {name: method.fit(sample) for name, method in methods.items() if method.fitted_in_batch}
 
 
 def evaluate(
     run: Run, mode: str, block: Block, fitted: Iterable[tuple[Draw, Mapping[str, Rule]]]
 ) -> Arrays:
     """A block's scores, from each chunk's draw and rules. Any other method is fitted here."""
-    scores = Scores(block, run.methods_in(mode), len(run.points))
-    own_measures = {name: run.own_measure(own) for name, own in run.scenario.own_measures.items()}
+    scores, checksums = Scores(block, run.methods_in(mode), len(run.points)), []
     for draw, rules in fitted:
         chunk = draw.chunk
-        sample, test = (
-            run.sample(mode, draw.arrays, chunk),
-            run.process.test_set(draw.arrays, chunk),
-        )
+        sample = run.sample(mode, draw.arrays, chunk)
+        test = run.process.test_set(draw.arrays, chunk)
+        checksums.append(draw.checksums)
         for method in scores.methods:
             rule = rules[method] if method in rules else run.methods[method].fit(sample)
-            attempts = Attempts(method)
-            outcome = rule.score(test, attempts)
-            failed = ~(np.isfinite(outcome.exact) & np.isfinite(outcome.sampled))
-            scores.put("exact", chunk, method, np.where(failed, np.nan, outcome.exact))
-            scores.put("sampled", chunk, method, np.where(failed, np.nan, outcome.sampled))
-            scores.note("", method, draw.attempts)
-            scores.note("", method, attempts)
-            for name, (values, tried) in _measured(
-                run, own_measures, outcome, failed, chunk
-            ).items():
+            log = FailureLog()
+            with np.errstate(over="ignore"):
+                found = rule.score(test, log)
+            failed = ~(np.isfinite(found.exact) & np.isfinite(found.sampled))
+            if np.isinf(found.sampled).any():
+                log.error = log.error or "its loss is too large to compute"
+            scores.put("exact", chunk, method, np.where(failed, np.nan, found.exact))
+            scores.put("sampled", chunk, method, np.where(failed, np.nan, found.sampled))
+            scores.note("", method, draw.log)
+            scores.note("", method, log)
+            for name, (values, its_log) in _measured(run, found, failed, chunk).items():
                 sound = np.isfinite(values) & ~failed
                 scores.put(f"measure.{name}", chunk, method, np.where(sound, values, np.nan))
-                scores.note(f"measure.{name}.", method, tried)
-    return scores.arrays | {"methods": np.array(scores.methods)}
+                scores.note(f"measure.{name}.", method, its_log)
+    return scores.arrays | {"methods": np.array(scores.methods), "draws": np.hstack(checksums)}
 
 
 def score_block(run: Run, mode: str, block: Block) -> Arrays:
@@ -115,37 +119,45 @@ def score_block(run: Run, mode: str, block: Block) -> Arrays:
 
 
 def _measured(
-    run: Run, own: Mapping[str, Callable[..., Any]], outcome: Outcome, failed: Any, chunk: Chunk
-) -> dict[str, tuple["Floats", Attempts]]:
+    run: Run, evaluation: Evaluation, failed: Any, chunk: Chunk
+) -> dict[str, tuple["Floats", FailureLog]]:
     """The values of each measure that applies to this rule, ``(replicates, points)``."""
-    functions = {name: run.MEASURES[name].score for name in run.scenario.measures} | dict(own)
-    found: dict[str, tuple[Floats, Attempts]] = {}
-    for point in range(len(run.points) if functions else 0):
-        arrays = outcome.at(point)
-        for name, function in functions.items():
-            asked = wanted(function, [*arrays, "rng"])
-            if asked is None:
+    found: dict[str, tuple[Floats, FailureLog]] = {}
+    for point in range(len(run.points) if run.measure_labels else 0):
+        arrays = evaluation.at(point)
+        for name in run.measure_labels:
+            own = run.scenario.own_measures.get(name)
+            function = load_callable(own.call) if own else run.MEASURES[name].score
+            options = own.options if own else {}
+            if (asked := named_arguments(function, [*arrays, "rng", *options])) is None:
                 continue
-            if name not in found:
-                found[name] = np.full(failed.shape, np.nan), Attempts(f"The measure {name}")
-            values, attempts = found[name]
+            values, log = found.setdefault(name, (np.full(failed.shape, np.nan), FailureLog()))
+            asked = [key for key in asked if key not in options]
             given = {key: arrays[key] for key in ("y", "predicted", *asked) if key != "rng"}
-            if name not in own:
+            if own is None:
                 values[:, point] = function(**given)
                 continue
-            for row in np.flatnonzero(~failed[:, point]):
-                replicate = chunk.replicates[row]
-                rng = run.stream(run.design, "measure", name, replicate, point)
-                # Copies, so that a measure that works in place spoils no other.
-                one = {key: array[row].copy() for key, array in given.items()}
-                work = partial(
-                    _one_number, function, one | ({"rng": rng} if "rng" in asked else {})
-                )
-                value = attempts.run(replicate, rng, work)
-                values[row, point] = np.nan if value is None else value
+            (values[:, point],) = OwnCode(f"The measure {name}", own).call_each(
+                partial(_call_measure, list(given)[2:], "rng" in asked),
+                chunk,
+                run.seeds(run.design, "measure", name, after=(point,)),
+                log,
+                [()],
+                inputs=list(given.values()),
+                skipped=failed[:, point],
+            )
     return found
 
 
-def _one_number(function: Callable[..., Any], given: dict[str, Any]) -> float:
-    value = function(given.pop("y"), given.pop("predicted"), **given)
-    return float(as_numbers(value, 1, "a measure must return one number")[0])
+def _call_measure(
+    names: Sequence[str], takes_rng: bool, call: Call, y: Any, predicted: Any, *others: Any
+) -> tuple[Any]:
+    named = dict(zip(names, others, strict=True)) | ({"rng": call.rng} if takes_rng else {})
+    return (as_numbers(call(y, predicted, **named), (), "a measure must return one number"),)
+
+
+def _checksums(replicates: Any) -> "Floats":
+    if replicates.dtype.hasobject:
+        return np.array([_checksums(numbers_in(each)[None])[0] for each in replicates])
+    rows = replicates.reshape(len(replicates), -1)
+    return np.asarray(rows @ np.cos(np.arange(rows.shape[1])))

@@ -1,13 +1,14 @@
 """The config keys that every study has."""
 
 import re
-from typing import Annotated, Any, ClassVar
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.statements import NAME, STATEMENT
-from depbayes.options import Model, described_as, unknown
+from depbayes.options import FileName, Model, described_as, unknown
 
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 10_000_000
 
@@ -90,17 +91,43 @@ class OwnCall(Model):
     call: Annotated[str, _matching(CALL, "write 'module:function'")]
     """`module:name`, installed or beside the config. A method may be a scikit-learn estimator."""
     options: Annotated[dict[str, Any], BeforeValidator(_from_pairs), _IN_JSON] = {}
-    """Keyword arguments for it."""
+    """Keyword arguments for it. Each call gets its own copy."""
+    inputs: list[FileName] | None = None
+    """The files and folders that it reads without Python's `open`, relative to the config file.
+    By default, any file in the study's folder that could be data."""
+    time_limit: Positive | None = None
+    """Seconds. A call that takes longer is stopped, and counts as a failure."""
+
+    @cached_property
+    def has_mutable_options(self) -> bool:
+        return any(isinstance(value, dict | list | set) for value in self.options.values())
 
 
-class OwnMethod(OwnCall):
+class OwnProcess(OwnCall):
+    """A process or a method of your own has this key as well."""
+
+    vectorised: bool = False
+    """Whether one call serves up to 100 replicates, which are the first axis of its arrays."""
+
+
+class OwnMethod(OwnProcess):
     """A method of your own has these keys as well."""
 
     sigma_modes: list[str] = ["estimated"]
-    """The modes that it runs in. In `known` it is handed the truth, and marked so."""
+    """The modes that it runs in. In `known` it is given true values, and is marked †."""
     needs: Annotated[list[str], Distinct, AfterValidator(sorted)] = []
-    """What else to hand it, for which it is marked †: `prior` in regression, `correlation` in
+    """What else to give it, for which it is marked †: `prior` in regression, `correlation` in
     discrimination."""
+
+
+class OwnMeasure(OwnCall):
+    """A measure of your own has this key as well."""
+
+    best: Annotated[
+        Literal["low", "high"] | Annotated[float, NotBoolean],
+        described_as("low, high, or the number that is ideal"),
+    ] = "low"
+    """Which values are better: `low`, `high`, or those nearer to this number."""
 
 
 def _or_its_call(model: type[OwnCall]) -> BeforeValidator:
@@ -110,10 +137,7 @@ def _or_its_call(model: type[OwnCall]) -> BeforeValidator:
     )
 
 
-Own = Annotated[OwnCall, _or_its_call(OwnCall)]
-
-
-class Protocol(Model):
+class SimulationSettings(Model):
     """Keys that a study sets for all its scenarios, and that a scenario may set for itself."""
 
     replicates: Replicates = 500
@@ -123,22 +147,26 @@ class Protocol(Model):
     standard error of the main loss, at each size or location."""
     max_replicates: Replicates = 100_000
     """The most that `target_se` may ask for."""
-    block_size: BlockSize = 500
-    """Replicates in the first job; later blocks double. It changes no replicate."""
-    sigma_modes: Annotated[list[str], Field(min_length=1), Distinct] = ["estimated"]
-    """What the methods are told of the noise."""
+    block_size: BlockSize | None = None
+    """Replicates in the first job; later blocks double. It changes no replicate. By default 500,
+    2,000 in the spatial study, and about 15 seconds' worth of a process of your own."""
     methods: Annotated[list[str], Distinct] = []
     """The built-in methods. Differences are from the first."""
     own_methods: dict[Name, Annotated[OwnMethod, _or_its_call(OwnMethod)]] = {}
     """Your methods, by name."""
     measures: Annotated[list[str], Distinct] = []
     """Built-in measures, beside the main loss."""
-    own_measures: dict[Name, Own] = {}
+    own_measures: dict[Name, Annotated[OwnMeasure, _or_its_call(OwnMeasure)]] = {}
     """Your measures, by name."""
 
+    @property
+    def precision_goal(self) -> dict[str, Any]:
+        """The keys that a pilot's decision depends on."""
+        return {key: value for key, value in self if key.startswith(("target_", "max_replicates"))}
 
-class Scenario(Protocol):
-    """The keys of any scenario, in either study."""
+
+class Scenario(SimulationSettings):
+    """The keys of any scenario, in any study."""
 
     # These cannot change a replicate, so they stay out of its fingerprint.
     PRESENTATION: ClassVar[frozenset[str]] = frozenset(
@@ -150,7 +178,7 @@ class Scenario(Protocol):
 
     about: str = ""
     """A sentence or two for the report."""
-    process: Own | None = None
+    process: Annotated[OwnProcess, _or_its_call(OwnProcess)] | None = None
     """A process of your own, in place of the study's."""
     sweep: Annotated[
         dict[str, Annotated[list[Any], Field(min_length=1)]] | list[dict[str, Any]],
@@ -170,7 +198,7 @@ class Scenario(Protocol):
     and then `at n=20` to judge one training size."""
 
 
-class StudyConfig(Protocol):
+class StudyConfig(SimulationSettings):
     """A study's section. A subclass narrows `scenarios` to its own kind."""
 
     scenarios: Annotated[dict[Name, Any], Field(min_length=1)]

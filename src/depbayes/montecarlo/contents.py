@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
 
-from depbayes.montecarlo.contracts import FigureSpec
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.study import FigureSpec
 
 R = TypeVar("R", bound=Run)
 
@@ -39,7 +39,7 @@ def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     """One for each further measure of each scenario, unless it applies to no method."""
     for name, members in by_scenario(runs).items():
         study = members[0].study
-        for measure in dict.fromkeys(key for run in members for key in run.measure_labels):
+        for measure in dict.fromkeys(key for run in members for key in run.applying_measures):
             built_in = members[0].MEASURES.get(measure)
             yield FigureSpec(
                 f"{study}_measure",
@@ -48,5 +48,4 @@ def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
                 f"{name}.{measure}",
                 {"study": study, "scenario": name, "measure": measure},
                 {"ideal": built_in.ideal if built_in else None},
-                optional=True,
             )

@@ -66,7 +66,7 @@ def contrast(
         for (method, _), count in counts.items()
         if count > most * attempts
     ]
-    if missing := [pair[0] for pair in weights if results.trouble(*pair, key) is None]:
+    if missing := [pair[0] for pair in weights if results.failure_counts(*pair, key) is None]:
         reasons = [f"{method} gives no distribution" for method in missing]
     return replace(
         whole,

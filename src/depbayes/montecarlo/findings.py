@@ -8,7 +8,6 @@ import pandas as pd
 from depbayes.montecarlo import verdicts
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.contrasts import contrast, difference, each_point
-from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import EXACT, Results
 from depbayes.montecarlo.statements import Statement, pair_name
 from depbayes.montecarlo.sweeps import keys_that_matter, setting_label
@@ -68,7 +67,7 @@ def calibrations(results: Results[Any]) -> Iterator[Row]:
         if measure.ideal is None or measure.margin is None:
             continue
         for method, mode in results.files:
-            if results.trouble(method, mode, key):
+            if results.failure_counts(method, mode, key):
                 who = pair_name(method, mode)
                 text = f"the {name} of {who} is within {measure.margin} of {measure.ideal}"
                 found = contrast(results, {(method, mode): 1}, key)
@@ -80,7 +79,7 @@ def calibrations(results: Results[Any]) -> Iterator[Row]:
 def finding(results: Results[Any], statement: str, verdict: Row) -> Row:
     """A row of `findings.csv`, about one run."""
     run = results.run
-    about = {"in_config": statement in run.scenario.compare, "drawn": getattr(run, "drawn", "")}
+    about = {"in_config": statement in run.scenario.compare, "drawn": run.drawn}
     return {"study": run.study, **results.identity, "statement": statement, **about, **verdict}
 
 
@@ -113,13 +112,8 @@ def _compared(results: Results[Any], statement: Statement) -> Row:
     if key == EXACT:
         key = results.common_key([left[0], right[0]])
     measure = next(name for name in keys if keys[name] == key)
-    best, points = _best(results.run, measure), each_point(results.run, statement.size)
+    best, points = results.run.best(measure), each_point(results.run, statement.size)
     found = difference(results, left, right, key, points, None if isinstance(best, str) else best)
     about = *left, *right, measure, best if isinstance(best, str) else f"{best:.15g}"
     verdict = found.is_positive() if best == "high" else found.is_negative()
     return verdict | dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))
-
-
-def _best(run: Run, measure: str) -> str | float:
-    ideal = run.MEASURES[measure].ideal if measure in run.MEASURES else None
-    return "low" if ideal is None else ideal

@@ -1,157 +1,371 @@
-"""Loading a user's `module:function`, and calling it so that a failure is counted, not fatal."""
+"""The one place that calls users' code: it seeds, copies, isolates and counts the failures.
 
+A study says what one call does, as an `Adapter`. `OwnCode.call_each` makes that call for each
+replicate of a chunk, or once for them all if the code is vectorised.
+"""
+
+import errno
 import logging
+import os
 import random
+import time
 import warnings
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from functools import partial
-from importlib import import_module
-from inspect import Parameter, signature
-from typing import Any, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from depbayes.errors import InputError
-from depbayes.jobs.provenance.usage import from_source
+from depbayes.errors import describe
+from depbayes.montecarlo.blocks import CHUNK, Chunk, stream
+from depbayes.montecarlo.config import OwnCall
+from depbayes.montecarlo.isolation import Child, Crash, Killed
+from depbayes.montecarlo.loading import (
+    from_source,
+    load_callable,
+    seed_global_generators,
+    working_folder,
+)
 
-T = TypeVar("T")
+Shape = tuple[int, ...] | None  # of one replicate's part of a result; None for any object
 
-_TRIALS = 20
-_logged: set[str] = set()
-
-
-def load_callable(call: str) -> Any:
-    """The function or estimator that ``module:name`` names."""
-    module, name = call.split(":")
-    try:
-        with from_source():
-            found = getattr(import_module(module), name)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"cannot load {call} ({describe(error)}); the module must be installed, or lie beside"
-            " the config"
-        ) from None
-    if not (callable(found) or is_estimator(found)):
-        raise InputError(f"{call} is neither a function nor an estimator")
-    return found
-
-
-def load_function(call: str, options: Mapping[str, Any], *arguments: str) -> Callable[..., Any]:
-    """With its options bound, once it is known to take them after these ``arguments``."""
-    found = load_callable(call)
-    try:
-        signature(found).bind(*arguments, **options)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"cannot be called with its options, after ({', '.join(arguments)}): {describe(error)}"
-        ) from None
-    return partial(found, **options)
-
-
-def is_estimator(candidate: Any) -> bool:
-    return hasattr(candidate, "fit") and hasattr(candidate, "predict")
-
-
-def new_estimator(model: Any, options: dict[str, Any], rng: np.random.Generator) -> Any:
-    """From a scikit-learn class or instance; unset random states come from the replicate's seed."""
-    from sklearn.base import clone
-
-    estimator = model(**options) if isinstance(model, type) else clone(model).set_params(**options)
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    return estimator.set_params(**{name: int(rng.integers(2**31)) for name in unset})
-
-
-def wanted(function: Callable[..., Any], offered: Collection[str]) -> list[str] | None:
-    """Which of ``offered`` a measure takes by name, after its first two; None if it needs more."""
-    rest = list(signature(function).parameters.values())[2:]
-    named = [each for each in rest if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    if any(each.default is Parameter.empty and each.name not in offered for each in named):
-        return None
-    bound = function.keywords if isinstance(function, partial) else {}
-    return [each.name for each in named if each.name in offered and each.name not in bound]
-
-
-def as_numbers(value: Any, size: int, expected: str) -> Any:
-    """What a user's function returned, as ``size`` floats, or an error that says what it should."""
-    try:
-        numbers = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
-        numbers = None
-    if value is None or numbers is None or numbers.size != size or numbers.squeeze().ndim > 1:
-        raise unexpected(expected, value)
-    return numbers.reshape(size)
-
-
-def unexpected(expected: str, value: Any) -> InputError:
-    return InputError(f"{expected}, not {_described(value)}")
+_SECONDS_PER_REPLY = 0.05
+_MOST_CRASHES_LOGGED = 20
 
 
 @dataclass
-class Attempts:
-    """Calls one method, process or measure for a chunk's replicates, and keeps what went wrong."""
+class FailureLog:
+    """What went wrong for one method, process or measure in a chunk of replicates."""
 
-    name: str
-    logs: bool = True
     error: str = ""
     warning: str = ""
     warned: set[int] = field(default_factory=set)
 
-    def run(self, replicate: int, rng: np.random.Generator, work: Callable[[], T]) -> T | None:
-        """The result of ``work``, or None if it raises."""
-        # Code that ignores its generator for the global ones stays reproducible.
-        seed = int(rng.integers(2**31))
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        result = None
-        with warnings.catch_warnings(record=True) as caught, from_source():
-            warnings.simplefilter("always")
+
+class Seeds(NamedTuple):
+    """A call's generator is that of these names, with the replicate's number between them."""
+
+    seed: int
+    before: tuple[object, ...]
+    after: tuple[object, ...] = ()
+
+
+@dataclass
+class Call:
+    """One call of the user's function, with its own options and its own generator.
+
+    ``replicates`` is how many it serves if the code is vectorised, and otherwise None.
+    """
+
+    name: str
+    options: dict[str, Any]
+    seeds: Seeds
+    unit: int | str
+    replicates: int | None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return _functions[self.name](*arguments, **named, **self.options)
+
+    @property
+    def function(self) -> Any:
+        return _functions[self.name]
+
+    @property
+    def leading(self) -> tuple[int, ...]:
+        """The axes that come first in each array of the call."""
+        return () if self.replicates is None else (self.replicates,)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._seeded[0]
+
+    @cached_property
+    def _seeded(self) -> tuple[np.random.Generator, int]:
+        """The generator, and the seed of the global ones. Most calls need neither."""
+        rng = stream(self.seeds.seed, *self.seeds.before, self.unit, *self.seeds.after)
+        return rng, int(rng.integers(2**31))
+
+
+# From a call and its row of each input to the parts of its result. A part may be None.
+Adapter = Callable[..., Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """A function of the config. ``title`` names it in the log."""
+
+    title: str
+    own: OwnCall
+
+    def call_each(
+        self,
+        adapter: Adapter,
+        chunk: Chunk,
+        seeds: Seeds,
+        log: FailureLog,
+        shapes: Sequence[Shape],
+        *,
+        inputs: Sequence[NDArray[Any]] = (),
+        skipped: Any = None,
+        required: int = 1,
+    ) -> list[NDArray[Any]]:
+        """Each part of the results, with a row for each replicate; a failure is NaN, or None.
+
+        Parameters
+        ----------
+        adapter
+            A module-level function, or a `partial` of one.
+        inputs
+            Arrays with a row for each replicate.
+        skipped
+            True for each replicate that has failed already.
+        required
+            A replicate fails unless this many leading parts of its result are finite.
+        """
+        vectorised = getattr(self.own, "vectorised", False)
+        # A process always draws a whole chunk, so that no replicate depends on their number.
+        size = CHUNK if vectorised and not inputs else chunk.size
+        numbers, found = np.arange(size) + chunk.replicates.start, _blanks(size, shapes)
+        rows = np.arange(size) if skipped is None else np.flatnonzero(~skipped)
+        if _replayed is not None and not vectorised:
+            rows = rows[numbers[rows] == _replayed]
+        request = _Request(self, adapter, seeds, shapes, vectorised, numbers, inputs).of(rows)
+        done = 0
+        for reply in _replies(request):
+            for part, values in zip(found, reply.parts, strict=True):
+                part[rows[done : done + len(values)]] = values
+            done += len(reply.parts[0])
+            log.error, log.warning = log.error or reply.error, log.warning or reply.warning
+            log.warned.update(number for number in reply.warned if number in chunk.replicates)
+            seconds_spent[self.title] += reply.seconds * chunk.size / size
+        found = [part[: chunk.size] for part in found]
+        _fail_unless_finite(found, required, rows[rows < chunk.size], log)
+        return found
+
+
+@contextmanager
+def replaying(replicate: int) -> Iterator[None]:
+    """Call users' code for this replicate alone, in this process, and let its errors through."""
+    global _replayed
+    _replayed = replicate
+    try:
+        yield
+    finally:
+        _replayed = None
+        start_afresh()
+
+
+def start_afresh() -> None:
+    """End the child processes, and with them any state that users' code has built up."""
+    while _children:
+        _children.popitem()[1].close()
+    _functions.clear()
+    _crashed.clear()
+
+
+seconds_spent: dict[str, float] = defaultdict(float)  # in each function's calls, by its title
+_functions: dict[str, Any] = {}
+_children: dict[tuple[str, str], Child] = {}
+_crashed: Counter[str] = Counter()
+_logged: set[str] = set()
+_replayed: int | None = None
+
+
+@dataclass(frozen=True)
+class _Request:
+    """``careful`` asks for a reply after each call, which shows the one that crashes."""
+
+    code: OwnCode
+    adapter: Adapter
+    seeds: Seeds
+    shapes: Sequence[Shape]
+    vectorised: bool
+    numbers: NDArray[np.int64]
+    inputs: Sequence[NDArray[Any]]
+    careful: bool = False
+
+    def of(self, rows: Any) -> "_Request":
+        inputs = [array[rows] for array in self.inputs]
+        return replace(self, numbers=self.numbers[rows], inputs=inputs)
+
+    @property
+    def step(self) -> int:
+        """The replicates that one call serves."""
+        return len(self.numbers) if self.vectorised else 1
+
+    def place(self, row: int) -> str:
+        first, last = self.numbers[row], self.numbers[row + self.step - 1]
+        return f"replicate {first}" if first == last else f"replicates {first} to {last}"
+
+
+@dataclass
+class _Reply:
+    """The results of some consecutive calls."""
+
+    parts: list[NDArray[Any]]
+    error: str = ""
+    warning: str = ""
+    warned: list[int] = field(default_factory=list)
+    seconds: float = 0.0
+    out_of_memory: bool = False
+
+
+def _replies(request: _Request) -> Iterator[_Reply]:
+    """From the function's child process. After a crash, a new child takes up the rest."""
+    code, own = request.code, request.code.own
+    if own.call not in _functions:
+        _functions[own.call] = load_callable(own.call)
+    if _replayed is not None:
+        with chdir(Path.cwd()):
+            yield from _Caller(own.call).serve(request)
+        return
+    key = code.title, own.call
+    while left := len(request.numbers):
+        request = replace(request, careful=bool(own.time_limit or _crashed[code.title]))
+        if key not in _children:
+            _children[key] = Child(_Caller(own.call).serve)
+        _children[key].send(request)
+        try:
+            while left:
+                reply = _children[key].receive(own.time_limit)
+                if reply.out_of_memory:
+                    raise Killed(f"ran out of memory ({reply.error})")
+                left -= len(reply.parts[0])
+                yield reply
+        except Killed as cause:
+            _children.pop(key).close()
+            raise MemoryError(f"{code.title} {cause}") from None
+        except Crash as crash:
+            _children.pop(key).close()
+            _crashed[code.title] += 1
+            if request.careful:
+                if _crashed[code.title] <= _MOST_CRASHES_LOGGED:
+                    place = request.place(len(request.numbers) - left)
+                    logging.error(f"{code.title}, {place}: {crash}\n{crash.stack}")
+                left -= request.step
+                yield _Reply(_blanks(request.step, request.shapes), str(crash))
+        request = request.of(slice(len(request.numbers) - left, None))
+
+
+class _Caller:
+    """Makes the calls, in the child process.
+
+    Seeding the global generators costs as much as a quick method, and few methods draw from them.
+    So only the first call of a reply is seeded, until a reply shows that they were used. That reply
+    is then made again, and every call from there on is seeded.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.folder = str(working_folder(name))
+        self.seeds_every_call = self.has_replied = self.has_forked = False
+
+    def serve(self, request: _Request) -> Iterator[_Reply]:
+        if not self.has_replied:  # A forked worker could draw from the global generators unseen.
+            os.register_at_fork(before=lambda: setattr(self, "has_forked", True))
+        row = 0
+        while row < len(request.numbers):
+            seed = self._call(request, row)._seeded[1]
+            seed_global_generators(seed)
+            untouched = _next_global_draws()
+            seed_global_generators(seed)
+            with warnings.catch_warnings(record=True) as caught, from_source(), np.errstate():
+                warnings.simplefilter("always")
+                reply = self._reply(request, row, caught)
+            if not self.seeds_every_call and (self.has_forked or _next_global_draws() != untouched):
+                self.seeds_every_call = True
+                if len(reply.parts[0]) > request.step:
+                    continue
+            self.has_replied = True
+            row += len(reply.parts[0])
+            yield reply
+
+    def _reply(self, request: _Request, first: int, caught: list[Any]) -> _Reply:
+        """Calls from row ``first`` on, for a short while, or until one changes a shared setting."""
+        step, title = request.step, request.code.title
+        reply = _Reply(_blanks(len(request.numbers) - first, request.shapes))
+        os.chdir(self.folder)
+        filters, start = list(warnings.filters), time.perf_counter()
+        pause = start + (0 if request.careful or not self.has_replied else _SECONDS_PER_REPLY)
+        for row in range(first, len(request.numbers), step):
+            call = self._call(request, row)
+            if self.seeds_every_call:
+                seed_global_generators(call._seeded[1])
+            source, target = (slice(None),) * 2 if request.vectorised else (row, row - first)
             try:
-                result = work()
+                result = request.adapter(call, *[_copy(each, source) for each in request.inputs])
+                for part, value in zip(reply.parts, result, strict=True):
+                    if value is not None:
+                        part[target] = value
             except (Exception, SystemExit) as error:
-                self.error = self.error or describe(error)
-                self._log_once("raised; later failures are only counted", error)
-        if caught:
-            self.warned.add(replicate)
-            self.warning = self.warning or describe(caught[0].message)
-            self._log_once("warned; later warnings are only counted", caught[0].message)
-        return result
+                if _replayed is not None:
+                    raise
+                if _is_out_of_memory(error):
+                    return _Reply(reply.parts, describe(error), out_of_memory=True)
+                reply.error = reply.error or describe(error)
+                _log_first(title, "raised", request.place(row), error)
+            if caught:
+                reply.warned += request.numbers[row : row + step].tolist()
+                reply.warning = reply.warning or describe(caught[0].message)
+                _log_first(title, "warned", request.place(row), caught[0].message)
+                caught.clear()
+            moved = os.getcwd() != self.folder  # noqa: PTH109 (a Path would be slow)
+            if moved or warnings.filters != filters or time.perf_counter() > pause:
+                break
+        reply.seconds = time.perf_counter() - start
+        reply.parts = [part[: row + step - first] for part in reply.parts]
+        return reply
 
-    def _log_once(self, event: str, problem: BaseException | str) -> None:
-        if self.logs and (message := f"{self.name} {event}") not in _logged:
-            _logged.add(message)
-            logging.error(message, exc_info=problem if isinstance(problem, BaseException) else None)
-
-
-def first_draw(attempt: Callable[[int, Attempts], tuple[Any, ...] | None]) -> tuple[Any, ...]:
-    """The first replicate that a user's process gives, once it is known to give it again."""
-    attempts = Attempts("", logs=False)
-    for replicate in range(_TRIALS):
-        if (drawn := attempt(replicate, attempts)) is not None:
-            again = attempt(replicate, attempts)
-            if again is None or not all(map(np.array_equal, drawn, again)):
-                raise InputError(
-                    "it gives other draws from the same seed, so methods would not see the same"
-                    " data; draw from the rng that it is handed"
-                )
-            return drawn
-    raise InputError(f"it failed on each of its first {_TRIALS} replicates: {attempts.error}")
+    def _call(self, request: _Request, row: int) -> Call:
+        own, number = request.code.own, int(request.numbers[row])
+        options = deepcopy(own.options) if own.has_mutable_options else own.options
+        if request.vectorised:
+            return Call(own.call, options, request.seeds, f"chunk {number // CHUNK}", request.step)
+        return Call(own.call, options, request.seeds, number, None)
 
 
-def describe(problem: BaseException | str) -> str:
-    text = problem if isinstance(problem, InputError) else f"{type(problem).__name__}: {problem}"
-    return " ".join(str(text).split())[:200]
+def _blanks(rows: int, shapes: Sequence[Shape]) -> list[NDArray[Any]]:
+    return [
+        np.full(rows, None) if shape is None else np.full((rows, *shape), np.nan)
+        for shape in shapes
+    ]
 
 
-def _described(value: Any) -> str:
-    if hasattr(value, "shape"):
-        return f"an array of shape {value.shape}"
-    if isinstance(value, tuple) and len(value) <= 3:
-        return "(" + ", ".join(map(_described, value)) + ")"
-    if isinstance(value, list | tuple):
-        return f"a {type(value).__name__} of length {len(value)}"
-    return "None" if value is None else f"a {type(value).__name__}"
+def _copy(array: NDArray[Any], index: Any) -> Any:
+    """Code that works in place must not spoil a call that is made again."""
+    return deepcopy(array[index]) if array.dtype.hasobject else array[index].copy()
+
+
+def _next_global_draws() -> tuple[float, float]:
+    return random.random(), np.random.random()  # noqa: NPY002
+
+
+def _fail_unless_finite(
+    parts: Sequence[NDArray[Any]], required: int, called: Any, log: FailureLog
+) -> None:
+    for checked in (part for part in parts[:required] if not part.dtype.hasobject):
+        failed = ~np.isfinite(checked).reshape(len(checked), -1).all(axis=1)
+        if failed[called].any():
+            log.error = log.error or f"returned {'infinity' if np.isinf(checked).any() else 'NaN'}"
+            for part in parts:
+                part[failed] = None if part.dtype.hasobject else np.nan
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Also if a library wrapped the error, or reports that one of its workers was killed."""
+    if error is None:
+        return False
+    refused = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+    killed = "SIGKILL" in str(error)
+    return refused or killed or _is_out_of_memory(error.__cause__ or error.__context__)
+
+
+def _log_first(title: str, verb: str, place: str, problem: BaseException) -> None:
+    if f"{title} {verb}" not in _logged:
+        _logged.add(f"{title} {verb}")
+        logging.error(f"{title} {verb} on {place}; later ones are only counted", exc_info=problem)

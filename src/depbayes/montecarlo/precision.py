@@ -1,16 +1,12 @@
 """`target_se`: how many replicates a scenario needs, decided once, from its pilot alone."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.files.atomic import write_text
-from depbayes.jobs.provenance.receipts import Context
 from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.moments import Moments, count_diverged
@@ -20,9 +16,9 @@ from depbayes.montecarlo.scores import Results
 _NINETY_PERCENT = 1.28
 
 
-def allocate(context: Context, scenario: str, target_se: float, most: int, file: str) -> None:
-    entries = [entry for entry in context.plan.entries if entry.scenario == scenario]
-    pilots = [Results.of(context.plan, entry, {}, Path()) for entry in entries]
+def total_replicates(pilots: Sequence[Results[Any]]) -> dict[str, int]:
+    """From a scenario's runs: the replicates ``needed``, and the ``replicates`` to simulate."""
+    target_se, most = pilots[0].run.scenario.target_se, pilots[0].run.scenario.max_replicates
     needed = max(
         (
             replicates_needed(np.vstack(list(pilot.stream(*pair))), target_se)
@@ -34,8 +30,7 @@ def allocate(context: Context, scenario: str, target_se: float, most: int, file:
     total = min(CHUNK * math.ceil(needed / CHUNK), most)
     if needed <= min(pilot.run.scenario.replicates for pilot in pilots):
         total = 0  # The pilot is enough.
-    write_text(file, json.dumps({"replicates": total, "needed": needed}))
-    context.made.append(Path(file))
+    return {"replicates": total, "needed": needed}
 
 
 def replicates_needed(losses: Floats, target_se: float) -> int:
@@ -61,14 +56,14 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
             for results in members
             for pair in _reliable(results)
         ]
-        troubles = [results.trouble(*next(iter(results.files))) for results in members]
+        all_counts = [results.failure_counts(*next(iter(results.files))) for results in members]
         yield {
             "study": study,
             "scenario": name,
             "target_se": protocol.target_se,
             "pilot": protocol.replicates,
             "max_replicates": protocol.max_replicates,
-            "replicates": max(trouble.attempts for trouble in troubles if trouble),
+            "replicates": max(counts.attempts for counts in all_counts if counts),
             "reached_se": max(errors, default=math.nan),
         }
 
@@ -76,10 +71,10 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
 def _reliable(results: Results[Any]) -> Iterator[tuple[str, str]]:
     """The methods that the target applies to: not one that fails often, or that diverges."""
     for pair in results.files:
-        trouble = results.trouble(*pair)
+        counts = results.failure_counts(*pair)
         if (
-            trouble
-            and not trouble.is_unreliable
+            counts
+            and not counts.is_unreliable
             and not any(map(count_diverged, results.stream(*pair)))
         ):
             yield pair

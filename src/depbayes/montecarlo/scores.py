@@ -1,14 +1,14 @@
 """Reading a run's stored results, a few thousand replicates at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.jobs.plan import Entry, Plan
 from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.sweeps import setting_label
@@ -16,14 +16,49 @@ from depbayes.montecarlo.verdicts import MOST_FAILURES
 
 R = TypeVar("R", bound=Run)
 
-EXACT, SAMPLED = "exact", "sampled"
+EXACT, SAMPLED, DRAWS = "exact", "sampled", "draws"
 _ROWS = 10_000
 # Two ways to compute one rule differ by rounding, which must not earn a verdict.
 _ROUNDING = 1e-10
 
 
+class Stored(NamedTuple):
+    """A run's arrays in an `.npz` file. If several runs share it, their keys have a ``prefix``."""
+
+    path: Path
+    prefix: str = ""
+
+    @contextmanager
+    def opened(self) -> Iterator[Mapping[str, Any]]:
+        """Each array is read when it is asked for."""
+        with np.load(self.path) as file:
+            yield _Arrays(file, self.prefix)
+
+    def load(self) -> Arrays:
+        with self.opened() as arrays:
+            return dict(arrays)
+
+
 @dataclass(frozen=True)
-class Trouble:
+class _Arrays(Mapping[str, Any]):
+    file: Mapping[str, Any]
+    prefix: str
+
+    def __getitem__(self, key: str) -> Any:
+        return self.file[self.prefix + key]
+
+    def __contains__(self, key: object) -> bool:
+        return f"{self.prefix}{key}" in self.file
+
+    def __iter__(self) -> Iterator[str]:
+        return (key[len(self.prefix) :] for key in self.file if key.startswith(self.prefix))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+@dataclass(frozen=True)
+class FailureCounts:
     """What went wrong for one method and measure, counted in replicates."""
 
     attempts: int
@@ -42,22 +77,9 @@ class Results(Generic[R]):
     """A run, with its scores and formulas. A ``key`` is an array of a scores file."""
 
     run: R
-    files: dict[tuple[str, str], list[Path]]
-    formulas: dict[str, Path]
-    _troubles: dict[tuple[str, str, str], Trouble | None] = field(default_factory=dict)
-
-    @staticmethod
-    def of(plan: Plan, entry: Entry, totals: dict[str, int], folder: Path) -> "Results[Any]":
-        run, total = entry.run.load(folder), totals.get(entry.scenario, 0)
-        files = {
-            (method, mode): [
-                folder / entry.folders[method] / str(block) / f"{mode}-scores.npz"
-                for block in plan.batches[entry.batches[method]].blocks(total)
-            ]
-            for mode in run.modes
-            for method in run.methods_in(mode)
-        }
-        return Results(run, files, {name: folder / file for name, file in entry.formulas.items()})
+    files: dict[tuple[str, str], list[Stored]]
+    formulas: dict[str, Stored]
+    _failure_counts: dict[tuple[str, str, str], FailureCounts | None] = field(default_factory=dict)
 
     @property
     def identity(self) -> dict[str, str]:
@@ -72,14 +94,13 @@ class Results(Generic[R]):
         return losses | {name: f"measure.{name}" for name in self.run.measure_labels}
 
     def formula(self, name: str) -> Arrays:
-        with np.load(self.formulas[name]) as arrays:
-            return dict(arrays)
+        return self.formulas[name].load()
 
     def stream(self, method: str, mode: str, key: str = EXACT) -> Iterator[Floats]:
         """``(replicates, points)`` in parts whose size does not depend on the blocks."""
         rest = np.empty((0, len(self.run.points)))
-        for path in self.files[method, mode]:
-            with np.load(path) as scores:
+        for stored in self.files[method, mode]:
+            with stored.opened() as scores:
                 column = list(scores["methods"]).index(method)
                 values = scores[key if key in scores else EXACT][:, column]
                 rest = np.vstack([rest, values if key in scores else np.nan * values])
@@ -89,21 +110,30 @@ class Results(Generic[R]):
         if len(rest):
             yield rest
 
+    def saw_the_same_draws(self) -> bool:
+        """Whether methods that were scored by different jobs had the same data, up to rounding."""
+        one_for_each_job = {files[0].path: files for files in self.files.values()}
+        first, *others = (
+            np.hstack(list(map(_checksums, each))) for each in one_for_each_job.values()
+        )
+        rounding = 1e-7 * np.nanmax(np.abs(first), initial=0)
+        return not any((np.abs(other - first) > rounding).any() for other in others)
+
     def common_key(self, methods: Sequence[str]) -> str:
         """The loss that these methods are scored alike on: exact only if it is for them all."""
-        return EXACT if all(self.run.methods[name].closed_form for name in methods) else SAMPLED
+        return EXACT if all(self.run.methods[name].has_exact_loss for name in methods) else SAMPLED
 
-    def trouble(self, method: str, mode: str, key: str = EXACT) -> Trouble | None:
+    def failure_counts(self, method: str, mode: str, key: str = EXACT) -> FailureCounts | None:
         """None if the measure does not apply to the method."""
         prefix = "" if key in (EXACT, SAMPLED) else f"{key}."
-        if (method, mode, prefix) not in self._troubles:
-            self._troubles[method, mode, prefix] = self._count(method, mode, key, prefix)
-        return self._troubles[method, mode, prefix]
+        if (method, mode, prefix) not in self._failure_counts:
+            self._failure_counts[method, mode, prefix] = self._count(method, mode, key, prefix)
+        return self._failure_counts[method, mode, prefix]
 
-    def _count(self, method: str, mode: str, key: str, prefix: str) -> Trouble | None:
+    def _count(self, method: str, mode: str, key: str, prefix: str) -> FailureCounts | None:
         applies, warned, error, warning = False, 0, "", ""
-        for path in self.files[method, mode]:
-            with np.load(path) as scores:
+        for stored in self.files[method, mode]:
+            with stored.opened() as scores:
                 column = list(scores["methods"]).index(method)
                 if f"{prefix}applies" in scores and scores[f"{prefix}applies"][column]:
                     applies = True
@@ -113,12 +143,12 @@ class Results(Generic[R]):
         if not applies:
             return None
         failed = np.hstack([np.isnan(part).any(axis=1) for part in self.stream(method, mode, key)])
-        return Trouble(len(failed), int(failed.sum()), warned, error, warning)
+        return FailureCounts(len(failed), int(failed.sum()), warned, error, warning)
 
 
-def load_results(plan: Plan, folder: Path = Path()) -> list[Results[Any]]:
-    totals = plan.totals(folder)
-    return [Results.of(plan, entry, totals, folder) for entry in plan.entries]
+def _checksums(stored: Stored) -> Floats:
+    with stored.opened() as scores:
+        return np.asarray(scores[DRAWS])
 
 
 def weighted_sum(terms: Sequence[Floats]) -> Floats:

@@ -27,8 +27,11 @@ def summary(results: Results[Any], mode: str) -> pd.DataFrame:
     methods = results.run.methods_in(mode)
     frames = []
     for method in methods:
-        common, trouble = results.common_key([method, methods[0]]), results.trouble(method, mode)
-        assert trouble is not None
+        common, counts = (
+            results.common_key([method, methods[0]]),
+            results.failure_counts(method, mode),
+        )
+        assert counts is not None
         streams = [results.stream(method, mode, key) for key in (EXACT, SAMPLED)]
         total = Moments.gather(
             _with_average(np.stack([exact, sampled, weighted_sum([own, -first])], axis=1))
@@ -39,24 +42,28 @@ def summary(results: Results[Any], mode: str) -> pd.DataFrame:
         )
         columns: dict[str, Any] = {"method": method}
         columns["point"] = [*range(len(results.run.points)), OVERALL]
-        columns |= {"replicates": total.count[0], "failures": trouble.attempts - total.count[0]}
+        columns |= {"replicates": total.count[0], "failures": counts.attempts - total.count[0]}
         for index, name in enumerate((EXACT, SAMPLED, "difference")):
             columns |= {name: total.mean[index], f"{name}_se": total.standard_error[index]}
         columns |= {"pairs": total.count[2], "against": methods[0]}
-        columns |= {"first_error": trouble.first_error, "handed": results.run.handed(method, mode)}
+        columns |= {
+            "first_error": counts.first_error,
+            "handed": results.run.oracle_inputs(method, mode),
+        }
         frames.append(pd.DataFrame(columns))
     return labelled(pd.concat(frames, ignore_index=True), results, mode)
 
 
 def with_warnings(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
     """The last columns of a table of methods: warnings, and whether failures spoil the means."""
-    troubles = [
-        results.trouble(*pair) for pair in zip(rows["method"], rows["sigma_mode"], strict=True)
+    all_counts = [
+        results.failure_counts(*pair)
+        for pair in zip(rows["method"], rows["sigma_mode"], strict=True)
     ]
     return rows.assign(
-        warnings=[each.warnings for each in troubles if each],
-        first_warning=[each.first_warning for each in troubles if each],
-        unreliable=[each.is_unreliable for each in troubles if each],
+        warnings=[each.warnings for each in all_counts if each],
+        first_warning=[each.first_warning for each in all_counts if each],
+        unreliable=[each.is_unreliable for each in all_counts if each],
     )
 
 
@@ -96,8 +103,7 @@ def by_size(run: Run, values: Floats) -> Floats:
     return np.column_stack([values[:, points == n].mean(axis=1) for n in dict.fromkeys(points)])
 
 
-def key_columns(results: Results[Any], mode: str, method: str) -> dict[str, str]:
-    run = results.run
+def key_columns(run: Run, mode: str, method: str) -> dict[str, str]:
     values = (run.study, run.name, setting_label(run.setting), run.design, mode, method)
     return dict(zip(KEYS, values, strict=True))
 
@@ -120,7 +126,7 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
         swept |= swept_columns(run)
         for method, mode in results.files:
             for name, key in results.keys.items():
-                if (trouble := results.trouble(method, mode, key)) is None:
+                if (counts := results.failure_counts(method, mode, key)) is None:
                     continue
                 total = Moments.gather(
                     by_size(run, part) for part in results.stream(method, mode, key)
@@ -133,10 +139,10 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
                     strict=True,
                 )
                 rows += [
-                    key_columns(results, mode, method)
+                    key_columns(results.run, mode, method)
                     | {"n": n, "measure": name, "value": mean, "value_se": se}
                     | swept_columns(run)
-                    | {"replicates": count, "failures": trouble.attempts - count}
+                    | {"replicates": count, "failures": counts.attempts - count}
                     for n, mean, se, count in cells
                 ]
     order = [*KEYS, "n", "measure", "value", "value_se", *swept, "replicates", "failures"]
@@ -156,35 +162,35 @@ def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
         (swept, value), *rest = run.setting.items() or [("", "")]
         for method, mode in results.files:
             for name in run.measure_labels:
-                if (trouble := results.trouble(method, mode, results.keys[name])) is None:
+                if (counts := results.failure_counts(method, mode, results.keys[name])) is None:
                     continue
                 parts = results.stream(method, mode, results.keys[name])
                 total = Moments.gather(part.mean(axis=1) for part in parts)
-                yield key_columns(results, mode, method) | {
+                yield key_columns(results.run, mode, method) | {
                     "measure": name,
                     "mean": float(total.mean),
                     "mean_se": float(total.standard_error),
                     "replicates": int(total.count),
-                    "failures": trouble.failures,
-                    "unreliable": trouble.is_unreliable,
-                    "handed": run.handed(method, mode),
+                    "failures": counts.failures,
+                    "unreliable": counts.is_unreliable,
+                    "handed": run.oracle_inputs(method, mode),
                     "swept": swept,
                     "value": value_label(value),
                     "rest": setting_label(dict(rest)),
                 }
 
 
-def troubles(everything: Sequence[Results[Any]]) -> Iterator[Row]:
+def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
     """A row for each method that failed or warned, and for each measure that did on its own."""
     for results in everything:
         for method, mode in results.files:
-            main = results.trouble(method, mode)
+            main = results.failure_counts(method, mode)
             assert main is not None
-            keys = key_columns(results, mode, method)
+            keys = key_columns(results.run, mode, method)
             if main.failures or main.warnings:
                 yield keys | {"measure": ""} | asdict(main) | {"unreliable": main.is_unreliable}
             for name in results.run.measure_labels:
-                own = results.trouble(method, mode, results.keys[name])
+                own = results.failure_counts(method, mode, results.keys[name])
                 if own and (own.failures > main.failures or own.warnings):
                     yield keys | {"measure": name} | asdict(own) | {"unreliable": own.is_unreliable}
 

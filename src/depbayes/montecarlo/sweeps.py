@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from itertools import product
 from math import prod
@@ -9,6 +10,7 @@ from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.montecarlo.config import Scenario, StudyConfig
+from depbayes.montecarlo.run import Run
 from depbayes.options import config_key
 
 MOST_SETTINGS = 200
@@ -53,6 +55,12 @@ def keys_that_matter(
         if len(set(zip(fewer, outcomes, strict=True))) == len(set(fewer)) < len(set(labels(keys))):
             keys = others
     return keys
+
+
+def naming_the_key(run: Run) -> AbstractContextManager[None]:
+    """Put a run's scenario in front of an InputError, and its setting after it."""
+    note = f" (at {setting_label(run.setting)})" if run.setting else ""
+    return config_key(f"{run.study}.scenarios.{run.name}", ".", note)
 
 
 def setting_label(setting: dict[str, Any]) -> str:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from depbayes.montecarlo.contracts import Row, TableSpec
+from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.study import TableSpec
 from depbayes.montecarlo.sweeps import keys_that_matter
 from depbayes.plotting.names import HANDED, UNRELIABLE, Names, one_draw_note, with_mode
 from depbayes.publish.reading import matching

@@ -1,6 +1,5 @@
-"""The job `report`. Its prose is in each `texts.yaml`; every number and verdict is computed."""
+"""The step `report`. Its prose is in each `texts.yaml`; every number and verdict is computed."""
 
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import StringIO
@@ -11,57 +10,37 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from depbayes.files.atomic import write_text
-from depbayes.jobs.plan import load_study
-from depbayes.jobs.provenance.receipts import Context
+from depbayes.jobs.tasks import ReportTask
+from depbayes.jobs.worker import Context
 from depbayes.montecarlo.contents import by_scenario, read_texts
-from depbayes.montecarlo.contracts import FigureSpec, Study
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.study import FigureSpec, Study
 from depbayes.plotting.names import Names, one_draw_note
 from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
-from depbayes.publish.estimates import estimates
 from depbayes.publish.reading import Tables, matching
-from depbayes.publish.typesetting import typeset
 from depbayes.publish.wording import describe_scenario, sentences, verdict_columns, worded_findings
+from depbayes.studies.registry import load_study
 
 Part = str | Picture | Listing | Verbatim
 
 
-def write_report(
-    context: Context,
-    entries: str,
-    figures: dict[str, list[dict[str, Any]]],
-    names: dict[str, dict[str, Any]],
-    width: float,
-    formats: list[str],
-    config: dict[str, Any],
-    versions: dict[str, str],
-) -> None:
-    """Write the page and the manuscript's LaTeX, and hand on the figures in these ``formats``."""
-    plan, templates = context.plan, Path(context.plan.project, "reports", "templates")
-    studies = {name: load_study(module) for name, module in plan.studies.items()}
-    for study in studies.values():
-        context.recorder.note(*Path(str(study.__file__)).parent.glob("texts.yaml"))
-    context.recorder.note(templates / "texts.yaml", templates / "page.html")
-    drawn = (plan.job(receipt).scratch for receipt in context.job.after)
-    pictures = {file.stem: file for folder in drawn for file in folder.glob("*.png")}
-    (context.scratch / "figures").mkdir(parents=True)
-    for file in (png.with_suffix(f".{suffix}") for png in pictures.values() for suffix in formats):
-        shutil.copyfile(file, context.scratch / "figures" / file.name)
-    labels = {name: Names(**fields) for name, fields in names.items()}
-    report = Report(Tables(), pictures, read_texts(templates / "texts.yaml"), labels)
+def write_report(context: Context) -> None:
+    plan, task = context.plan, ReportTask(**context.job.task)
+    templates = Path(plan.project, "reports", "templates")
+    context.uses(templates / "texts.yaml", templates / "page.html")
+    pictures = {file.stem: file for file in map(Path, context.inputs) if file.suffix == ".png"}
+    texts = read_texts(templates / "texts.yaml")
+    report = Report(Tables(context.inputs), pictures, texts, task.names)
     runs = [entry.run.load() for entry in plan.entries]
-    quoted = {name: getattr(study, "QUOTED", ()) for name, study in studies.items()}
-    for name, text in typeset(estimates(report.tables, labels, quoted), width).items():
-        write_text(context.scratch / "paper" / name, text)
     sections = [Section("Claims", list(report.claims()))]
-    for name, study in studies.items():
-        specs = [FigureSpec(**fields) for fields in figures[name]]
-        sections += report.study(study, [run for run in runs if run.study == name], specs)
+    for name, specs in task.figures.items():
+        own = [run for run in runs if run.study == name]
+        sections += report.study(load_study(name), own, specs)
     sections.append(Section("Failures and warnings", list(report.failures())))
-    sections.append(Section("How this was made", list(report.provenance(config, versions))))
-    write_text(
-        context.scratch / "report.html", render_page(templates, report.texts["title"], sections)
-    )
+    provenance = report.provenance(task.config, task.versions)
+    sections.append(Section("How this was made", list(provenance)))
+    page = render_page(templates, texts["title"], sections)
+    write_text(context.staging / context.job.outputs[0], page)
 
 
 @dataclass(frozen=True)
@@ -84,7 +63,7 @@ class Report:
         yield self.texts["untested"]
 
     def study(self, study: Study, runs: list[Run], specs: list[FigureSpec]) -> Iterator[Section]:
-        text, scenarios = study.TEXTS, by_scenario(runs)
+        text, scenarios = study.texts, by_scenario(runs)
         pictures = [
             (spec.rows.get("scenario"), self._picture(spec, text["captions"][spec.kind]))
             for spec in specs

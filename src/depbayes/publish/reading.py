@@ -1,14 +1,9 @@
 """Reading the tables back, for the figures and the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
-
-from depbayes.jobs.plan import WORK
-
-# The jobs read these, and never the copies in `reports/`, which someone may have edited.
-TABLES = Path(WORK, "aggregate", "studies", "tables")
 
 _TEXT = [
     *("study", "scenario", "scenarios", "setting", "design", "method", "measure", "against"),
@@ -18,10 +13,11 @@ _TEXT = [
 
 
 class Tables(Mapping[str, pd.DataFrame]):
-    """The tables in a folder, each read on first use. Names stay text, even `1` or `NA`."""
+    """The CSV tables among some files, read on first use. Names stay text, even `1` or `NA`."""
 
-    def __init__(self, folder: Path = TABLES) -> None:
-        self._files = {file.stem: file for file in sorted(folder.glob("*.csv"))}
+    def __init__(self, files: Iterable[Path | str]) -> None:
+        """Of two files with one name, the later counts."""
+        self._files = {file.stem: file for file in map(Path, files) if file.suffix == ".csv"}
         self._read: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:

@@ -1,62 +1,56 @@
 """Listing a finished study's figures, and drawing one of them again, without the workflow."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from depbayes.errors import InputError
-from depbayes.jobs.plan import WORK, Job, load_study
-from depbayes.jobs.publishing import REPORTS, ledger
+from depbayes.jobs.plan import Job
+from depbayes.jobs.publishing import REPORTS, ledger_of, ledgers
 from depbayes.jobs.state import State
-from depbayes.montecarlo.contracts import FigureSpec
+from depbayes.jobs.tasks import FiguresTask
 from depbayes.options import unknown
 
 
 def list_figures(folder: Path) -> dict[str, str]:
     """The first sentence of each figure's caption, by the figure's name."""
-    state = State.recalled(folder)
-    figures = {}
-    for _, study, fields in _planned(state):
-        spec = FigureSpec(**fields)
-        caption = load_study(state.plan.studies[study]).TEXTS["captions"][spec.kind]
-        figures[spec.name] = caption.partition(". ")[0].rstrip(".") + "."
-    return figures
+    jobs = _figure_jobs(State.recalled(folder))
+    captions = {Path(file).stem: text for job in jobs for file, text in job.captions.items()}
+    return {name: text.partition(". ")[0].rstrip(".") + "." for name, text in captions.items()}
 
 
 def redraw(folder: Path, name: str) -> list[Path]:
     """Publish one figure as the config's `paper` now asks, and return its files."""
     from depbayes.publish.figures import write_figures
-    from depbayes.publish.reading import TABLES, Tables
+    from depbayes.publish.reading import Tables
 
     state = State.recalled(folder)
-    planned = {FigureSpec(**each[2]).name: each for each in _planned(state)}
-    if name not in planned:
-        raise InputError(unknown("figure", name, list(planned)))
-    job, study, fields = planned[name]
+    jobs = {Path(file).stem: job for job in _figure_jobs(state) for file in job.outputs}
+    if name not in jobs:
+        raise InputError(unknown("figure", name, list(jobs)))
+    job = jobs[name]
     if reason := next(filter(None, map(state.inspector.reason, job.after)), ""):
         raise InputError(
             f"The tables in {folder} are not current: {reason}. Run `depbayes reproduce` first."
         )
-    formats = state.plan.job(f"{WORK}/report/studies.json").task["formats"]
-    task: dict[str, Any] = job.task | {"figures": [(study, fields)], "formats": formats}
-    published = ledger("studies", folder)
+    task = FiguresTask(**job.task)
+    task = task.model_copy(update={"figures": [each for each in task.figures if each.name == name]})
+    tables = Tables(folder / file for file in state.plan.inputs(job))
     with TemporaryDirectory() as staging:
-        write_figures(Tables(folder / TABLES), Path(state.plan.home), Path(staging), **task)
-        new = {f"figures/{file.name}": file for file in sorted(Path(staging).iterdir())}
-        if not new:
-            raise InputError(f"{name} has nothing to show: its measure applies to no method.")
-        # The other files are published as they are; this figure's former formats go.
-        others = (
-            each for each in published.owned() if each.rpartition(".")[0] != f"figures/{name}"
-        )
-        published.publish({each: published.folder / each for each in others} | new)
-    return [folder / REPORTS / each for each in new]
+        write_figures(task, tables, Path(state.plan.home), Path(staging))
+        new = {f"figures/{file.name}": file for file in Path(staging, REPORTS).glob("figures/*")}
+        state.check_free(job)
+        for ledger in ledgers(folder):  # This figure's former formats go.
+            ledger.remove(
+                each
+                for each in ledger.entries()
+                if Path(each).stem == name and each.startswith("figures/")
+            )
+        ours = ledger_of(job, folder)
+        ours.publish({each: ours.folder / each for each in ours.owned()} | new)
+    return [folder / REPORTS / each for each in sorted(new)]
 
 
-def _planned(state: State) -> Iterator[tuple[Job, str, dict[str, Any]]]:
-    """Each figure's job, study and `FigureSpec`."""
-    jobs = [job for job in state.plan.jobs.values() if job.rule == "figures"]
-    if not jobs:
+def _figure_jobs(state: State) -> list[Job]:
+    if not (jobs := state.plan.jobs_of("figures")):
         raise InputError(f"The config of {state.folder} has no study, and so no figures to draw.")
-    return ((job, study, fields) for job in jobs for study, fields in job.task["figures"])
+    return jobs

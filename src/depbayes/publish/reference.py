@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from depbayes.jobs.config import config_model
-from depbayes.montecarlo.config import OwnCall, Protocol, Scenario
+from depbayes.montecarlo.config import OwnCall, Scenario, SimulationSettings
 
 _OPENING = """# The config
 
@@ -34,7 +34,7 @@ def _lines() -> Iterator[str]:
     """Each key is listed once, where it is first met."""
     listed: set[tuple[str, str, str]] = set()
     shared: list[tuple[str, type[BaseModel]]] = [
-        ("Any study or scenario", Protocol),
+        ("Any study or scenario", SimulationSettings),
         ("Any scenario", Scenario),
         ("Your own code", OwnCall),
     ]
@@ -47,7 +47,7 @@ def _lines() -> Iterator[str]:
         yield "| Key | Default | Meaning |\n|---|---|---|"
         for key, field in model.model_fields.items():
             row = key, _default(field), " ".join(str(field.description).split())
-            if row not in listed or not issubclass(model, Protocol | OwnCall):
+            if row not in listed or not issubclass(model, SimulationSettings | OwnCall):
                 yield "| `{}` | {} | {} |".format(*row)
             listed.add(row)
         yield ""

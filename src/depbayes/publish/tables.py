@@ -1,39 +1,60 @@
-"""The job `aggregate`: from every stored score and formula to the published tables."""
+"""The step `aggregate`: from a study's stored scores and formulas to its tables."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from depbayes.errors import InputError
 from depbayes.files.writing import write_csv
-from depbayes.jobs.plan import load_study
-from depbayes.jobs.provenance.receipts import Context
+from depbayes.jobs.results import load_results
+from depbayes.jobs.tasks import TablesTask
+from depbayes.jobs.worker import Context
 from depbayes.montecarlo import precision, summaries
-from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.findings import claims_table, findings_table
-from depbayes.montecarlo.scores import Trouble, load_results
+from depbayes.montecarlo.scores import FailureCounts, Results
+from depbayes.studies.registry import load_study
 
-_FAILURE = [*summaries.KEYS, "measure", *(each.name for each in fields(Trouble)), "unreliable"]
+_FAILURE = [
+    *summaries.KEYS,
+    "measure",
+    *(each.name for each in fields(FailureCounts)),
+    "unreliable",
+]
 
 
-def write_tables(context: Context, entries: str, names: list[str]) -> None:
-    results = load_results(context.plan)
-    tables: dict[str, pd.DataFrame] = {}
-    claims: list[Row] = []
-    findings: list[Row] = []
-    for name, module in context.plan.studies.items():
-        study, own = load_study(module), [each for each in results if each.run.study == name]
-        tables |= study.tables(own)
-        claims += study.claims(own)
-        findings += study.findings(own)
-    tables |= {
-        "claims": claims_table(claims),
-        "findings": findings_table(results, findings),
-        "measures": summaries.measures(results),
-        "measure_averages": summaries.measure_averages(results),
-        "failures": pd.DataFrame(summaries.troubles(results), columns=_FAILURE),
-        "precision": pd.DataFrame(precision.reached(results)),
+def aggregate(context: Context) -> None:
+    name = TablesTask(**context.job.task).study
+    study = load_study(name)
+    results = load_results(context.plan, wanted=lambda entry: entry.run.fields["study"] == name)
+    _check_draws(context, results)
+    shared: dict[str, Callable[[], pd.DataFrame]] = {
+        "claims": lambda: claims_table(study.claims(results)),
+        "findings": lambda: findings_table(results, study.findings(results)),
+        "measures": lambda: summaries.measures(results),
+        "measure_averages": lambda: summaries.measure_averages(results),
+        "failures": lambda: pd.DataFrame(summaries.failure_rows(results), columns=_FAILURE),
+        "precision": lambda: pd.DataFrame(precision.reached(results)),
     }
-    for name in names:
-        write_csv(
-            summaries.with_draws(tables[name], results), context.scratch / "tables" / f"{name}.csv"
+    own = study.tables(results)
+    for file in map(Path, context.job.outputs):
+        table = own[file.stem] if file.stem in own else shared[file.stem]()
+        write_csv(summaries.with_draws(table, results), context.staging / file)
+
+
+def _check_draws(context: Context, everything: Sequence[Results[Any]]) -> None:
+    """A method that was scored later must have had the data that the others had."""
+    for run in (results.run for results in everything if not results.saw_the_same_draws()):
+        plan, scenario = context.plan, f"{run.study}/{run.name}"
+        batches = [name for name, batch in plan.scores.items() if batch.scenario == scenario]
+        for job in (
+            job for name in batches for job in plan.evaluations(name, plan.totals(batches))
+        ):
+            Path(job.receipt).unlink()
+        raise InputError(
+            f"The process of scenario {run.name} has given other draws than it gave before, so its"
+            " methods were scored on different data. It may read something that is not tracked;"
+            " list that under its `inputs`. Run again, and all its methods get the new draws."
         )

@@ -177,7 +177,7 @@ def test_it_refuses_a_folder_that_is_not_up_to_date(top, tmp_path, name, old, ne
     [
         ("np.loadtxt(os.environ['SCALE'])", "it still reads", ""),
         ("np.loadtxt('scale.txt')", "FileNotFoundError", ""),
-        ("np.random.default_rng().random()", "", "regression.a"),
+        ("len(os.getcwd())", "", "regression.a"),
     ],
 )
 def test_the_rehearsal_finds_code_that_would_not_verify(

@@ -6,51 +6,50 @@ modification times nor Snakemake's own records decide anything.
 """
 
 import json
-import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
-from depbayes.errors import InputError
 from depbayes.files.atomic import write_text
-from depbayes.files.ledger import checksum
+from depbayes.jobs.paths import WORK
 from depbayes.jobs.plan import Job, Plan, fingerprint
-from depbayes.jobs.provenance.recorder import Recorder
-from depbayes.jobs.provenance.usage import MODULE, Places, Use, is_installed
+from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MODULE, Dependency, SearchRoots
+from depbayes.jobs.provenance.folder import could_be_read_unheard, path_in_study, study_files
+from depbayes.jobs.provenance.usage import Usage
+from depbayes.montecarlo.loading import is_installed
 
-# Known by their versions, as hashing them for every job would be slow: module and distribution.
-VERSIONED = {
-    "numpy": "numpy",
-    "scipy": "scipy",
-    "pandas": "pandas",
-    "matplotlib": "matplotlib",
-    "sklearn": "scikit-learn",
-    "statsmodels": "statsmodels",
-}
+NOT_RUN = "it has not run with this config"
 
 
 @dataclass(frozen=True)
 class Receipt:
+    """``after`` has the digests of earlier jobs' receipts, and ``inputs`` the job's input files."""
+
     task: str
     after: dict[str, str]
-    used: list[Use]
-    versions: dict[str, str]
     made: dict[str, str]
+    usage: Usage
+    inputs: list[str]
 
     @classmethod
     def read(cls, path: Path) -> "Receipt | None":
         try:
-            fields = json.loads(path.read_bytes())
-            used = [
-                Use(anchor, name, state, None if functions is None else tuple(functions), absolute)
-                for anchor, name, state, functions, absolute in fields["used"]
+            given = json.loads(path.read_bytes())
+            given["used"] = [
+                Dependency(anchor, name, state, None if names is None else tuple(names), absolute)
+                for anchor, name, state, names, absolute in given["used"]
             ]
-            return cls(**fields | {"used": used})
+            usage = Usage(
+                **{key.name: given[key.name] for key in fields(Usage) if key.name in given}
+            )
+            return cls(given["task"], given["after"], given["made"], usage, given.get("inputs", []))
         except (OSError, ValueError, TypeError, LookupError):
             return None
 
     def write(self, path: Path) -> None:
-        write_text(path, json.dumps(vars(self)))
+        own = {key: value for key, value in vars(self).items() if key != "usage"}
+        write_text(path, json.dumps(own | vars(self.usage)))
 
     @property
     def digest(self) -> str:
@@ -58,27 +57,29 @@ class Receipt:
         return fingerprint(self.made)
 
 
-def places_of(plan: Plan, folder: Path) -> Places:
-    folders = {"config": Path(plan.home), "folder": folder.resolve(), "project": Path(plan.project)}
-    return Places(folders, plan.search_path)
+def task_digest(job: Job) -> str:
+    """The order of a task's keys counts, as it is the order of methods in a legend."""
+    return fingerprint(json.dumps(job.task), job.outputs)
 
 
 @dataclass
 class Inspector:
     """Says which jobs of a plan are out of date in ``folder``, and why.
 
-    Without ``libraries``, only a change of the user's own code and data counts.
+    The ``scope`` "heard" leaves out the environment and the files that were not heard, which a
+    run cannot be asked to hold still. "users" is for reading finished results: it leaves out the
+    environment, new files, and every library.
     """
 
     plan: Plan
     folder: Path = Path()
-    libraries: bool = True
+    scope: Literal["all", "heard", "users"] = "all"
     _reasons: dict[str, str] = field(default_factory=dict)
     _receipts: dict[str, Receipt | None] = field(default_factory=dict)
 
     @cached_property
-    def places(self) -> Places:
-        return places_of(self.plan, self.folder)
+    def roots(self) -> SearchRoots:
+        return SearchRoots.of(self.plan, self.folder)
 
     def receipt(self, name: str) -> Receipt | None:
         if name not in self._receipts:
@@ -91,83 +92,90 @@ class Inspector:
             self._reasons[name] = self._find_reason(self.plan.job(name))
         return self._reasons[name]
 
-    def _find_reason(self, job: Job) -> str:
-        receipt = self.receipt(job.receipt)
-        if reason := next(filter(None, map(self.reason, job.after)), ""):
-            return reason
-        if receipt is None:
-            return f"{job.rule} has not run for {job.name}"
-        inputs = self.plan.inputs(job, self.folder)
-        if reason := next(filter(None, map(self.reason, inputs)), ""):
-            return reason
-        digests = {name: found.digest for name in inputs if (found := self.receipt(name))}
-        if receipt.task != fingerprint(job.task) or receipt.after != digests:
-            return "the config has changed"
-        for name, version in receipt.versions.items():
-            if self.libraries and self.plan.versions.get(name) != version:
-                return f"the version of {name} has changed"
-        for use in receipt.used:
-            if (self.libraries or self._is_the_users(use)) and not self.places.is_same(use):
-                return f"{self._shown(use)} has changed"
-        for name, expected in receipt.made.items():
-            if not (self.folder / name).is_file() or checksum(self.folder / name) != expected:
-                return f"{name} is missing or damaged"
+    def change(self, name: str) -> str:
+        """What has changed of all that a job used and made, whatever its task; "" if nothing."""
+        if (receipt := self.receipt(name)) is None:
+            return NOT_RUN
+        if change := self.changed_usage(receipt.usage):
+            return change
+        for file, expected in receipt.made.items():
+            if self.roots.state(self.folder / file) != expected:
+                return f"{file} is missing or damaged"
         return ""
 
-    def _is_the_users(self, use: Use) -> bool:
-        paths = self.places.locate(use)
-        return use.anchor != "project" and any(not is_installed(path) for path in paths)
+    def changed_usage(self, usage: Usage) -> str:
+        for name, version in usage.versions.items() if self.scope != "users" else ():
+            if self.plan.versions.get(name) != version:
+                return f"the version of {name} has changed"
+        for used in usage.used:
+            if not self.roots.is_unchanged(used) and self._counts(used):
+                return f"{self._shown(used)} has changed"
+        return "" if usage.unheard is None or self.scope == "heard" else self._changed_folder(usage)
 
-    def _shown(self, use: Use) -> str:
-        paths = self.places.locate(use)
-        return str(paths[0]) if paths and use.anchor == MODULE else use.absolute or use.path
-
-
-@dataclass
-class Context:
-    """What a step is handed, beside its task, and what its receipt is made from."""
-
-    plan: Plan
-    job: Job
-    recorder: Recorder
-    made: list[Path] = field(default_factory=list)
-    inherited: list[tuple[list[Use], dict[str, str]]] = field(default_factory=list)
-
-    @property
-    def scratch(self) -> Path:
-        return self.job.scratch
-
-    def usage(self) -> tuple[list[Use], dict[str, str]]:
-        """The files and library versions that this job used, with those that it inherited."""
-        calls, options = [call for call, _ in self.job.own], [given for _, given in self.job.own]
-        loaded = ["python", *(name for module, name in VERSIONED.items() if module in sys.modules)]
-        used = self.recorder.finish(calls, options)
-        versions = {name: self.plan.versions[name] for name in loaded}
-        for more_used, more_versions in self.inherited:
-            used, versions = used + more_used, versions | more_versions
-        return list(dict.fromkeys(used)), versions
-
-    def check_inputs(self) -> dict[str, str]:
-        """The digests of the results that it reads, which must still be current."""
-        inspector, digests = Inspector(self.plan), {}
-        for name in self.plan.inputs(self.job):
-            receipt = inspector.receipt(name)
-            reason = inspector.reason(name) if self.job.rule in _GATES or not receipt else ""
-            if reason or not receipt:
-                raise InputError(
-                    f"{reason} since the run began. Run again: only what it affects is repeated."
-                )
-            digests[name] = receipt.digest
-        return digests
-
-    def sign(self, after: dict[str, str]) -> None:
-        used, versions = self.usage()
-        files = {*self.made, *(path for path in self.scratch.rglob("*") if path.is_file())}
-        made = {path.as_posix(): checksum(path) for path in sorted(files)}
-        Receipt(fingerprint(self.job.task), after, used, versions, made).write(
-            Path(self.job.receipt)
+    def receipts_on_disk(self) -> list[str]:
+        """Those of this plan's jobs, whatever the number of replicates that they were for."""
+        scores = (
+            path.relative_to(self.folder).as_posix()
+            for name in self.plan.scores
+            for path in (self.folder / WORK / "evaluate" / name).glob("*/[!.]*.json")
         )
+        return [name for name in (*self.plan.jobs, *scores) if self.receipt(name)]
 
+    def _find_reason(self, job: Job) -> str:
+        if reason := next(filter(None, map(self.reason, job.after)), ""):
+            return reason
+        if (receipt := self.receipt(job.receipt)) is None:
+            return NOT_RUN
+        earlier = [each.receipt for each in self.plan.earlier_jobs(job, self.folder)]
+        if reason := next(filter(None, map(self.reason, earlier)), ""):
+            return reason
+        if receipt.task != task_digest(job):
+            return "the config has changed"
+        if receipt.after != {
+            name: found.digest for name in earlier if (found := self.receipt(name))
+        }:
+            return "the results that it reads have changed"
+        return self.change(job.receipt)
 
-# These look at everything before them again, so that no edit during the run reaches a report.
-_GATES = ("aggregate", "publish")
+    def _changed_folder(self, usage: Usage) -> str:
+        before, now = usage.unheard or {}, self._study_files
+        changed = [name for name in before if now.get(name) != before[name]]
+        if self.scope == "all":
+            known = before.keys() | usage.read
+            changed += [name for name in now if name not in known and could_be_read_unheard(name)]
+        for name in changed:
+            read, written = self._accounted_for
+            # A file in a folder that other code lists belongs to that code, if it is new.
+            is_others = name in read or (name not in before and name.rpartition("/")[0] in read)
+            if name not in written and (not is_others or name in usage.suspected):
+                event = "has changed" if name in before else "is new"
+                return (
+                    f"{path_in_study(name, self.roots)} {event}, and your code might read it (the"
+                    " key `inputs` says what it does read)"
+                )
+        return ""
+
+    @cached_property
+    def _study_files(self) -> dict[str, str]:
+        return study_files(self.plan, self.roots)
+
+    @cached_property
+    def _accounted_for(self) -> tuple[set[str], set[str]]:
+        """The files that the config names or some job was heard to read; and those it wrote."""
+        usages = [found.usage for name in self.receipts_on_disk() if (found := self.receipt(name))]
+        read = {*self.plan.source.get("named", ()), *(name for u in usages for name in u.read)}
+        return read, {name for usage in usages for name in usage.written}
+
+    def _counts(self, used: Dependency) -> bool:
+        if self.scope == "all" or used.anchor == ENVIRONMENT:
+            return self.scope == "all"
+        if self.scope == "heard":
+            return True
+        is_ours = used.anchor == "project" or used.path.startswith("depbayes/")
+        return not is_ours and not all(map(is_installed, self.roots.locate(used)))
+
+    def _shown(self, used: Dependency) -> str:
+        if used.anchor == ENVIRONMENT:
+            return f"the environment variable {used.path}"
+        paths = self.roots.locate(used)
+        return str(paths[0]) if paths and used.anchor == MODULE else used.absolute or used.path

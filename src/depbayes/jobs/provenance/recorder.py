@@ -1,196 +1,224 @@
-"""Hearing which code and files a job really uses."""
+"""Hearing which files, programs and environment variables a job uses."""
 
+import _posixsubprocess
+import json
 import os
+import shlex
+import shutil
 import sys
+import tempfile
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
-from depbayes.jobs.provenance import source
-from depbayes.jobs.provenance.usage import (
-    CHANGED,
-    LIBRARY,
-    MISSING,
-    MODULE,
-    OUTSIDE,
-    Places,
-    Use,
-    is_installed,
-    is_standard,
-    state_of,
+from depbayes.jobs.provenance.dependencies import CHANGED, VERSIONED, SearchRoots, variable_state
+from depbayes.jobs.provenance.folder import is_environment
+from depbayes.montecarlo.loading import LIBRARY, is_installed, is_standard
+
+_READS = {"os.listdir", "os.scandir", "ctypes.dlopen"}
+_STARTS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.system": 0}  # the command
+_EVENTS = {"import", "open", "os.rename", "os.remove", "sqlite3.connect", *_READS, *_STARTS}
+_SYSTEM = (
+    *("/bin/", "/dev/", "/etc/", "/lib/", "/lib64/", "/proc/", "/run/", "/sbin/", "/sys/"),
+    *("/usr/bin/", "/usr/lib/", "/usr/sbin/", "/usr/share/"),
 )
-
-_EVENTS = {
-    *("import", "open", "os.listdir", "os.rename", "os.scandir"),
-    *("sqlite3.connect", "subprocess.Popen"),
-}
-_SYSTEM = ("/dev/", "/etc/", "/lib/", "/proc/", "/run/", "/sys/", "/usr/lib/", "/usr/share/")
+_DISKS = ("/dev/shm/", "/run/media/", "/run/user/")  # They lie among the system's folders.
+# Snakemake, the shell and schedulers set these for each job.
+_SET_FOR_THE_JOB = ("DEPBAYES_", "SLURM", "SNAKEMAKE_", "PYTHONHASHSEED", "TMP", "TEMP", "SHLVL")
+_LOOKUPS = {"get", "getenv", "__contains__", "setdefault", "pop", "expandvars"}
 
 
-class _Sighting(NamedTuple):
-    """A file when first seen: its size and time, its checksum, and any code of the user's."""
+class FileSnapshot(NamedTuple):
+    """A file when it was first seen: its checksum, and its text if it is the user's code."""
 
-    stamp: tuple[int, int] | None
     checksum: str
-    code: bytes
+    code: str
+
+
+@dataclass
+class Heard:
+    """``maybe_written`` has the files that were opened to be changed, or handed to a program."""
+
+    files: dict[Path, FileSnapshot] = field(default_factory=dict)
+    written: set[Path] = field(default_factory=set)
+    maybe_written: set[Path] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)
+    variables: dict[str, str] = field(default_factory=dict)
+    starts_processes: bool = False
 
 
 class Recorder:
-    """Hears every file that this process opens, through an audit hook.
+    """Hears this process, through an audit hook, and its forks, through a file that they share.
 
-    With ``packages``, only their modules and the files passed to `note` are kept. Without, a user's
-    code is running, and everything is kept but the ``versioned`` packages and the system's files.
+    If ``own_packages`` names any, a user's code is running, and all is kept but the system's files
+    and the packages that count by their versions. Otherwise only our own library's files are.
+    The job's ``inputs`` are left out, since the receipts of earlier jobs stand for them.
     """
 
     def __init__(
-        self, places: Places, packages: Collection[str] | None, versioned: Collection[str]
+        self, roots: SearchRoots, own_packages: Collection[str], inputs: Iterable[str] = ()
     ) -> None:
-        self.places, self.packages, self.versioned = places, packages, versioned
-        self._seen: dict[Path, _Sighting] = {}
-        self._noted: set[Path] = set()
-        self._written: set[Path] = set()
-        self._imports: set[str] = set()
-        self._deaf: set[int] = set()  # the threads that are inside the recorder
-        self._loaded_before = {name.partition(".")[0] for name in sys.modules} - {"depbayes"}
-        sys.addaudithook(self._hear)
+        self._inputs = set(map(normal, inputs))
+        self._roots, self._own_packages = roots, set(own_packages) - VERSIONED.keys()
+        self._hears_all = bool(own_packages)
+        self._journal = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._noted: set[tuple[object, ...]] = set()
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._paused: set[int] = set()  # the threads that are inside the recorder
+        self._environment = dict(os.environ)
+        sys.addaudithook(self._on_audit_event)
+        if self._hears_all:
+            # Python has no audit event for these two. joblib starts its workers with the second.
+            self._before(type(os.environ), "__getitem__", self._on_variable)
+            self._before(_posixsubprocess, "fork_exec", lambda *_: self._note("started"))
 
-    def note(self, *paths: Path) -> None:
+    def see(self, *paths: Path) -> None:
         """Count these files, as they are now."""
-        with self.not_listening():
-            for path in map(_normal, paths):
-                self._noted.add(path)
-                self._see(path)
+        with self.paused():
+            for path in paths:
+                self._see(normal(path))
 
-    def finish(self, calls: Iterable[str] = (), options: object = None) -> list[Use]:
-        """All that was used. ``calls`` and ``options`` are the user's, from the config."""
-        self._deaf.add(threading.get_ident())
-        modules = self._modules()
-        files = {*modules.values(), *self._noted}
-        for path in files - self._seen.keys():
-            self._see(path)
-        code = {path: self._seen[path].code for path in files if self._seen[path].code}
-        called: dict[Path, set[str]] = {}
-        for module, name in (call.split(":") for call in calls):
-            if modules.get(module) in code:
-                called.setdefault(modules[module], set()).add(name)
-        functions = {
-            path: source.roots(
-                code[path], names, [code[each] for each in code if each != path], options
-            )
-            for path, names in called.items()
-        }
-        absent = []
-        if self.packages is None:
-            reached = {
-                path: source.reached(text, functions.get(path)) for path, text in code.items()
-            }
-            for path in self._named_files(reached, options):
-                self._see(path)
-            files |= set(filter(self._is_input, self._seen))
-            failed = sorted(self._imports - sys.modules.keys())
-            absent = [Use(MODULE, name, MISSING) for name in failed if not self.places.roots(name)]
-        packages = {name.partition(".")[0] for name in modules}
-        roots = {root: name for name in packages for root in self.places.roots(name)}
-        return [self._use(path, roots, functions.get(path)) for path in sorted(files)] + absent
+    def finish(self) -> Heard:
+        self._paused.add(threading.get_ident())
+        self._journal.seek(0)
+        heard = Heard()
+        for kind, *values in map(json.loads, self._journal.read().splitlines()):
+            if kind == "seen":
+                path, now = Path(values[0]), FileSnapshot(*values[1:])
+                if heard.files.setdefault(path, now).checksum != now.checksum:
+                    heard.files[path] = heard.files[path]._replace(checksum=CHANGED)
+            elif kind in ("written", "maybe_written"):
+                getattr(heard, kind).add(Path(values[0]))
+            elif kind == "import":
+                heard.imports.add(values[0])
+            elif kind == "variable":
+                heard.variables[values[0]] = variable_state(self._environment.get(values[0]))
+            else:
+                heard.starts_processes = True
+        return heard
 
     @contextmanager
-    def not_listening(self) -> Iterator[None]:
-        self._deaf.add(threading.get_ident())
+    def paused(self) -> Iterator[None]:
+        self._paused.add(threading.get_ident())
         try:
             yield
         finally:
-            self._deaf.discard(threading.get_ident())
+            self._paused.discard(threading.get_ident())
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or threading.get_ident() in self._deaf:
+    def _before(self, owner: Any, name: str, listener: Callable[..., None]) -> None:
+        usual = getattr(owner, name)
+
+        def heard(*arguments: Any) -> Any:
+            if threading.get_ident() not in self._paused:
+                listener(*arguments)
+            return usual(*arguments)
+
+        setattr(owner, name, heard)
+
+    def _on_variable(self, environment: Any, name: Any) -> None:
+        frame: Any = sys._getframe(2)
+        while frame.f_code.co_name in _LOOKUPS and frame.f_code.co_filename.startswith("<frozen"):
+            frame = frame.f_back
+        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        is_own = module.partition(".")[0] in self._own_packages
+        if is_own or not (file.startswith("<") or is_installed(Path(file))):
+            name = os.fsdecode(name)
+            if (
+                not (name.startswith(_SET_FOR_THE_JOB) or name.endswith(("_THREADS", "PWD")))
+                and name != "_"
+            ):
+                self._note("variable", name)
+
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or threading.get_ident() in self._paused:
             return
         caller = sys._getframe(1).f_code.co_filename
-        with self.not_listening(), suppress(TypeError, ValueError):  # The call itself will say so.
+        with self.paused(), suppress(TypeError, ValueError):  # The call itself will say so.
             if event == "import":
-                self._imports.add(arguments[0].partition(".")[0])
+                self._note("import", arguments[0].partition(".")[0])
+                self._read(arguments[1])  # only a compiled module has a file here
             elif event == "open":
-                self._opened(arguments[0], writing=bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
-            elif event == "subprocess.Popen":
-                for word in filter(os.path.isfile, arguments[1][1:]):
-                    self._opened(word)
-            elif event == "os.rename":
-                self._opened(arguments[1], writing=True)
+                self._opened(arguments[0], arguments[2])
+            elif event in _STARTS:
+                self._started(arguments[_STARTS[event]], arguments[2] if "Popen" in event else None)
+            elif event in ("os.rename", "os.remove"):
+                self._written("written", arguments[event == "os.rename"])
+            elif event == "sqlite3.connect":
+                name = os.fsdecode(arguments[0])
+                self._opened(
+                    unquote(urlsplit(name).path) if name[:5] == "file:" else name, os.O_RDWR
+                )
+            elif event == "ctypes.dlopen":
+                self._read(*filter(os.path.isfile, arguments))
             elif "importlib" not in caller:  # The import system lists folders to find modules.
-                self._opened(arguments[0] or ".")
+                self._read(arguments[0] or ".")
 
-    def _opened(self, name: Any, *, writing: bool = False) -> None:
-        path = _normal(name)
+    def _opened(self, name: Any, flags: int) -> None:
+        if flags & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC):
+            self._written("written", name)
+            return
+        self._read(name)
+        if flags & os.O_RDWR:  # as `np.memmap` and SQLite do, to read
+            self._written("maybe_written", name)
+
+    def _started(self, command: Any, folder: Any) -> None:
+        self._note("started")
+        given = [command] if isinstance(command, str | bytes | os.PathLike) else command
+        words = [os.fsdecode(word) for word in given]
+        if len(words) == 1 or words[1] == "-c":  # a line for the shell
+            words += shlex.split(words[-1])
+        program = shutil.which(words[0])
+        if program and not is_environment(normal(program).parents[1]):
+            self._read(program)
+        for path in (Path(os.fsdecode(folder or "."), word) for word in words):
+            if os.path.isfile(path) and not is_environment(normal(path).parent.parent):  # noqa: PTH113
+                self._opened(path, os.O_RDWR)
+
+    def _read(self, name: Any) -> None:
+        path = normal(name)
         if path.suffix == ".pyc" and path.parent.name == "__pycache__":
             path = Path(source_from_cache(str(path)))
-        if writing:
-            self._written.add(path)
-        elif self._is_input(path) if self.packages is None else LIBRARY in path.parents:
+        counts = _is_input(path) if self._hears_all else LIBRARY in path.parents
+        if counts and path not in self._inputs:
             self._see(path)
 
+    def _written(self, kind: str, name: Any) -> None:
+        if self._hears_all:
+            self._note(kind, str(normal(name)))
+
     def _see(self, path: Path) -> None:
-        """Keep the file's first state, and mark it if a later look finds another."""
+        """Note the file's state, unless it is as it was at the last look."""
         stamp = None
         with suppress(OSError):
             status = path.stat()
             stamp = status.st_size, status.st_mtime_ns
-        if path not in self._seen:
+        if self._stamps.get(path, "unseen") != stamp and ("written", str(path)) not in self._noted:
+            self._stamps[path] = stamp
             is_code = path.suffix == ".py" and stamp and not is_installed(path)
-            self._seen[path] = _Sighting(
-                stamp, state_of(path), path.read_bytes() if is_code else b""
-            )
-        elif (first := self._seen[path]).stamp != stamp:
-            checksum = first.checksum if state_of(path) == first.checksum else CHANGED
-            self._seen[path] = _Sighting(stamp, checksum, first.code)
+            code = path.read_bytes().decode("latin-1") if is_code else ""
+            self._note("seen", str(path), self._roots.state(path), code)
 
-    def _modules(self) -> dict[str, Path]:
-        found = {}
-        for name, module in list(sys.modules.items()):
-            package = name.partition(".")[0]
-            file = getattr(module, "__dict__", {}).get("__file__")
-            if self.packages is None:
-                counts = package not in self._loaded_before and package not in self.versioned
-            else:
-                counts = package in self.packages
-            if counts and isinstance(file, str) and not is_standard(Path(file)):
-                found[name] = _normal(file)
-        return found
-
-    def _is_input(self, path: Path) -> bool:
-        """Whether a file that was read can be an input, and not the machine's or our own."""
-        if path in self._written or is_standard(path) or ".workflow" in path.parts:
-            return False
-        if is_installed(path) or ".cache" in path.parts:
-            metadata = any(part.endswith(("-info", ".libs")) for part in path.parts)
-            return not metadata and not set(path.parts) & set(self.versioned)
-        return not str(path).startswith(_SYSTEM)
-
-    def _named_files(self, code: Mapping[Path, bytes], options: object) -> Iterator[Path]:
-        """Files that compiled code may read unheard: those that the options or the code name."""
-        folders = [self.places.folders["config"], Path.cwd()]
-        named = [(text, folders) for text in source.strings_in(options)]
-        for path, text in code.items():
-            named += [(name, [path.parent, *folders]) for name in source.binary_files(text)]
-        paths = (base / name for name, bases in named for base in bases)
-        return map(_normal, filter(os.path.isfile, paths))
-
-    def _use(self, path: Path, roots: Mapping[Path, str], functions: tuple[str, ...] | None) -> Use:
-        _, checksum, code = self._seen[path]
-        if functions is not None and checksum != CHANGED:
-            checksum = source.digest(code, functions)
-        for root in (path, *path.parents):
-            if root in roots:
-                name = (roots[root] / path.relative_to(root)).as_posix()
-                return Use(MODULE, name, checksum, functions)
-        for anchor, folder in self.places.folders.items():
-            if path.is_relative_to(folder):
-                return Use(anchor, path.relative_to(folder).as_posix(), checksum, functions)
-        relative = os.path.relpath(path, self.places.folders["config"])
-        return Use(OUTSIDE, relative, checksum, functions, str(path))
+    def _note(self, *record: object) -> None:
+        if record not in self._noted:
+            self._noted.add(record)
+            self._journal.write(json.dumps(record).encode() + b"\n")
 
 
-def _normal(name: Any) -> Path:
+def normal(name: Any) -> Path:
     """Absolute and without "..", but with its links, which may come to lead elsewhere."""
     return Path(os.path.normpath(Path(os.fsdecode(name)).absolute()))
+
+
+def _is_input(path: Path) -> bool:
+    """Whether a file that was read can be an input, and not the machine's or our own."""
+    if is_standard(path) or {".workflow", ".snakemake"} & set(path.parts):
+        return False
+    if is_installed(path) or ".cache" in path.parts:
+        metadata = any(part.endswith(("-info", ".libs")) for part in path.parts)
+        return not metadata and not set(path.parts) & VERSIONED.keys()
+    return f"{path}/".startswith(_DISKS) or not f"{path}/".startswith(_SYSTEM)

@@ -16,10 +16,6 @@ _LOOKUPS = {
     # A pickle holds functions by their names.
     *("pickle", "read_pickle", "allow_pickle", "cloudpickle", "dill", "joblib", "torch"),
 }
-# Libraries read these in compiled code, or in another process, where no audit hook hears it.
-_BINARY = re.compile(
-    r"[^\n\0]{1,200}\.(parquet|feather|arrow|h5|hdf5|nc|tiff?|gpkg|shp|xlsx?|rds|R|jl|stan|so)"
-)
 
 
 def roots(
@@ -44,12 +40,6 @@ def reached(text: bytes, names: tuple[str, ...] | None) -> bytes:
 
 def digest(text: bytes, names: tuple[str, ...] | None) -> str:
     return hashlib.sha256(reached(text, names)).hexdigest()
-
-
-def binary_files(text: bytes) -> list[str]:
-    """The string literals that look like names of files which Python itself may never open."""
-    literals = (node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
-    return [each for each in literals if isinstance(each, str) and _BINARY.fullmatch(each)]
 
 
 def strings_in(options: object) -> Iterator[str]:

@@ -1,117 +1,200 @@
-"""Naming a file that a job used, and telling whether it is still the same.
+"""From what a job was heard to use, to the dependencies in its receipt."""
 
-Files are named from an *anchor*, such as a package or the config's folder, so that a study can be
-moved or copied, and a module that another one now shadows is noticed.
-"""
-
-import hashlib
-import sysconfig
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from depbayes.files.ledger import checksum
+from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.provenance import source
-
-MISSING, CHANGED = "missing", "changed while in use"
-MODULE, OUTSIDE = "module", "outside"
-
-LIBRARY = Path(__file__).parents[2]
-_STANDARD = Path(sysconfig.get_path("stdlib"))
-_OUR_FOLDERS = {"results", "reports", "logs", "__pycache__"}
-
-
-class Use(NamedTuple):
-    """A file or folder as a job found it.
-
-    ``path`` is below the ``anchor``: the package that its first part names, or a folder of
-    `Places.folders`. What lies outside them all is named from the config's folder, and also by its
-    ``absolute`` path. If ``functions`` is not None, only they and what they reach count.
-    """
-
-    anchor: str
-    path: str
-    checksum: str
-    functions: tuple[str, ...] | None = None
-    absolute: str = ""
+from depbayes.jobs.provenance.dependencies import (
+    CHANGED,
+    ENVIRONMENT,
+    MISSING,
+    MODULE,
+    OUTSIDE,
+    VERSIONED,
+    Dependency,
+    SearchRoots,
+)
+from depbayes.jobs.provenance.folder import (
+    could_be_read_unheard,
+    files_below,
+    name_in_study,
+    study_files,
+)
+from depbayes.jobs.provenance.recorder import Heard, Recorder, normal
+from depbayes.montecarlo.loading import is_installed
 
 
 @dataclass(frozen=True)
-class Places:
-    """Where the anchors are now: ``folders`` by name, with "config" first, and the module path."""
+class Usage:
+    """What a job's results depend on. Files of the study's folder go by their `name_in_study`.
 
-    folders: Mapping[str, Path]
-    search_path: list[str]
-    _checksums: dict[tuple[Path, Any], str] = field(default_factory=dict)
-    _roots: dict[str, list[Path]] = field(default_factory=dict)
+    Attributes
+    ----------
+    used, versions
+        What it was heard to use or was told of, and the versions of the large libraries.
+    unheard
+        The other files that its own code might have read, with their checksums; None if the code
+        lists its `inputs`, or if it ran none.
+    suspected
+        Those of them that count even if other code is known to read them, because this code names
+        them or starts a process.
+    read, written
+        The user's files that it was heard to read and to write.
+    """
 
-    def roots(self, package: str) -> list[Path]:
-        """The file, or the folders, that `import package` would load."""
-        if package not in self._roots:
-            spec = PathFinder.find_spec(package, self.search_path)
-            found = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-            self._roots[package] = [Path(path).absolute() for path in found if path]
-        return self._roots[package]
+    used: list[Dependency]
+    versions: dict[str, str]
+    unheard: dict[str, str] | None = None
+    suspected: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
 
-    def locate(self, use: Use) -> list[Path]:
-        """Where the file may be now."""
-        if use.anchor == MODULE:
-            package, _, below = use.path.partition("/")
-            return [root / below for root in self.roots(package)]
-        if use.anchor == OUTSIDE:
-            return [Path(use.absolute), self.folders["config"] / use.path]
-        return [self.folders[use.anchor] / use.path]
-
-    def is_same(self, use: Use) -> bool:
-        found = set()
-        for path in self.locate(use):
-            if (path, use.functions) not in self._checksums:
-                self._checksums[path, use.functions] = state_of(path, use.functions)
-            found.add(self._checksums[path, use.functions])
-        return (found - {MISSING} or {MISSING}) == {use.checksum}
-
-
-@contextmanager
-def from_source() -> Iterator[None]:
-    """Import users' modules without bytecode, which misses an edit within the same second."""
-    usual = SourceFileLoader.path_stats
-
-    def path_stats(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
-        if is_installed(Path(path)):
-            return usual(loader, path)
-        raise OSError  # The loader's sign to neither read nor write bytecode.
-
-    SourceFileLoader.path_stats = path_stats  # type: ignore[method-assign,assignment]
-    try:
-        yield
-    finally:
-        SourceFileLoader.path_stats = usual  # type: ignore[method-assign]
+    def __or__(self, other: "Usage") -> "Usage":
+        """For a job that reads the temporary files of another."""
+        ours, theirs = self.unheard or {}, other.unheard or {}
+        changed = {name: CHANGED for name in ours if theirs.get(name, ours[name]) != ours[name]}
+        return Usage(
+            list(dict.fromkeys(self.used + other.used)),
+            self.versions | other.versions,
+            None if self.unheard is other.unheard is None else ours | theirs | changed,
+            sorted({*self.suspected, *other.suspected}),
+            sorted({*self.read, *other.read}),
+            sorted({*self.written, *other.written}),
+        )
 
 
-def is_installed(path: Path) -> bool:
-    """Whether the file is Python's, ours or an installed package's, and so not the user's."""
-    return _in_site_packages(path) or _STANDARD in path.parents or LIBRARY in path.parents
+class Tracker:
+    """Follows a job from its start."""
+
+    def __init__(self, plan: Plan, roots: SearchRoots, job: Job, inputs: Sequence[str]) -> None:
+        self._plan, self._roots, self._own = plan, roots, (own := job.own)
+        lists_inputs = all(call.inputs is not None for call in own)
+        self._folder = None if lists_inputs else study_files(plan, roots)
+        named = list(self._named_files())
+        self.recorder = Recorder(
+            roots, {call.call.split(":")[0].split(".")[0] for call in own}, inputs
+        )
+        self.recorder.see(*named)
+
+    def finish(self) -> Usage:
+        kinds = {entry.run.kind for entry in self._plan.entries}
+        ours = {"depbayes", *(kind.split(":")[0].split(".")[0] for kind in kinds)}
+        modules = {
+            name: normal(file)
+            for name, module in list(sys.modules.items())
+            if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+        }
+        self.recorder.see(*(file for name, file in modules.items() if name.split(".")[0] in ours))
+        heard = self.recorder.finish()
+        self._drop_own_writing(heard)
+        functions = self._functions(heard, modules)
+        packages = {
+            root: name
+            for name in _packages(heard, self._roots)
+            for root in self._roots.package(name)
+        }
+        used = [self._dependency(path, heard, packages, functions) for path in sorted(heard.files)]
+        used += [Dependency(ENVIRONMENT, *variable) for variable in sorted(heard.variables.items())]
+        # A module that could not be imported counts too, since it may be installed later.
+        tried = heard.imports - sys.modules.keys() - sys.stdlib_module_names if self._own else ()
+        used += [
+            Dependency(MODULE, n, MISSING) for n in sorted(tried) if not self._roots.package(n)
+        ]
+        loaded = [
+            name for key, name in VERSIONED.items() if key in sys.modules or key in heard.imports
+        ]
+        versions = {name: self._plan.versions[name] for name in ("python", *loaded)}
+        read, written = (self._names(paths) for paths in (heard.files, heard.written))
+        if self._folder is None:
+            return Usage(used, versions, read=read, written=written)
+        now = study_files(self._plan, self._roots)
+        unheard = {
+            name: state if now.get(name) == state else CHANGED
+            for name, state in self._folder.items()
+            if name not in read and (heard.starts_processes or could_be_read_unheard(name))
+        }
+        words = repr([call.options for call in self._own]) + "".join(
+            source.reached(_code(heard, path), functions.get(path)).decode(errors="replace")
+            for path in heard.files
+        )
+        suspected = [name for name in unheard if heard.starts_processes or Path(name).name in words]
+        return Usage(used, versions, unheard, suspected, read, written)
+
+    def _named_files(self) -> Iterator[Path]:
+        """Those that `inputs` lists, with all in its folders, and those that an option names."""
+        home = self._roots.folders["config"]
+        for call in self._own:
+            for path in (normal(home / name) for name in call.inputs or ()):
+                files = list(files_below(path, self._roots, set()))
+                yield from {path, *files, *(file.parent for file in files)}
+            texts = source.strings_in(call.options)
+            paths = (base / text for text in texts for base in (home, Path.cwd()))
+            yield from filter(os.path.isfile, paths)
+
+    def _drop_own_writing(self, heard: Heard) -> None:
+        """A file that the job itself changes, such as a log or a temporary file, is no input."""
+        scratch, home = Path(tempfile.gettempdir()), self._roots.folders["config"]
+        for path, (state, _) in heard.files.items():
+            is_temporary = scratch in path.parents and home not in path.parents
+            if (path in heard.maybe_written and self._roots.state(path) != state) or (
+                is_temporary and state != MISSING and not path.exists()
+            ):
+                heard.written.add(path)
+        for path in heard.written:
+            heard.files.pop(path, None)
+
+    def _functions(
+        self, heard: Heard, modules: Mapping[str, Path]
+    ) -> dict[Path, tuple[str, ...] | None]:
+        """For each of the user's modules that the config calls into, the functions that count."""
+        code = {path: text for path in heard.files if (text := _code(heard, path))}
+        called: dict[Path, set[str]] = {}
+        for module, name in (call.call.split(":") for call in self._own):
+            if modules.get(module) in code:
+                called.setdefault(modules[module], set()).add(name)
+        options = [call.options for call in self._own]
+        return {
+            path: source.roots(code[path], names, [code[p] for p in code if p != path], options)
+            for path, names in called.items()
+        }
+
+    def _dependency(
+        self,
+        path: Path,
+        heard: Heard,
+        packages: Mapping[Path, str],
+        functions: Mapping[Path, tuple[str, ...] | None],
+    ) -> Dependency:
+        state, names = heard.files[path].checksum, functions.get(path)
+        if names is not None and state != CHANGED:
+            state = source.digest(_code(heard, path), names)
+        for root in (path, *path.parents):
+            if root in packages:
+                below = (packages[root] / path.relative_to(root)).as_posix()
+                return Dependency(MODULE, below, state, names)
+        for anchor, folder in self._roots.folders.items():
+            if path.is_relative_to(folder):
+                return Dependency(anchor, path.relative_to(folder).as_posix(), state, names)
+        relative = os.path.relpath(path, self._roots.folders["config"])
+        return Dependency(OUTSIDE, relative, state, names, str(path))
+
+    def _names(self, paths: Iterable[Path]) -> list[str]:
+        return sorted(name_in_study(path, self._roots) for path in paths if not is_installed(path))
 
 
-def _in_site_packages(path: Path) -> bool:
-    return "site-packages" in path.parts or "dist-packages" in path.parts
+def _packages(heard: Heard, roots: SearchRoots) -> set[str]:
+    """The top-level names under which the modules that were read can be imported."""
+    on_the_path, found = set(map(Path, roots.search_path)), {"depbayes"}
+    for module in (path for path in heard.files if path.suffix in (".py", ".so")):
+        tops = (part for part in (module, *module.parents) if part.parent in on_the_path)
+        found |= {top.name.partition(".")[0] for top in tops}
+    return found & (heard.imports | sys.modules.keys() | {"depbayes"})
 
 
-def is_standard(path: Path) -> bool:
-    return _STANDARD in path.parents and not _in_site_packages(path)
-
-
-def state_of(path: Path, functions: tuple[str, ...] | None = None) -> str:
-    """The checksum of a file, of some functions in it, or of the names in a folder."""
-    try:
-        if path.is_dir():
-            names = {each.name for each in path.iterdir() if not each.name.startswith(".")}
-            return hashlib.sha256(repr(sorted(names - _OUR_FOLDERS)).encode()).hexdigest()
-        if not path.is_file():
-            return MISSING
-        return checksum(path) if functions is None else source.digest(path.read_bytes(), functions)
-    except (OSError, ValueError):
-        return MISSING
+def _code(heard: Heard, path: Path) -> bytes:
+    return heard.files[path].code.encode("latin-1")

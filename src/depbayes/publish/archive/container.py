@@ -14,7 +14,7 @@ from pydantic import AfterValidator
 from depbayes.errors import InputError, quoted
 from depbayes.files.atomic import atomic
 from depbayes.files.ledger import LEDGERS
-from depbayes.jobs.plan import WORK
+from depbayes.jobs.paths import WORK
 from depbayes.options import Model
 
 CHECKSUMS, MANIFEST, INPUTS = "SHA256SUMS", "manifest.json", "inputs"

@@ -10,10 +10,11 @@ from typing import Any
 from depbayes.errors import InputError
 from depbayes.jobs.config import Source
 from depbayes.jobs.plan import Plan
+from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MISSING, MODULE, Dependency
 from depbayes.jobs.provenance.receipts import Receipt
-from depbayes.jobs.provenance.usage import MISSING, MODULE, Use, is_installed
-from depbayes.jobs.publishing import PARTS, REPORTS, ledger
+from depbayes.jobs.publishing import REPORTS, in_reports
 from depbayes.jobs.state import State
+from depbayes.montecarlo.loading import is_installed
 from depbayes.options import Written
 
 Keys = tuple[Any, ...]
@@ -36,6 +37,8 @@ class Inventory:
     """Where its own modules are, other than beside the config."""
     packages: set[str] = field(default_factory=set)
     """The installed packages that a job imported."""
+    variables: set[str] = field(default_factory=set)
+    """The environment variables that the user's code read, and that were set."""
 
     def named_by(self, text: Written, keys: Keys) -> Path | None:
         """The input that this text of the config names, if we may give it another name."""
@@ -45,6 +48,8 @@ class Inventory:
         if "options" in keys:  # Only the user's code knows where a relative name starts.
             is_read = any(used.is_relative_to(path) for used in self.used)
             return path if Path(text).is_absolute() and is_read else None
+        if "inputs" in keys:
+            return path
         return path if os.path.isfile(path) else None  # noqa: PTH113 (any text may be here)
 
     @property
@@ -73,13 +78,21 @@ class Inventory:
 def take_inventory(state: State) -> Inventory:
     """Refuses a folder that is not up to date."""
     plan, parts = state.plan, _finished_parts(state)
-    config = Source(list(map(Path, plan.source["files"])), plan.source["overrides"]).merged()
+    config = Source.of(plan).merged()
     if "cases" not in parts:
         config.pop("cases", None)
     found = Inventory(Path(plan.home), state.folder, config, list(parts))
-    found.published = [state.folder / name for last in parts.values() for name in last.made]
-    places, module_folders = state.inspector.places, set()
+    found.published = [
+        state.folder / REPORTS / name
+        for receipts in parts.values()
+        for receipt in receipts
+        for name in in_reports(receipt.made)
+    ]
+    places, module_folders = state.inspector.roots, set()
     for use in _uses(state, list(parts)):
+        if use.anchor == ENVIRONMENT:
+            found.variables.add(use.path)
+            continue
         path = _plain(next(filter(Path.exists, places.locate(use))))
         if _is_the_users(path, plan):
             found.used.add(path)
@@ -97,34 +110,33 @@ def take_inventory(state: State) -> Inventory:
     return found
 
 
-def _finished_parts(state: State) -> dict[str, Receipt]:
-    """The last receipt of each part. Beside studies, cases count only if they are on show."""
-    parts: dict[str, Receipt] = {}
-    for part in PARTS:
-        job, reason = state.publishing(part), ""
-        if job and not (parts and not ledger(part, state.folder).entries()):
-            reason = state.inspector.reason(job.receipt)
-            if receipt := state.inspector.receipt(job.receipt):
-                parts[part] = receipt
-        if not reason and (outdated := state.outdated[part]):
-            reason = f"{REPORTS / outdated[0]} is left from an earlier config"
-        if reason:
-            target = ", with the target `cases`" if job and part == "cases" else ""
-            raise InputError(
-                f"{state.folder} is not up to date: {reason}. Run the workflow again{target}."
-            )
+def _finished_parts(state: State) -> dict[str, list[Receipt]]:
+    """The receipts of the jobs that published. Beside studies, cases count only if they ran."""
+    parts: dict[str, list[Receipt]] = {}
+    for part, names in state.plan.targets.items():
+        receipts = [receipt for name in names if (receipt := state.inspector.receipt(name))]
+        if receipts or not parts:
+            parts[part] = receipts
+            if reason := next(filter(None, map(state.inspector.reason, names)), ""):
+                raise _out_of_date(state, reason, ", with the target `cases`" * (part == "cases"))
+    if state.outdated:
+        raise _out_of_date(state, f"{REPORTS / state.outdated[0]} is left from an earlier config")
     return parts
 
 
-def _uses(state: State, parts: list[str]) -> set[Use]:
-    """The files that these parts' jobs, and all jobs before them, found."""
+def _out_of_date(state: State, reason: str, how: str = "") -> InputError:
+    return InputError(f"{state.folder} is not up to date: {reason}. Run the workflow again{how}.")
+
+
+def _uses(state: State, parts: list[str]) -> set[Dependency]:
+    """What these parts' jobs, and all jobs before them, were heard to use or were told of."""
     plan, found, seen = state.plan, set(), set()
-    waiting = {job.receipt for job in map(state.publishing, parts) if job}
+    waiting = {name for part in parts for name in plan.targets[part]}
     while waiting:
         seen.add(name := waiting.pop())
-        waiting |= set(plan.inputs(plan.job(name), state.folder)) - seen
+        waiting |= {job.receipt for job in plan.earlier_jobs(plan.job(name), state.folder)} - seen
         if receipt := state.inspector.receipt(name):
-            found |= {use for use in receipt.used if use.checksum != MISSING}
+            found |= {use for use in receipt.usage.used if use.checksum != MISSING}
     return found
 
 

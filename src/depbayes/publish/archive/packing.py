@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from depbayes.errors import InputError
-from depbayes.jobs.project import project_folder
+from depbayes.jobs.paths import project_folder
 from depbayes.jobs.state import State
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.container import (
@@ -43,8 +43,14 @@ def archive(folder: Path, out: Path) -> Contents:
     state = State.recalled(folder.resolve())
     inventory = take_inventory(state)
     contents = _first_that_runs(inventory, state)
-    if state.publishing("cases") and "cases" not in inventory.parts:
+    if "cases" in state.plan.targets and "cases" not in inventory.parts:
         contents.warnings.append("The config's cases have not been run, and are left out.")
+    if inventory.variables:
+        contents.warnings.append(
+            f"Your code reads the environment variables {', '.join(sorted(inventory.variables))}."
+            " Their values are not archived, so `verify` needs them set as they are here. An option"
+            " in the config would be archived."
+        )
     write_zip(contents.members, out)
     return contents
 
@@ -92,7 +98,8 @@ def _first_that_runs(inventory: Inventory, state: State) -> Contents:
         raise InputError(
             f"The study would not run from its archive: {outcome.failure}\nKeep its modules beside"
             " the config or on PYTHONPATH, and name their data from there, as in"
-            " `Path(__file__).parent / 'data.csv'`. Then run again."
+            " `Path(__file__).parent / 'data.csv'`. List the files that it reads without Python's"
+            " `open` under its key `inputs`. Then run again."
         )
     contents.warnings.append(
         f"Your code gave other scores in {outcome.unsteady} when it ran again, so `verify` will"

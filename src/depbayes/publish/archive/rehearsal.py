@@ -14,18 +14,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from depbayes.errors import InputError
-from depbayes.jobs.plan import Plan, StoredRun
-from depbayes.jobs.project import project_folder
-from depbayes.jobs.provenance.receipts import VERSIONED
+from depbayes.jobs.paths import project_folder
+from depbayes.jobs.plan import Batch, Location, Plan, StoredRun, key_prefix
+from depbayes.jobs.provenance.dependencies import SearchRoots
 from depbayes.jobs.provenance.recorder import Recorder
-from depbayes.jobs.provenance.usage import Places
 from depbayes.jobs.state import State
 from depbayes.montecarlo import chain
-from depbayes.montecarlo.blocks import Arrays, Block
+from depbayes.montecarlo.blocks import CHUNK, Arrays, Block
+from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.scores import Stored
 from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.workspace import Workspace
 
-_TRIED = Block(0, 2)
+_FEW = 2
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
     with TemporaryDirectory(prefix="depbayes-") as root:
         workspace = Workspace.unpacked(members, Path(root))
         orders, log = workspace.scratch / "orders.json", workspace.scratch / "log"
-        stored = [str(state.folder / file) for *_, file in _trials(state.plan)]
+        stored = [(str(state.folder / file), key) for *_, (file, key) in _trials(state.plan)]
         given = {"config": str(workspace.config), "originals": list(map(str, originals))}
         orders.write_text(json.dumps(given | {"stored": stored}))
         with log.open("wb") as file:
@@ -51,39 +52,48 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
         return Outcome(failure=lines[-1] if lines else "Python crashed")
 
 
-def _perform(config: str, originals: list[str], stored: list[str]) -> Outcome:
-    recorder = Recorder(Places({"config": Path(config).parent}, []), None, VERSIONED)
+def _perform(config: str, originals: list[str], stored: list[tuple[str, str]]) -> Outcome:
     try:
-        plan = State.planned(project_folder(), [Path(config)], []).plan
+        plan = State.planned(project_folder(), [Path(config)]).plan
     except InputError as error:
         return Outcome(failure=str(error))
     sys.path[:] = plan.search_path
-    trials = [(name, run.load(), mode) for name, run, mode, _ in _trials(plan)]
-    scores = [(name, chain.score_block(run, mode, _TRIED)) for name, run, mode in trials]
-    if outside := sorted({use.absolute for use in recorder.finish()}.intersection(originals)):
+    recorder = Recorder(SearchRoots.of(plan, Path()), own_packages=["any"])
+    trials = [(batch, run.load(), mode) for batch, run, mode, _ in _trials(plan)]
+    scores = [(b.scenario, chain.score_block(run, mode, _tried(b, run))) for b, run, mode in trials]
+    if outside := sorted(set(map(str, recorder.finish().files)).intersection(originals)):
         return Outcome(failure=f"it still reads {outside[0]}")
     unsteady = ""
-    for (scenario, now), file in zip(scores, stored, strict=True):
-        with np.load(file) as before:
-            if failure := _new_error(now, dict(before)):
-                return Outcome(failure=failure)
-            if not _agree(now, dict(before)):
-                unsteady = unsteady or scenario
+    for (scenario, now), (file, prefix) in zip(scores, stored, strict=True):
+        before = Stored(Path(file), prefix).load()
+        if failure := _new_error(now, before):
+            return Outcome(failure=failure)
+        if not _agree(now, before):
+            unsteady = unsteady or scenario
     return Outcome(unsteady=unsteady)
 
 
-def _trials(plan: Plan) -> Iterator[tuple[str, StoredRun, str, str]]:
-    """The scenario, run and mode of all that runs own code, with the file of its first scores."""
-    for batch in plan.batches.values():
-        for folder, run in batch.runs.items() if batch.own else ():
-            for mode in batch.modes:
-                yield batch.scenario, run, mode, f"{folder}/{batch.blocks()[0]}/{mode}-scores.npz"
+def _trials(plan: Plan) -> Iterator[tuple[Batch, StoredRun, str, Location]]:
+    """The batch, run and mode of all that runs own code, with where its first scores are."""
+    for entry in plan.entries:
+        for name, position in dict.fromkeys(entry.scores.values()):
+            batch = plan.scores[name]
+            for mode in batch.modes if batch.own or plan.samples[batch.samples].own else ():
+                (file,) = plan.block_job("evaluate", name, batch.blocks()[0], mode).outputs
+                run = batch.runs[position]
+                yield batch, run, mode, (file, key_prefix(position, len(batch.runs)))
+
+
+def _tried(batch: Batch, run: Run) -> Block:
+    """A vectorised method's draws can depend on the size of its chunk."""
+    is_vectorised = any(own.vectorised for own in run.scenario.own_methods.values())
+    return Block(0, min(CHUNK, batch.replicates) if is_vectorised else _FEW)
 
 
 def _new_error(now: Arrays, before: Arrays) -> str:
     """The message of a failure in a replicate that did not fail in the study."""
     for key in _scores(now):
-        if (np.isnan(now[key]) & ~np.isnan(before[key][: len(_TRIED)])).any():
+        if (np.isnan(now[key]) & ~np.isnan(before[key][: len(now[key])])).any():
             errors = now[f"{key}.errors" if key.startswith("measure.") else "errors"]
             return str(max(errors, key=len)) or "its scores are not finite"
     return ""
@@ -91,7 +101,7 @@ def _new_error(now: Arrays, before: Arrays) -> str:
 
 def _agree(now: Arrays, before: Arrays) -> bool:
     return all(
-        np.allclose(now[key], before[key][: len(_TRIED)], rtol=1e-8, atol=0, equal_nan=True)
+        np.allclose(now[key], before[key][: len(now[key])], rtol=1e-8, atol=0, equal_nan=True)
         for key in _scores(now)
     )
 

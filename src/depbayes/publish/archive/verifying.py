@@ -8,8 +8,8 @@ from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.files.atomic import remove
-from depbayes.jobs.project import project_folder
-from depbayes.jobs.publishing import PARTS, REPORTS, ledger
+from depbayes.jobs.paths import project_folder
+from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.comparison import (
     ONLY_NEW,
@@ -102,7 +102,7 @@ def _rerun(workspace: Workspace, cores: str) -> Members:
     if not succeeded:
         last = "\n".join(log.read_text(errors="replace").splitlines()[-_LINES_SHOWN:])
         raise InputError(f"The study did not run, so it is not verified. {log} ends:\n{last}")
-    owned = (name for part in PARTS for name in ledger(part, workspace.folder).owned())
+    owned = published_files(workspace.folder)
     names = [(REPORTS / name).as_posix() for name in owned if name.endswith(TABLES)]
     return {name: (workspace.folder / name).read_bytes() for name in names}
 

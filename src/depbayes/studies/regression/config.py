@@ -9,8 +9,8 @@ from depbayes.montecarlo.config import (
     Distinct,
     Name,
     Positive,
-    Protocol,
     Scenario,
+    SimulationSettings,
     StudyConfig,
     one_of,
 )
@@ -35,7 +35,7 @@ class CoefficientPrior(Model):
     kq × kq matrix, for its columns stacked."""
 
 
-class RegressionProtocol(Protocol):
+class RegressionSettings(SimulationSettings):
     """Keys that the study sets for all its scenarios, and that a scenario may set for itself."""
 
     sizes: Annotated[
@@ -55,7 +55,7 @@ class RegressionProtocol(Protocol):
     """Any of `bias`, `coverage` and `width` of the 90% interval, `crps` and `log_score`."""
 
 
-class RegressionScenario(RegressionProtocol, Scenario):
+class RegressionScenario(RegressionSettings, Scenario):
     """A VAR(p) process of q series, the last of which is y, and what the methods assume of it.
 
     It needs `lags` and `noise_cov`, unless it has a `process` of your own.
@@ -84,7 +84,7 @@ class RegressionScenario(RegressionProtocol, Scenario):
     your own process, it tells the methods what your test rows are."""
 
 
-class Config(RegressionProtocol, StudyConfig):
+class Config(RegressionSettings, StudyConfig):
     """Study 1. A scenario may set any of these keys for itself, except `scenarios`."""
 
     scenarios: Annotated[dict[Name, RegressionScenario], Field(min_length=1)]

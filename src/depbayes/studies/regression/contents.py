@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from depbayes.montecarlo.contents import by_scenario, read_texts, sweep_figure
-from depbayes.montecarlo.contracts import FigureSpec, TableSpec
+from depbayes.montecarlo.study import FigureSpec, TableSpec
 from depbayes.studies.regression.methods import METHODS
 from depbayes.studies.regression.run import Run
 

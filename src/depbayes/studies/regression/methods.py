@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from depbayes.montecarlo.contracts import Method
-from depbayes.studies.regression.rules import Linear, OneByOne, Predictor, Sample, Training
+from depbayes.montecarlo import Method, OwnCode
+from depbayes.montecarlo.config import OwnCall
+from depbayes.studies.regression.rules import Linear, PerReplicateRule, Predictor, Sample, Training
 from depbayes.var.posterior import posterior
 from depbayes.var.rules import Density, effective_density, least_squares, plugin_rule
 
@@ -52,29 +53,38 @@ class RegressionMethod(Method):
 
     Attributes
     ----------
+    estimates_noise
+        Whether it inverts an estimate of Σ in the mode `estimated`.
     least_squares
         Whether it uses the VAR's least-squares coefficients even with Σ known.
     variant_of
         A method of the paper that it varies. Beside that one, it is left out of the paper's figure.
     """
 
+    estimates_noise: bool = True
     least_squares: bool = False
     variant_of: str = ""
 
 
 _BOTH, _ESTIMATED = ("known", "estimated"), ("estimated",)
 _ORDER = frozenset({"order"})
+_SD = frozenset({"sd"})
+_LEARNED = OwnCode("The method learned", OwnCall(call=f"{__name__}:learned"))
 
 METHODS = {
-    "obr": RegressionMethod(obr, _BOTH, "VAR-OBR", _ORDER | {"prior"}),
-    "plugin": RegressionMethod(plugin, _BOTH, "Bayes plug-in", _ORDER),
-    "iid": RegressionMethod(iid, _ESTIMATED, "Least squares", variant_of="plugin"),
-    "var_ols": RegressionMethod(var_ols, _BOTH, "Least-squares VAR", _ORDER, least_squares=True),
+    "obr": RegressionMethod(obr, "VAR-OBR", _BOTH, _ORDER | {"prior"}),
+    "plugin": RegressionMethod(plugin, "Bayes plug-in", _BOTH, _ORDER, lacks=_SD),
+    "iid": RegressionMethod(iid, "Least squares", _ESTIMATED, lacks=_SD, variant_of="plugin"),
+    "var_ols": RegressionMethod(
+        var_ols, "Least-squares VAR", _BOTH, _ORDER, lacks=_SD, least_squares=True
+    ),
     "learned": RegressionMethod(
-        partial(OneByOne, name="learned", method=learned),
-        _ESTIMATED,
+        partial(PerReplicateRule, "learned", _LEARNED),
         "Learned prior",
-        closed_form=False,
+        _ESTIMATED,
+        has_exact_loss=False,
+        fitted_in_batch=False,
         seconds=0.01,
+        estimates_noise=False,
     ),
 }

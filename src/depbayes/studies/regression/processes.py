@@ -8,33 +8,43 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats
+from depbayes.errors import InputError
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
-from depbayes.montecarlo.own import Attempts, unexpected
+from depbayes.montecarlo.own import Call, FailureLog, OwnCode, Seeds
+from depbayes.montecarlo.returned import as_arrays, unexpected
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, VARProcess, regressors
 from depbayes.var.rules import Density
+
+_MOST_TRIED = 20
 
 Streams = Callable[..., np.random.Generator]
 
 
 @dataclass(frozen=True)
 class TestRows:
-    """m rows (x, y) for each replicate and size: a ``centre`` plus ``deviations``.
+    """m rows (x, y) for each replicate and size.
 
-    The centre is ``(replicates, sizes, q)``, and the deviations ``(replicates, 1 or sizes, m, q)``.
-    ``sample`` has the rows' moments, and ``law`` those of the test point itself, if they are known.
-    A linear rule's errors need only these, so the deviations are drawn on first use.
+    A linear rule's errors need only moments, and any other rule only the rows, so each is made on
+    first use.
+
+    Attributes
+    ----------
+    rows
+        For a point, the rows, ``(replicates, m, q)``.
+    sample
+        Their moments, at each replicate and size.
+    law
+        The moments of the test point itself, if they are known.
     """
 
-    centre: Floats
-    deviations: Callable[[], Floats]
-    sample: Density
+    rows: Callable[[int], Floats]
+    sample: Callable[[], Density]
     law: Density | None
 
     def at(self, point: int) -> tuple[Floats, Floats]:
         """x, ``(replicates, m, q − 1)``, and y, ``(replicates, m)``, for one size."""
-        deviations = self.deviations()
-        rows = self.centre[:, point, None] + deviations[:, min(point, deviations.shape[1] - 1)]
+        rows = self.rows(point)
         return rows[..., :-1], rows[..., -1]
 
 
@@ -52,7 +62,7 @@ class VARData:
     regime: str
     truth_prior: GaussianPrior | None
 
-    def simulate(self, chunk: Chunk, attempts: Attempts) -> Arrays:
+    def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
         var = self.var
         if self.truth_prior:
             drawn = self.truth_prior.draw(self.streams("truth", chunk.number), CHUNK)
@@ -81,7 +91,8 @@ class VARData:
         centre = np.broadcast_to(mean, (chunk.size, len(self.sizes), var.dimension))
         sample = Density(centre + drawn["noise mean"], drawn["noise cov"])
         noise = cache(partial(self._test_noise, chunk))
-        return TestRows(centre, noise, sample, Density(centre, self.test_cov))
+        law = Density(centre, self.test_cov)
+        return TestRows(lambda point: centre[:, point, None] + noise()[:, 0], lambda: sample, law)
 
     @cached_property
     def test_cov(self) -> Floats:
@@ -104,31 +115,39 @@ class VARData:
 class OwnData:
     """``function(rng, n, m)`` gives each replicate's rows. Its sizes start from the same seed."""
 
-    streams: Streams
+    seeds: Seeds
     sizes: Sequence[int]
     test_points: int
-    function: Callable[..., Any]
-    dimension: int | None
+    code: OwnCode
+    dimension: int
 
-    def simulate(self, chunk: Chunk, attempts: Attempts) -> Arrays:
-        q = self.dimension or 0
-        drawn = {f"training {n}": np.full((chunk.size, n, q), np.nan) for n in self.sizes}
-        drawn["test"] = np.full((chunk.size, len(self.sizes), self.test_points, q), np.nan)
-        for row, replicate in enumerate(chunk.replicates):
-            for point, n in enumerate(self.sizes):
-                if rows := self.attempt(replicate, n, attempts):
-                    drawn[f"training {n}"][row], drawn["test"][row, point] = rows
+    def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
+        drawn, m, q = {}, self.test_points, self.dimension
+        for n in self.sizes:
+            drawn[f"training {n}"], drawn[f"test {n}"] = self.code.call_each(
+                partial(_draw, n, m, q), chunk, self.seeds, log, [(n, q), (m, q)], required=2
+            )
         return drawn
 
-    def attempt(self, replicate: int, n: int, attempts: Attempts) -> tuple[Floats, Floats] | None:
-        rng = self.streams("process", replicate)
-        return attempts.run(replicate, rng, partial(self._draw, rng, n))
+    def count_columns(self) -> int:
+        """The number of series in the first replicate that the function gives."""
+        adapter, log = partial(_columns, self.sizes[0], self.test_points), FailureLog()
+        for chunk in (Chunk(0, 1), Chunk(0, _MOST_TRIED)):
+            (counts,) = self.code.call_each(adapter, chunk, self.seeds, log, [()])
+            if np.isfinite(counts).any():
+                return int(counts[np.isfinite(counts)][0])
+        raise InputError(f"it failed on each of its first {_MOST_TRIED} replicates: {log.error}")
 
     def test_set(self, drawn: Arrays, chunk: Chunk) -> TestRows:
-        centre = drawn["test"].mean(axis=2)
-        deviations = drawn["test"] - centre[:, :, None]
-        sample = Density(centre, Density.of_sample(deviations).cov)
-        return TestRows(centre, lambda: deviations, sample, None)
+        rows = [drawn[f"test {n}"] for n in self.sizes]
+
+        @cache
+        def sample() -> Density:
+            stacked = np.stack(rows, axis=1)
+            centre = stacked.mean(axis=2)
+            return Density(centre, Density.of_sample(stacked - centre[:, :, None]).cov)
+
+        return TestRows(rows.__getitem__, sample, None)
 
     def series(self, drawn: Arrays) -> list[Floats]:
         return [drawn[f"training {n}"] for n in self.sizes]
@@ -137,20 +156,22 @@ class OwnData:
         sums = [vars(CrossProducts.of(series, order)) for series in self.series(drawn)]
         return CrossProducts(**{key: np.stack([each[key] for each in sums], 1) for key in sums[0]})
 
-    def _draw(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
-        m, returned = self.test_points, self.function(rng, n, self.test_points)
-        columns = self.dimension or "q"
+
+def _draw(n: int, m: int, q: int | None, call: Call) -> list[Floats]:
+    """The training and the test rows. Without ``q``, any number of series from 2 is taken."""
+    chunk = {"replicates": call.replicates} if call.replicates else {}
+    returned = call(call.rng, n, m, **chunk)
+    try:
+        columns = q or max(np.shape(returned[0])[-1], 2)
+        return as_arrays(returned, [(*call.leading, rows, columns) for rows in (n, m)], "")
+    except (TypeError, ValueError, LookupError):
+        first, second = (", ".join(map(str, (*call.leading, rows, q or "q"))) for rows in (n, m))
         expected = (
-            f"it must return two arrays, of shapes ({n}, {columns}) and ({m}, {columns}): the"
-            " training rows and the test rows, with at least one x and then y"
+            f"it must return two arrays, of shapes ({first}) and ({second}): the training rows and"
+            " the test rows, with at least one x and then y"
         )
-        try:
-            training, test = (np.array(rows, dtype=float) for rows in returned)
-            q = self.dimension or training.shape[1]
-        except (TypeError, ValueError, IndexError):
-            raise unexpected(expected, returned) from None
-        if q < 2 or (training.shape, test.shape) != ((n, q), (m, q)):
-            raise unexpected(expected, returned)
-        if not (np.isfinite(training).all() and np.isfinite(test).all()):
-            raise ValueError("it returned values that are not finite")
-        return training, test
+        raise unexpected(expected, returned) from None
+
+
+def _columns(n: int, m: int, call: Call) -> tuple[Any]:
+    return (_draw(n, m, None, call)[0].shape[-1],)

@@ -1,39 +1,30 @@
-"""What the regression study's methods are handed, and how their rules are scored."""
+"""What the regression study's methods are given, and how their rules are scored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.blocks import Arrays, Chunk
-from depbayes.montecarlo.config import OwnMethod
-from depbayes.montecarlo.contracts import Outcome
-from depbayes.montecarlo.own import (
-    Attempts,
-    as_numbers,
-    is_estimator,
-    load_callable,
-    new_estimator,
-    unexpected,
-)
+from depbayes.montecarlo import Arrays, Call, Chunk, Evaluation, FailureLog, OwnCode
+from depbayes.montecarlo.estimators import chosen, last_step, new_estimator
+from depbayes.montecarlo.loading import is_estimator
+from depbayes.montecarlo.returned import as_numbers, unexpected
+from depbayes.studies.regression.model import RegressionModel
 from depbayes.studies.regression.processes import TestRows
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import CrossProducts, regressors
 from depbayes.var.rules import LinearRule, least_squares
-
-if TYPE_CHECKING:
-    from depbayes.studies.regression.run import Run
 
 
 @dataclass(frozen=True)
 class Sample:
     """A chunk of replicates at every size. Batched arrays start with ``(replicates, sizes)``."""
 
-    run: "Run"
+    run: RegressionModel
     mode: str
     drawn: Arrays
     chunk: Chunk
@@ -69,6 +60,8 @@ class Sample:
 class Training:
     """One replicate at one size, as a method of your own receives it.
 
+    For a vectorised method, `series`, `x` and `y` have the replicates as a first axis.
+
     Attributes
     ----------
     series : (n, q)
@@ -90,15 +83,19 @@ class Training:
     regime: str
     noise_cov: Floats | None
     prior: GaussianPrior | None
-    rng: np.random.Generator
+    _call: Call = field(repr=False)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._call.rng
 
     @property
     def x(self) -> Floats:
-        return self.series[:, :-1]
+        return self.series[..., :-1]
 
     @property
     def y(self) -> Floats:
-        return self.series[:, -1]
+        return self.series[..., -1]
 
 
 # From x, (m, q − 1), to m predictions, or to their means and standard deviations.
@@ -112,7 +109,7 @@ class Linear:
     rule: LinearRule
     sd: Floats | None = None
 
-    def score(self, test: TestRows, attempts: Attempts) -> Outcome:
+    def score(self, test: TestRows, log: FailureLog) -> Evaluation:
         def at(point: int) -> Arrays:
             x, y = test.at(point)
             rule = LinearRule(self.rule.intercept[:, point], self.rule.slopes[:, point])
@@ -121,86 +118,96 @@ class Linear:
                 return arrays
             return arrays | {"sd": np.broadcast_to(self.sd[:, point, None], y.shape)}
 
-        return Outcome(self.rule.risk(test.law or test.sample), self.rule.risk(test.sample), at)
+        sampled = self.rule.risk(test.sample())
+        return Evaluation(self.rule.risk(test.law) if test.law else sampled, sampled, at)
 
 
 @dataclass(frozen=True)
-class OneByOne:
-    """A method that is fitted to one replicate at a time and need not be linear."""
+class PerReplicateRule:
+    """A method that is called as a user's is, and need not be linear."""
 
-    sample: Sample
     name: str
-    method: Callable[[Training], Predictor]
+    code: OwnCode
+    sample: Sample
 
-    def score(self, test: TestRows, attempts: Attempts) -> Outcome:
+    def score(self, test: TestRows, log: FailureLog) -> Evaluation:
         """Where the test point's law is known, y is integrated out of the risk, given each x."""
-        shape = test.centre.shape[:2]
-        sampled, excess = np.empty((2, *shape))
+        run = self.sample.run
+        sampled, excess = np.empty((2, self.sample.chunk.size, len(run.points)))
         kept: list[Arrays] = []
         best = test.law.regression() if test.law else None
-        for point in range(shape[1]):
+        for point in range(len(run.points)):
             x, y = test.at(point)
-            predicted, sd = self._predict(point, x, attempts)
+            predicted, sd = self._predict(self.sample.series[point], x, log)
             sampled[:, point] = np.mean((predicted - y) ** 2, axis=1)
             if best:
                 ideal = LinearRule(best.intercept[:, point], best.slopes[:, point]).predict(x)
                 excess[:, point] = np.mean((predicted - ideal) ** 2, axis=1)
-            if self.sample.run.measure_labels:
+            if run.measure_labels:
                 kept.append({"predicted": predicted} | ({} if np.isnan(sd).all() else {"sd": sd}))
 
         def at(point: int) -> Arrays:
             return dict(zip("xy", test.at(point), strict=True)) | kept[point]
 
-        return Outcome(best.risk(test.law) + excess if best and test.law else sampled, sampled, at)
+        exact = best.risk(test.law) + excess if best and test.law else sampled
+        return Evaluation(exact, sampled, at)
 
-    def _predict(self, point: int, x: Floats, attempts: Attempts) -> Floats:
-        """The means and standard deviations, ``(2, replicates, m)``."""
-        run, found = self.sample.run, np.full((2, *x.shape[:2]), np.nan)
-        for row, replicate in enumerate(self.sample.chunk.replicates):
-            series = self.sample.series[point][row]
-            if np.isnan(series).any():
-                continue  # The process has failed.
-            rng = run.stream("method", self.name, replicate, len(series))
-            result = attempts.run(replicate, rng, partial(self._one, series, x[row], rng))
-            if result is not None:
-                found[:, row] = result
-        return found
-
-    def _one(self, series: Floats, x: Floats, rng: np.random.Generator) -> Floats:
-        # Copies, so that a method that works in place cannot spoil another's draws.
-        run, prior = self.sample.run, None
-        known = run.noise_cov.copy() if self.sample.mode == "known" else None
-        if "prior" in run.methods[self.name].needs:
-            prior = GaussianPrior(run.prior.mean.copy(), run.prior.cov.copy())
-        predict = self.method(
-            Training(series.copy(), run.order, run.scenario.regime, known, prior, rng)
+    def _predict(self, series: Floats, x: Floats, log: FailureLog) -> list[Floats]:
+        """The means and the standard deviations, each ``(replicates, m)``."""
+        run = self.sample.run
+        known = run.noise_cov if self.sample.mode == "known" else None
+        prior = run.prior if "prior" in run.methods[self.name].needs else None
+        return self.code.call_each(
+            partial(_fit_and_predict, run.order, run.scenario.regime, known, prior),
+            self.sample.chunk,
+            run.seeds("method", self.name, after=(series.shape[1],)),
+            log,
+            [x.shape[1:2], x.shape[1:2]],
+            inputs=[series, x],
+            skipped=np.isnan(series).any(axis=(1, 2)),  # The process has failed there.
         )
-        if not callable(predict):
-            raise unexpected("a method must return a function, predict(x)", predict)
-        return _mean_and_sd(predict(x.copy()), len(x))
 
 
-def adapt(name: str, own: OwnMethod) -> Callable[[Sample], OneByOne]:
-    """A user's function or scikit-learn regressor, as a method."""
-    found = load_callable(own.call)
-    if is_estimator(found):
-        return partial(OneByOne, name=name, method=partial(_fit_estimator, found, own.options))
-    return partial(OneByOne, name=name, method=partial(found, **own.options))
+def _fit_and_predict(
+    order: int | None,
+    regime: str,
+    noise_cov: Floats | None,
+    prior: GaussianPrior | None,
+    call: Call,
+    series: Floats,
+    x: Floats,
+) -> tuple[Floats, Floats | None]:
+    # Copies, so that a method that works in place cannot spoil its next call.
+    noise_cov = None if noise_cov is None else noise_cov.copy()
+    prior = prior and GaussianPrior(prior.mean.copy(), prior.cov.copy())
+    training = Training(series, order, regime, noise_cov, prior, call)
+    predict = _fit_estimator(call, training) if is_estimator(call.function) else call(training)
+    if not callable(predict):
+        raise unexpected("a method must return a function, predict(x)", predict)
+    return _mean_and_sd(predict(x), x.shape[:-1])
 
 
-def _fit_estimator(model: Any, options: dict[str, Any], training: Training) -> Predictor:
-    estimator = new_estimator(model, options, training.rng)
+def _fit_estimator(call: Call, training: Training) -> Predictor:
+    estimator = new_estimator(call.function, call.options, training.rng)
     estimator.fit(training.x, training.y)
-    gives_sd = "return_std" in signature(estimator.predict).parameters
-    return partial(estimator.predict, return_std=True) if gives_sd else partial(estimator.predict)
+    best = chosen(estimator)  # A pipeline passes `return_std` on, but a search does not.
+    if "return_std" in signature(last_step(best).predict).parameters:
+        return partial(best.predict, return_std=True)
+    return partial(estimator.predict)
 
 
-def _mean_and_sd(returned: Any, m: int) -> Floats:
-    expected = f"predict(x) must return {m} numbers, or a pair (mean, sd) of them"
-    if not (isinstance(returned, tuple) and len(returned) == 2 and np.size(returned[0]) == m):
-        return np.array([as_numbers(returned, m, expected), np.full(m, np.nan)])
-    mean = as_numbers(returned[0], m, expected)
-    sd = as_numbers(returned[1], 1 if np.size(returned[1]) == 1 else m, expected)
+def _mean_and_sd(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
+    if type(returned) is np.ndarray and returned.shape == shape and returned.dtype == float:
+        return returned, None  # The usual case, for which writing a message would be slow.
+    numbers = f"{shape[0]} numbers" if len(shape) == 1 else f"an array of shape {shape}"
+    expected = f"predict(x) must return {numbers}, or a pair (mean, sd) of them"
+    is_pair = isinstance(returned, tuple) and len(returned) == 2
+    if not (is_pair and np.size(returned[0]) == np.prod(shape)):
+        return as_numbers(returned, shape, expected), None
+    mean, sd = returned
+    # One sd may serve all the test points, in each replicate or in them all.
+    shapes = {1: (), np.prod(shape[:-1]): (*shape[:-1], 1)}
+    sd = as_numbers(sd, shapes.get(np.size(sd), shape), expected)
     if (sd <= 0).any():
         raise ValueError(f"predict(x) must return a positive sd, not {sd.min():g}")
-    return np.array(np.broadcast_arrays(mean, sd))
+    return as_numbers(mean, shape, expected), sd

@@ -18,6 +18,10 @@ introduction:
     every method that uses true parameter values, such as that prior or Σ. Unless a scenario says
     otherwise, obr, plugin and var_ols also use the true lag order.
 
+tables:
+  regression_mse: Each method's test MSE and exact risk at each training size.
+  regression_averages: Each method's risk, averaged over the training sizes.
+
 captions:
   regression_mse: >-
     Test MSE against the training size, as in Figure 1 of the paper. Bands are pointwise 95% Monte

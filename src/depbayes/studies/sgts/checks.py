@@ -1,26 +1,26 @@
 """The checks of a spatial scenario that span several keys."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from depbayes.arrays import solve_positive
+from depbayes.arrays import Floats, solve_positive
 from depbayes.errors import InputError
-from depbayes.montecarlo.own import first_draw
 from depbayes.options import config_key
+from depbayes.spatial.correlation import Matern
 from depbayes.spatial.layouts import lattice
+from depbayes.spatial.network import Network
 from depbayes.studies.sgts.config import Curves
-from depbayes.studies.sgts.processes import OwnData
+from depbayes.studies.sgts.run import Run
 
-if TYPE_CHECKING:
-    from depbayes.studies.sgts.run import Run
+MOST_MAP_ROWS = 1_000_000
 
 _MOST_OPTIMISED_STATIONS = 100
+_MOST_FACTORED = 200  # stations, when planning
 
 
-def check_run(run: "Run") -> None:
-    run.check_memory("layout, times, test_points")
+def check(run: Run) -> None:
     if run.scenario.process:
         _check_needs_no_field(run)
     else:
@@ -29,12 +29,17 @@ def check_run(run: "Run") -> None:
     _check_estimable(run)
     if run.scenario.curves:
         _check_curves(run, run.scenario.curves)
-    with config_key("process"):
-        if run.scenario.process and isinstance(run.process, OwnData):
-            first_draw(run.process.attempt)
 
 
-def _check_needs_no_field(run: "Run") -> None:
+def check_together(runs: Sequence[Run]) -> None:
+    if (rows := sum(run.grid**2 * len(run.modes) for run in runs)) > MOST_MAP_ROWS:
+        raise InputError(
+            f"grid: the maps hold {rows:,} locations, past {MOST_MAP_ROWS:,}; lower it, set it to"
+            " 0 for no map, or split the scenarios over several configs"
+        )
+
+
+def _check_needs_no_field(run: Run) -> None:
     scenario = run.scenario
     asked = {
         "sigma_modes: 'known' needs the true Σ": "known" in scenario.sigma_modes,
@@ -46,7 +51,7 @@ def _check_needs_no_field(run: "Run") -> None:
         raise InputError(f"{refused[0]}, which your process does not give; remove it")
 
 
-def _check_mean(run: "Run") -> None:
+def _check_mean(run: Run) -> None:
     scenario = run.scenario
     if (scenario.delta is None) == (scenario.coefficients is None):
         raise InputError("delta: give exactly one of delta and coefficients")
@@ -63,7 +68,7 @@ def _check_mean(run: "Run") -> None:
         raise InputError("ar: Σ is singular to rounding; move the coefficients towards 0")
 
 
-def _check_stations(run: "Run") -> None:
+def _check_stations(run: Run) -> None:
     network = run.network
     if empty := {0, 1} - set(run.labels):
         raise InputError(
@@ -81,15 +86,30 @@ def _check_stations(run: "Run") -> None:
             f"designs: 'optimised' takes at most {_MOST_OPTIMISED_STATIONS} stations; remove it"
         )
     with config_key("correlation"):
-        _ = network.factor
-    with config_key("covariates"):
-        _ = network.coefficient_cov
+        _check_not_singular(network.coordinates, network.correlation)
+    norms = np.linalg.norm(network.design, axis=0)
+    if np.linalg.matrix_rank(network.design / np.where(norms, norms, 1), 1e-7) < len(norms):
+        raise InputError(
+            "covariates: The class means cannot be estimated: a covariate is collinear within a"
+            " class."
+        )
     if any("scaled range" in method.needs for method in run.methods.values()):
         with config_key("range_factor"):
-            _ = replace(network, correlation=run.scaled_correlation).factor
+            _check_not_singular(network.coordinates, run.scaled_correlation)
 
 
-def _check_estimable(run: "Run") -> None:
+def _check_not_singular(coordinates: Floats, correlation: Matern) -> None:
+    """Of a large network, only the stations around its closest pair. A job checks them all."""
+    if len(coordinates) > _MOST_FACTORED:
+        from scipy.spatial import KDTree
+
+        tree = KDTree(coordinates)
+        closest = tree.query(coordinates, k=2)[0][:, 1].argmin()
+        coordinates = coordinates[tree.query(coordinates[closest], k=_MOST_FACTORED)[1]]
+    _ = Network(coordinates, np.zeros(len(coordinates), dtype=np.int64), correlation).factor
+
+
+def _check_estimable(run: Run) -> None:
     scenario, df = run.scenario, run.network.freedom
     if "estimated" in scenario.sigma_modes and df < scenario.times:
         raise InputError(
@@ -104,7 +124,7 @@ def _check_estimable(run: "Run") -> None:
         )
 
 
-def _check_curves(run: "Run", curves: Curves) -> None:
+def _check_curves(run: Run, curves: Curves) -> None:
     scenario, own = run.scenario, run.network.correlation
     side = scenario.layout.lattice
     if not (side and scenario.delta) or scenario.covariates or scenario.sweep:
@@ -114,5 +134,4 @@ def _check_curves(run: "Run", curves: Curves) -> None:
     # The largest lattice and the longest range come nearest to a singular R.
     for size, reach in ((curves.sides[-1], own.range), (side, curves.ranges[-1])):
         with config_key("curves"):
-            correlation = replace(own, range=reach)
-            _ = replace(run.network, coordinates=lattice(size), correlation=correlation).factor
+            _check_not_singular(lattice(size), replace(own, range=reach))

@@ -5,15 +5,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from depbayes.montecarlo.config import (
-    BlockSize,
     Count,
     Distinct,
     Name,
     NotBoolean,
     Positive,
-    Protocol,
     Replicates,
     Scenario,
+    SimulationSettings,
     StudyConfig,
     one_of,
 )
@@ -76,13 +75,11 @@ class Curves(Model):
     """AR(1) coefficients, at the scenario's own mean difference and variance."""
 
 
-class SgtsProtocol(Protocol):
+class SgtsSettings(SimulationSettings):
     """Keys that the study sets for all its scenarios, and that a scenario may set for itself."""
 
     replicates: Replicates = 2000
     """Training samples for the brute-force errors."""
-    block_size: BlockSize = 2000
-    """Replicates in the first job; later blocks double. It changes no replicate."""
     test_points: Count = 50
     """Test series of each class, at each check location of each replicate."""
     grid: Annotated[int, Field(ge=0, le=300)] | None = None
@@ -101,7 +98,7 @@ class SgtsProtocol(Protocol):
     """Any of `brier` and `log_score`."""
 
 
-class SgtsScenario(SgtsProtocol, Scenario):
+class SgtsScenario(SgtsSettings, Scenario):
     """A field observed at stations of two classes. Give either `delta` or `coefficients`,
     unless it has a `process` of your own.
     """
@@ -113,6 +110,9 @@ class SgtsScenario(SgtsProtocol, Scenario):
     """The stations."""
     designs: Annotated[list[Design], Field(min_length=1), Distinct] | None = None
     """How the stations get their classes; `given` for a file, `halves` otherwise."""
+    draw: Count = 1
+    """Which random draw of a `scatter` layout, and of the design `random`. All replicates share
+    it, so sweep it to see how much the results depend on it."""
     correlation: Correlation | None = None
     """R. With your own process, it is what the methods assume, and only they need it."""
     times: Times
@@ -156,7 +156,7 @@ class SgtsScenario(SgtsProtocol, Scenario):
         return given
 
 
-class Config(SgtsProtocol, StudyConfig):
+class Config(SgtsSettings, StudyConfig):
     """Study 2. A scenario may set any of these keys for itself, except `scenarios`."""
 
     scenarios: Annotated[dict[Name, SgtsScenario], Field(min_length=1)]

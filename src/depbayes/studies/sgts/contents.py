@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from depbayes.montecarlo.contents import by_scenario, read_texts, sweep_figure
-from depbayes.montecarlo.contracts import FigureSpec, TableSpec
+from depbayes.montecarlo.study import FigureSpec, TableSpec
 from depbayes.montecarlo.sweeps import setting_label
 from depbayes.studies.sgts.labels import CURVES, RATES
 from depbayes.studies.sgts.methods import METHODS, described_by
@@ -21,10 +21,24 @@ QUOTED = [
         _PLACE,
         RATES | {"error": "Brute force"},
         {"method": described_by("eer")},
+        applies=lambda run: described_by("eer") in run.methods,
     ),
-    TableSpec("ranking", "sgts_ranking", {"prior": "Prior"}, {"mean_eer": "Mean EER over the map"}),
+    TableSpec(
+        "ranking",
+        "sgts_ranking",
+        {"prior": "Prior"},
+        {"mean_eer": "Mean EER over the map"},
+        applies=lambda run: run.grid,
+    ),
     *(
-        TableSpec(f"curve-{key}", "sgts_curves", {key: label}, RATES, {"curve": key})
+        TableSpec(
+            f"curve-{key}",
+            "sgts_curves",
+            {key: label},
+            RATES,
+            {"curve": key},
+            applies=lambda run: run.scenario.curves,
+        )
         for key, label in CURVES.items()
     ),
     TableSpec("validity", "sgts_curves", _GRID, RATES, {"curve": "validity"}, typeset=False),

@@ -70,13 +70,15 @@ _ALL, _ESTIMATED = ("known", "estimated", "ar"), ("estimated",)
 _R = frozenset({"correlation"})
 
 METHODS = {
-    "plugin": SgtsMethod(plugin, _ALL, "Plug-in BDF", _R, formula="eer"),
-    "bayes": SgtsMethod(bayes, _ALL, "BDF", _R | {"field"}, formula="bayes"),
-    "predictive": SgtsMethod(predictive, _ESTIMATED, "Predictive", _R, closed_form=False),
-    "independent": SgtsMethod(independent, _ALL, "Independent stations"),
-    "wrong_range": SgtsMethod(wrong_range, _ALL, "Wrong range", frozenset({"scaled range"})),
+    "plugin": SgtsMethod(plugin, "Plug-in BDF", _ALL, _R, formula="eer"),
+    "bayes": SgtsMethod(bayes, "BDF", _ALL, _R | {"field"}, formula="bayes"),
+    "predictive": SgtsMethod(
+        predictive, "Predictive", _ESTIMATED, _R, has_exact_loss=False, fitted_in_batch=False
+    ),
+    "independent": SgtsMethod(independent, "Independent stations", _ALL),
+    "wrong_range": SgtsMethod(wrong_range, "Wrong range", _ALL, frozenset({"scaled range"})),
     "estimated_range": SgtsMethod(
-        estimated_range, _ESTIMATED, "Estimated range", frozenset({"smoothness"}), seconds=0.02
+        estimated_range, "Estimated range", _ESTIMATED, frozenset({"smoothness"}), seconds=0.02
     ),
 }
 

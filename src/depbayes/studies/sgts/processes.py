@@ -1,6 +1,6 @@
 """Where the spatial study's data come from: the separable field, or a user's function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +9,8 @@ import numpy as np
 
 from depbayes.arrays import Floats, cholesky
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
-from depbayes.montecarlo.own import Attempts, unexpected
+from depbayes.montecarlo.own import Call, FailureLog, OwnCode, Seeds
+from depbayes.montecarlo.returned import as_arrays
 from depbayes.spatial.field import Field, simulate_field
 from depbayes.spatial.network import Kriging, Network, krige
 from depbayes.spatial.rules import Discriminant, actual_error
@@ -53,7 +54,7 @@ class FieldData:
     def kriging(self) -> Kriging:
         return self.checks.kriged(self.network)
 
-    def simulate(self, chunk: Chunk, attempts: Attempts) -> Arrays:
+    def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
         rng = self.streams("samples", chunk.number)
         return {"measurements": simulate_field(self.network, self.field, rng, CHUNK)[: chunk.size]}
 
@@ -77,47 +78,32 @@ class FieldData:
 class OwnData:
     """``function(rng, coordinates, labels, locations, times, m)`` gives each replicate's series."""
 
-    streams: Streams
+    seeds: Seeds
     network: Network
     checks: Targets
     test_points: int
     times: int
-    function: Callable[..., Any]
+    code: OwnCode
 
-    @property
-    def shapes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        test = len(self.checks.prior), 2, self.test_points, self.times
-        return (self.network.size, self.times), test
-
-    def simulate(self, chunk: Chunk, attempts: Attempts) -> Arrays:
-        measurements, test = (np.full((chunk.size, *shape), np.nan) for shape in self.shapes)
-        for row, replicate in enumerate(chunk.replicates):
-            if drawn := self.attempt(replicate, attempts):
-                measurements[row], test[row] = drawn
-        return {"measurements": measurements, "test": test}
-
-    def attempt(self, replicate: int, attempts: Attempts) -> tuple[Floats, Floats] | None:
-        rng = self.streams("process", replicate)
-        return attempts.run(replicate, rng, partial(self._draw, rng))
+    def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
+        network, locations = self.network, self.checks.coordinates
+        shapes = [(network.size, self.times), (len(locations), 2, self.test_points, self.times)]
+        adapter = partial(_draw, (network.coordinates, network.labels + 1, locations), shapes)
+        drawn = self.code.call_each(adapter, chunk, self.seeds, log, shapes, required=2)
+        return dict(zip(("measurements", "test"), drawn, strict=True))
 
     def test_set(self, drawn: Arrays, chunk: Chunk) -> TestSeries:
         series = drawn["test"].reshape(*drawn["test"].shape[:2], -1, self.times)
         return TestSeries(series, self.checks.prior, None)
 
-    def _draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        stations = self.network.coordinates.copy(), self.network.labels + 1
-        locations = self.checks.coordinates.copy()
-        returned = self.function(rng, *stations, locations, self.times, self.test_points)
-        expected = (
-            f"it must return two arrays: the stations' series, of shape {self.shapes[0]}, and m"
-            f" series of each class at each location, of shape {self.shapes[1]}"
-        )
-        try:
-            training, test = (np.array(series, dtype=float) for series in returned)
-        except (TypeError, ValueError):
-            raise unexpected(expected, returned) from None
-        if (training.shape, test.shape) != self.shapes:
-            raise unexpected(expected, returned)
-        if not (np.isfinite(training).all() and np.isfinite(test).all()):
-            raise ValueError("it returned values that are not finite")
-        return training, test
+
+def _draw(places: Sequence[Any], shapes: Sequence[tuple[int, ...]], call: Call) -> list[Floats]:
+    *_, m, times = shapes[1]
+    chunk = {"replicates": call.replicates} if call.replicates else {}
+    returned = call(call.rng, *(array.copy() for array in places), times, m, **chunk)
+    shapes = [call.leading + shape for shape in shapes]
+    expected = (
+        f"it must return two arrays: the stations' series, of shape {shapes[0]}, and m series of"
+        f" each class at each location, of shape {shapes[1]}"
+    )
+    return as_arrays(returned, shapes, expected)

@@ -1,41 +1,32 @@
-"""What the spatial study's methods are handed, and how their rules are scored."""
+"""What the spatial study's methods are given, and how their rules are scored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from depbayes.arrays import Floats, Ints
-from depbayes.montecarlo.blocks import Arrays, Chunk
-from depbayes.montecarlo.config import OwnMethod
-from depbayes.montecarlo.contracts import Outcome
-from depbayes.montecarlo.own import (
-    Attempts,
-    as_numbers,
-    is_estimator,
-    load_callable,
-    new_estimator,
-    unexpected,
-)
+from depbayes.montecarlo import Arrays, Call, Chunk, Evaluation, FailureLog, OwnCode
+from depbayes.montecarlo.estimators import chosen, last_step, new_estimator
+from depbayes.montecarlo.loading import is_estimator
+from depbayes.montecarlo.returned import as_numbers, unexpected
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field, estimate_field
 from depbayes.spatial.network import Network
 from depbayes.spatial.rules import Discriminant, discriminant
 from depbayes.spatial.temporal import fit_autoregression
-from depbayes.studies.sgts.processes import TestSeries
-
-if TYPE_CHECKING:
-    from depbayes.studies.sgts.run import Run
+from depbayes.studies.sgts.model import SgtsModel
+from depbayes.studies.sgts.processes import Targets, TestSeries
 
 
 @dataclass(frozen=True)
 class Sample:
     """A chunk's training samples M, ``(replicates, n, T)``, on the network that is assumed."""
 
-    run: "Run"
+    run: SgtsModel
     mode: str
     measurements: Floats
     chunk: Chunk
@@ -64,6 +55,8 @@ class Sample:
 class Training:
     """One replicate, as a method of your own receives it.
 
+    For a vectorised method, `series` has the replicates as a first axis.
+
     Attributes
     ----------
     coordinates : (n, 2)
@@ -83,7 +76,11 @@ class Training:
     series: Floats
     correlation: Matern | None
     temporal_cov: Floats | None
-    rng: np.random.Generator
+    _call: Call = field(repr=False)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._call.rng
 
 
 # From a location (2,), series (m, T) and class probabilities (2,) to m labels, 1 or 2, or to
@@ -97,11 +94,9 @@ class Linear:
 
     rule: Discriminant
 
-    def score(self, test: TestSeries, attempts: Attempts) -> Outcome:
-        outcome = _from_log_odds(self.rule(test.series), test)
-        return (
-            replace(outcome, exact=test.actual_error(self.rule)) if test.actual_error else outcome
-        )
+    def score(self, test: TestSeries, log: FailureLog) -> Evaluation:
+        found = _from_log_odds(self.rule(test.series), test)
+        return replace(found, exact=test.actual_error(self.rule)) if test.actual_error else found
 
 
 @dataclass(frozen=True)
@@ -110,115 +105,119 @@ class LogOdds:
 
     log_odds: Callable[[Floats], Floats]
 
-    def score(self, test: TestSeries, attempts: Attempts) -> Outcome:
+    def score(self, test: TestSeries, log: FailureLog) -> Evaluation:
         return _from_log_odds(self.log_odds(test.series), test)
 
 
 @dataclass(frozen=True)
-class OneByOne:
-    """A user's method, fitted to one replicate at a time."""
+class PerReplicateRule:
+    """A user's method."""
 
-    sample: Sample
     name: str
-    method: Callable[[Training], Classifier]
+    code: OwnCode
+    sample: Sample
 
-    def score(self, test: TestSeries, attempts: Attempts) -> Outcome:
-        run, found = self.sample.run, np.full((*test.series.shape[:3], 3), np.nan)
-        for row, replicate in enumerate(self.sample.chunk.replicates):
-            measurements = self.sample.measurements[row]
-            if np.isnan(measurements).any():
-                continue  # The process has failed.
-            rng = run.stream(run.design, "method", self.name, replicate)
-            result = attempts.run(
-                replicate, rng, partial(self._one, measurements, test.series[row], rng)
-            )
-            if result is not None:
-                found[row] = result
-        labels, probabilities = found[..., 0], found[..., 1:]
-        if np.isnan(probabilities).all():
-            return _outcome(labels, None, test)
-        return _outcome(labels, lambda point: probabilities[:, point], test)
-
-    def _one(self, measurements: Floats, series: Floats, rng: np.random.Generator) -> Floats:
-        """The label and both probabilities of each test series, ``(checks, 2m, 3)``."""
+    def score(self, test: TestSeries, log: FailureLog) -> Evaluation:
         run, known = self.sample.run, self.sample.mode == "known"
-        network, checks = run.network, run.checks
+        network, measurements = run.network, self.sample.measurements
         told = known or "correlation" in run.methods[self.name].needs
-        # Copies, so that a method that works in place cannot spoil another's draws.
-        classify = self.method(
-            Training(
-                network.coordinates.copy(),
-                network.labels + 1,
-                measurements.copy(),
-                network.correlation if told else None,
-                run.field.temporal_cov.copy() if known else None,
-                rng,
-            )
+        truth = network.correlation if told else None, run.field.temporal_cov if known else None
+        shape = test.series.shape[1:3]
+        labels, probabilities = self.code.call_each(
+            partial(_fit_and_classify, network.coordinates, network.labels, *truth, run.checks),
+            self.sample.chunk,
+            run.seeds(run.design, "method", self.name),
+            log,
+            [shape, (*shape, 2)],
+            inputs=[measurements, test.series],
+            skipped=np.isnan(measurements).any(axis=(1, 2)),  # The process has failed there.
         )
-        if not callable(classify):
-            raise unexpected(
-                "a method must return a function, classify(location, series, prior)", classify
-            )
-        # Shuffled, so that the order of the test series gives no class away.
-        order = rng.permutation(series.shape[1])
-        cases = zip(checks.coordinates.copy(), series[:, order], checks.prior.copy(), strict=True)
-        answers = np.array([_answer(classify(*case), len(order)) for case in cases])
-        return answers[:, np.argsort(order)]
+        if np.isnan(probabilities).all():
+            return _evaluation(labels, None, test)
+        return _evaluation(labels, lambda point: probabilities[:, point], test)
 
 
-def adapt(name: str, own: OwnMethod) -> Callable[[Sample], OneByOne]:
-    """A user's function or scikit-learn classifier, as a method."""
-    found = load_callable(own.call)
-    if is_estimator(found):
-        return lambda sample: OneByOne(
-            sample,
-            name,
-            partial(_fit_estimator, found, own.options, bool(sample.run.measure_labels)),
+def _fit_and_classify(
+    coordinates: Floats,
+    labels: Ints,
+    correlation: Matern | None,
+    temporal_cov: Floats | None,
+    checks: Targets,
+    call: Call,
+    measurements: Floats,
+    series: Floats,
+) -> tuple[Floats, Floats]:
+    """The label of each test series, ``(..., checks, 2m)``, and its two probabilities."""
+    # Copies, so that a method that works in place cannot spoil its next call.
+    known = None if temporal_cov is None else temporal_cov.copy()
+    training = Training(coordinates.copy(), labels + 1, measurements, correlation, known, call)
+    classify = _fit_estimator(call, training) if is_estimator(call.function) else call(training)
+    if not callable(classify):
+        raise unexpected(
+            "a method must return a function, classify(location, series, prior)", classify
         )
-    return partial(OneByOne, name=name, method=partial(found, **own.options))
+    # Shuffled, so that the order of the test series gives no class away.
+    order = call.rng.permutation(series.shape[-2])
+    found, probabilities = np.empty(series.shape[:-1]), np.empty((*series.shape[:-1], 2))
+    places = zip(checks.coordinates.copy(), checks.prior.copy(), strict=True)
+    for point, (location, prior) in enumerate(places):
+        shuffled = series[..., point, order, :]
+        answer = _answer(classify(location, shuffled, prior), shuffled.shape[:-1])
+        found[..., point, order], probabilities[..., point, order, :] = answer
+    return found, probabilities
 
 
-@dataclass(frozen=True)
-class _Both:
-    """An estimator's labels need not be its most probable classes, so both are kept."""
+def _fit_estimator(call: Call, training: Training) -> Classifier:
+    """A scikit-learn classifier sees the series and then the coordinates.
 
-    labels: Any
-    probabilities: Any
-
-
-def _fit_estimator(
-    model: Any, options: dict[str, Any], measured: bool, training: Training
-) -> Classifier:
-    """A scikit-learn classifier sees the series and then the coordinates, but no prior."""
-    estimator = new_estimator(model, options, training.rng)
+    Its probabilities hold for the class shares that it was fitted under. Bayes' rule moves them to
+    the location's prior, which the study's own rules are told too.
+    """
+    estimator = new_estimator(call.function, call.options, training.rng)
     estimator.fit(np.hstack([training.series, training.coordinates]), training.labels)
+    shares = _fitted_shares(last_step(chosen(estimator)), training.labels)
 
     def classify(location: Floats, series: Floats, prior: Floats) -> Any:
         features = np.hstack([series, np.tile(location, (len(series), 1))])
-        if measured and hasattr(estimator, "predict_proba"):
-            return _Both(estimator.predict(features), estimator.predict_proba(features))
-        return estimator.predict(features)
+        if not hasattr(estimator, "predict_proba"):
+            return estimator.predict(features)
+        moved = estimator.predict_proba(features) * prior / shares
+        # Where it is certain of a class that the prior rules out, the prior decides.
+        moved[moved.sum(axis=1) == 0] = prior
+        return moved / moved.sum(axis=1, keepdims=True)
 
     return classify
 
 
-def _answer(returned: Any, count: int) -> Floats:
-    """``(count, 3)``: each label, and both probabilities if there are any."""
-    if isinstance(returned, _Both):
-        return np.column_stack([returned.labels, returned.probabilities]).astype(float)
+def _fitted_shares(classifier: Any, labels: Ints) -> Floats:
+    """The prior of the two classes that a fitted classifier's probabilities assume."""
+    from sklearn.utils.class_weight import compute_class_weight
+
+    for name in ("priors_", "class_prior_"):
+        if hasattr(classifier, name):
+            return np.asarray(getattr(classifier, name))
+    weights = getattr(classifier, "class_weight", None)
+    weights = "balanced" if isinstance(weights, str) else weights
+    counts = np.bincount(labels)[1:]
+    return np.asarray(counts * compute_class_weight(weights, classes=np.array([1, 2]), y=labels))
+
+
+def _answer(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | float]:
+    """The labels, and the two probabilities or else NaN."""
+    count = " × ".join(map(str, shape))
     expected = (
-        f"classify must return {count} labels, 1 or 2, or probabilities of shape ({count}, 2) whose"
-        " rows add up to 1"
+        f"classify must return {count} labels, 1 or 2, or probabilities of shape {(*shape, 2)}"
+        " whose rows add up to 1"
     )
-    if np.shape(returned) == (count, 2):
+    if np.shape(returned) == (*shape, 2):
         probabilities = np.asarray(returned, dtype=float)
-        if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=1) - 1) > 1e-4).any():
+        if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=-1) - 1) > 1e-4).any():
             raise ValueError(expected)
-        return np.column_stack([_labels(probabilities[:, 0] - probabilities[:, 1]), probabilities])
-    labels = as_numbers(returned, count, expected)
-    if not np.isin(labels[~np.isnan(labels)], (1, 2)).all():
+        return _labels(probabilities[..., 0] - probabilities[..., 1]), probabilities
+    labels = as_numbers(returned, shape, expected)
+    if not ((labels == 1) | (labels == 2) | np.isnan(labels)).all():
         raise ValueError(expected)
-    return np.column_stack([labels, np.full((count, 2), np.nan)])
+    return labels, np.nan
 
 
 def _labels(votes: Floats) -> Floats:
@@ -226,15 +225,15 @@ def _labels(votes: Floats) -> Floats:
     return np.where(np.isnan(votes), np.nan, 2 - (votes >= 0))
 
 
-def _from_log_odds(log_odds: Floats, test: TestSeries) -> Outcome:
-    return _outcome(
+def _from_log_odds(log_odds: Floats, test: TestSeries) -> Evaluation:
+    return _evaluation(
         _labels(log_odds), lambda point: expit(log_odds[:, point, :, None] * [1, -1]), test
     )
 
 
-def _outcome(
+def _evaluation(
     labels: Floats, probabilities: Callable[[int], Floats] | None, test: TestSeries
-) -> Outcome:
+) -> Evaluation:
     """The error on the test series, with each class weighted by its prior."""
     first, second = np.split(labels - 1, 2, axis=-1)
     error = test.prior[:, 0] * first.mean(axis=-1) + test.prior[:, 1] * (1 - second.mean(axis=-1))
@@ -248,4 +247,4 @@ def _outcome(
         }
         return arrays | {"probabilities": probabilities(point)} if probabilities else arrays
 
-    return Outcome(error, error, at)
+    return Evaluation(error, error, at)

@@ -24,6 +24,15 @@ validity: >-
   The theorem is about a limit, and says nothing of a given network. With Σ estimated, the AER is
   within {margin} of the EER in {close} of the {count} cells of n, T and Δ.
 
+tables:
+  sgts_designs: The stations, and their classes under each design.
+  sgts_methods: Each method's error at the check locations, by simulation and by the formulas.
+  sgts_averages: Each method's error, averaged over the check locations.
+  sgts_error_rates: The Bayes error, the AER and the EER at each location of the map.
+  sgts_ranking: The mean EER over the map, for each design.
+  sgts_curves: The error rates as n, T, Δ, the range and the AR coefficient vary.
+  sgts_theorem: The ratio that the theorem says tends to 1, in its limit.
+
 captions:
   sgts_check: >-
     The EER against brute force, which simulates whole training samples, fits the plug-in rule to

@@ -79,6 +79,12 @@ def with_curves(results: Sequence[Results[Run]]) -> list[Results[Run]]:
     return list({each.run.name: each for each in results if "curves" in each.formulas}.values())
 
 
+def has_findings(run: Run) -> bool:
+    approximated = not run.scenario.process and described_by("eer") in run.methods_in("ar")
+    rivals = run.grid and len(run.scenario.designs or ()) > 1
+    return approximated or bool(run.design == "optimised" and rivals)
+
+
 def findings(results: Sequence[Results[Run]]) -> Iterator[Row]:
     plugin = described_by("eer")
     for each in results:

@@ -10,8 +10,10 @@ import pandas as pd
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
+from depbayes.jobs.paths import WORK
 from depbayes.jobs.plan import Entry, Plan
 from depbayes.jobs.provenance.receipts import Inspector
+from depbayes.jobs.results import load_results, scoring_jobs
 from depbayes.montecarlo.scores import Results
 from depbayes.montecarlo.summaries import KEYS, by_size, key_columns, swept_columns
 from depbayes.options import unknown
@@ -43,13 +45,13 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     """
     folder = Path(folder)
     plan = Plan.read(folder).moved_to(folder)
-    inspector = Inspector(plan, folder, libraries=False)
+    inspector = Inspector(plan, folder, scope="users")
     for name, expected in plan.source["files"].items():
         if Path(name).is_file() and checksum(Path(name)) != expected:
             raise _out_of_date(folder, f"{name} has changed")
     _check(inspector, [job.receipt for job in plan.pilots.values()])
-    totals = plan.totals(folder)
-    everything = [Results.of(plan, entry, totals, folder) for entry in plan.entries]
+    totals = plan.totals(list(plan.scores), folder)
+    everything = load_results(plan, folder)
     swept = list({key: None for each in everything for key in swept_columns(each.run)})
     columns = [*KEYS, "n", "measure", "replicate", "value", *swept]
     allowed = [column for column in columns if column not in ("replicate", "value")]
@@ -78,17 +80,15 @@ def _frames(
     chosen = np.isin(sizes, choice.get("n", sizes))
     for method, mode in results.files:
         for measure, key in results.keys.items():
-            row = key_columns(results, mode, method) | {"measure": measure} | swept_columns(run)
+            row = key_columns(results.run, mode, method) | {"measure": measure} | swept_columns(run)
             matches = all(row.get(name) in choice[name] for name in choice.keys() - {"n"})
             if not (matches and chosen.any()):
                 continue
-            batch = entry.batches[method]
-            blocks = plan.batches[batch].blocks(totals.get(entry.scenario, 0))
-            _check(
-                inspector,
-                [plan.chain_job("evaluate", batch, each, mode).receipt for each in blocks],
-            )
-            if results.trouble(method, mode, key) is None:
+            batch = entry.scores[method][0]
+            receipts = f"{WORK}/evaluate/{plan.scores[batch].receipts or batch}"
+            jobs = scoring_jobs(plan, entry, method, mode, totals)
+            _check(inspector, [f"{receipts}{job.name.removeprefix(batch)}.json" for job in jobs])
+            if results.failure_counts(method, mode, key) is None:
                 continue
             values = np.vstack(
                 [by_size(run, part)[:, chosen] for part in results.stream(method, mode, key)]
@@ -104,7 +104,7 @@ def _is_several(value: Any) -> bool:
 
 
 def _check(inspector: Inspector, receipts: list[str]) -> None:
-    if reason := next(filter(None, map(inspector.reason, receipts)), ""):
+    if reason := next(filter(None, map(inspector.change, receipts)), ""):
         raise _out_of_date(inspector.folder, reason)
 
 

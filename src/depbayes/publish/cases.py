@@ -1,27 +1,27 @@
-"""The job that runs one case of the config into a folder with its report."""
+"""The step `case`: running one case of the config into a folder with its report."""
 
 from pathlib import Path
-from typing import Any
 
 from depbayes.cases.series_config import SeriesCase
 from depbayes.cases.station_config import StationCase
 from depbayes.files.atomic import write_text
-from depbayes.jobs.provenance.receipts import Context
+from depbayes.jobs.tasks import CaseTask
+from depbayes.jobs.worker import Context
 from depbayes.options import config_key
 from depbayes.plotting.page import render_page
 
 _SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 
 
-def run_case(
-    context: Context, name: str, kind: str, options: dict[str, Any], files: dict[str, str]
-) -> None:
-    paths = {key: Path(context.plan.home, file) for key, file in files.items()}
+def run_case(context: Context) -> None:
+    task, name = CaseTask(**context.job.task), context.job.name
+    kind, options = task.kind, task.options
+    paths = {key: Path(context.plan.home, file) for key, file in task.files.items()}
     for path in paths.values():
         parts = _SHAPEFILE_PARTS if path.suffix.lower() == ".shp" else ()
-        context.recorder.note(path, *(path.with_suffix(suffix) for suffix in parts))
+        context.uses(path, *(path.with_suffix(suffix) for suffix in parts))
     given = options | {key: str(path) for key, path in paths.items()}
-    out = context.scratch / "cases" / name
+    out = (context.staging / context.job.outputs[0]).parent
     out.mkdir(parents=True)
     with config_key(f"cases.{kind}.{name}"):
         if kind == "series":
@@ -33,5 +33,5 @@ def run_case(
 
             sections = run_station_case(StationCase(**given), out)
     template = Path(context.plan.project, "reports", "templates", "page.html")
-    context.recorder.note(template)
+    context.uses(template)
     write_text(out / "report.html", render_page(template.parent, f"Case study: {name}", sections))

@@ -1,0 +1,48 @@
+"""The checksums of files, remembered so that gigabytes of scores are not read at every start."""
+
+import json
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from depbayes.files.atomic import write_text
+from depbayes.files.ledger import checksum
+
+MEMORY = ".snakemake/depbayes-checksums.json"
+
+_SETTLED_SECONDS = 2  # A file could change again within one tick of its file system's clock.
+
+
+class Checksums:
+    """A checksum is reused while the file's inode, size and both its times are as they were.
+
+    No program can set the time of a file's last change, so this only ever saves work.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._file, self._has_news = folder / MEMORY, False
+
+    @cached_property
+    def _known(self) -> dict[str, list[Any]]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._file.read_bytes()))
+        return {}
+
+    def of(self, path: Path) -> str:
+        status, name = path.stat(), str(path.absolute())
+        stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        if self._known.get(name, [])[:-1] == stamp:
+            return str(self._known[name][-1])
+        is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
+        found = checksum(path)
+        if is_settled:
+            self._known[name], self._has_news = [*stamp, found], True
+        return found
+
+    def save(self) -> None:
+        if self._has_news:
+            with suppress(OSError):
+                write_text(self._file, json.dumps(self._known))
+            self._has_news = False

@@ -1,0 +1,166 @@
+"""The jobs that publish: each names, before anything runs, the files that it will make.
+
+With several studies, each has jobs of its own, and further jobs make the files that they share.
+With one study, the same jobs make both.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from depbayes.cases.config import file_options
+from depbayes.errors import InputError
+from depbayes.jobs.batches import Simulations
+from depbayes.jobs.config import Config
+from depbayes.jobs.latex_names import latex_tables
+from depbayes.jobs.paper import Paper
+from depbayes.jobs.plan import Job, fingerprint
+from depbayes.jobs.tasks import (
+    CaseTask,
+    FiguresTask,
+    LatexTask,
+    ReportTask,
+    TablesTask,
+    figure_files,
+)
+from depbayes.montecarlo.contents import measure_figures
+from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.study import FigureSpec
+from depbayes.options import Model
+from depbayes.plotting.names import Names
+from depbayes.studies.registry import load_study
+
+ALL = "studies"  # the name of a job that serves them all
+
+_FIGURES_IN_A_JOB = 12  # Loading the libraries costs as much as four figures.
+_SHARED_TABLES = {
+    "claims": "The verdict on each claim of the papers that the config can test.",
+    "findings": "The verdict on each statement about a single scenario.",
+    "measures": "Each loss and measure by method and training size, with its standard error.",
+    "failures": "The methods and measures that failed or warned, with the first message.",
+    "measure_averages": "Each further measure, averaged over the sizes or locations.",
+    "precision": "The replicates that each pilot called for, and the standard error reached.",
+}
+_SHARED_LATEX = [f"reports/paper/{name}" for name in ("numbers.tex", "keys.txt", "claims.tex")]
+
+
+def study_jobs(
+    config: Config,
+    studies: Mapping[str, Sequence[Run]],
+    simulations: Simulations,
+    versions: dict[str, str],
+) -> list[Job]:
+    names, is_alone = config.paper.names(studies), len(studies) == 1
+    specs = {name: _figures(runs) for name, runs in studies.items()}
+    tables, figures, latex = list[Job](), list[Job](), list[Job]()
+    for study, runs in studies.items():
+        tables.append(_aggregate(study, runs, simulations, is_alone))
+        figures += _figure_jobs(study, specs[study], names[study], config.paper, tables[-1])
+        files = [f"reports/paper/{name}.tex" for name in latex_tables(load_study(study), runs)]
+        task = LatexTask(
+            names={study: names[study]}, width=config.paper.inches, tables=True, numbers=is_alone
+        )
+        files += _SHARED_LATEX if is_alone else []
+        latex.append(_job("latex", tables[-1].name, task, files, tables[-1:]))
+    if not is_alone:
+        tables.append(_joining(tables))
+        task = LatexTask(names=names, width=config.paper.inches, tables=False, numbers=True)
+        latex.append(_job("latex", ALL, task, _SHARED_LATEX, tables))
+    given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
+    report = ReportTask(
+        entries=fingerprint([job.task for job in tables]),
+        figures=specs,
+        names=names,
+        config={"seed": config.seed} | given,
+        versions=versions,
+    )
+    page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures])
+    return [*tables, *figures, *latex, page]
+
+
+def case_jobs(config: Config, home: Path) -> Iterator[Job]:
+    for name, (kind, case) in config.cases.by_name.items():
+        options = case.model_dump(mode="json", exclude_unset=True)
+        files = file_options(type(case), options)
+        if missing := [key for key, file in files.items() if not (home / file).is_file()]:
+            path = home / files[missing[0]]
+            raise InputError(f"cases.{kind}.{name}.{missing[0]}: there is no file {path}")
+        task = CaseTask(kind=kind, options=options, files=files)
+        job = _job("case", name, task, [f"reports/cases/{name}/report.html"], [])
+        yield job.model_copy(update={"megabytes": 2000, "minutes": 60})
+
+
+def notebook_jobs(
+    config: Config, names: Sequence[str], versions: dict[str, str], project: Path
+) -> Iterator[Job]:
+    for name in names if config.notebooks and has_notebook_extra() else ():
+        if (project / "notebooks" / f"{name}.ipynb").exists():
+            page = f"reports/notebooks/{name}.html"
+            yield Job(rule="notebook", name=name, task=versions, outputs=[page], megabytes=2000)
+
+
+def has_notebook_extra() -> bool:
+    return all(map(find_spec, ("nbconvert", "ipykernel")))
+
+
+def _aggregate(study: str, runs: Sequence[Run], simulations: Simulations, is_alone: bool) -> Job:
+    described = load_study(study).texts.get("tables", {})
+    captions = {
+        f"reports/tables/{name}.csv": described.get(name, f"The table {name}.")
+        for name in load_study(study).table_names(runs)
+    }
+    unused = set() if any(run.measure_labels for run in runs) else {"measure_averages"}
+    unused |= set() if any(run.scenario.target_se for run in runs) else {"precision"}
+    folder = "reports" if is_alone else f"results/{study}"
+    shared = {
+        f"{folder}/tables/{name}.csv": caption
+        for name, caption in _SHARED_TABLES.items()
+        if name not in unused
+    }
+    entries = [entry for entry in simulations.entries if entry.run.fields["study"] == study]
+    task = TablesTask(study=study, entries=fingerprint([e.model_dump_json() for e in entries]))
+    earlier = [job for job in simulations.jobs if job.name.startswith(f"{study}/")]
+    job = _job("aggregate", ALL if is_alone else study, task, [*captions, *shared], earlier)
+    scores = [name for name in simulations.scores if name.startswith(f"{study}/")]
+    captions |= shared if is_alone else {}
+    return job.model_copy(update={"scores": scores, "captions": captions})
+
+
+def _joining(tables: Sequence[Job]) -> Job:
+    """Each study's rows of the shared tables, one study after another."""
+    made = {Path(file).stem for job in tables for file in job.outputs}
+    captions = {f"reports/tables/{n}.csv": text for n, text in _SHARED_TABLES.items() if n in made}
+    after = [job.receipt for job in tables]
+    task = {"order": [job.name for job in tables]}
+    return Job(
+        rule="join", name=ALL, task=task, outputs=list(captions), after=after, captions=captions
+    )
+
+
+def _figures(runs: Sequence[Run]) -> list[FigureSpec]:
+    return [*load_study(runs[0].study).figures(runs), *measure_figures(runs)]
+
+
+def _figure_jobs(
+    study: str, specs: list[FigureSpec], names: Names, paper: Paper, tables: Job
+) -> Iterator[Job]:
+    count, texts = -(-len(specs) // _FIGURES_IN_A_JOB), load_study(study).texts["captions"]
+    look = {"names": names, "width": paper.inches, "style": paper.style, "formats": paper.formats}
+    for number in range(count):
+        task = FiguresTask(study=study, figures=specs[number::count], **look)
+        files = {
+            file: texts[spec.kind]
+            for spec in task.figures
+            for file in figure_files(study, spec.name, paper.formats).values()
+        }
+        name = f"{study}_{number + 1}" if count > 1 else tables.name
+        job = _job("figures", name, task, list(files), [tables])
+        captions = {file: text for file, text in files.items() if file.startswith("reports/")}
+        yield job.model_copy(update={"captions": captions})
+
+
+def _job(rule: str, name: str, task: Model, outputs: list[str], earlier: Sequence[Job]) -> Job:
+    after = [job.receipt for job in earlier]
+    return Job(
+        rule=rule, name=name, task=task.model_dump(mode="json"), outputs=outputs, after=after
+    )

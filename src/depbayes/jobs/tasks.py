@@ -1,0 +1,52 @@
+"""What the planner tells the steps that publish. A change to a job's task makes it run again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from depbayes.montecarlo.study import FigureSpec
+from depbayes.options import Model
+from depbayes.plotting.names import Names
+
+
+class TablesTask(Model):
+    study: str
+    entries: str
+    """A fingerprint of its runs. Tables follow the config's order, which scores do not."""
+
+
+class FiguresTask(Model):
+    study: str
+    figures: list[FigureSpec]
+    names: Names
+    width: float
+    style: str | None
+    formats: list[str]
+
+
+class LatexTask(Model):
+    names: dict[str, Names]
+    width: float
+    tables: bool
+    """Whether to write the studies' tables."""
+    numbers: bool
+    """Whether to write what all studies share: the quotable numbers, and the table of claims."""
+
+
+class ReportTask(Model):
+    entries: str
+    figures: dict[str, list[FigureSpec]]
+    names: dict[str, Names]
+    config: dict[str, Any]
+    versions: dict[str, str]
+
+
+class CaseTask(Model):
+    kind: str
+    options: dict[str, Any]
+    files: dict[str, str]
+
+
+def figure_files(study: str, name: str, formats: Sequence[str]) -> dict[str, str]:
+    """By format. The report needs a PNG, which stays in `results/` if none is asked for."""
+    published = {suffix: f"reports/figures/{name}.{suffix}" for suffix in formats}
+    return {"png": f"results/{study}/figures/{name}.png"} | published

@@ -1,0 +1,129 @@
+"""Refusing a run that would fail in a job, with the config key at fault."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from depbayes.errors import InputError, describe
+from depbayes.montecarlo.blocks import CHUNK
+from depbayes.montecarlo.config import OwnCall, OwnMeasure, OwnMethod
+from depbayes.montecarlo.contracts import NO_MODE
+from depbayes.montecarlo.estimators import new_estimator
+from depbayes.montecarlo.loading import (
+    check_signature,
+    is_estimator,
+    load_callable,
+    named_arguments,
+)
+from depbayes.montecarlo.run import Run
+from depbayes.options import config_key, unknown
+
+_CHUNK_MB = 500
+
+
+def check_names(run: Run, home: Path) -> None:
+    """Of methods, measures, modes and files. ``home`` holds the config. It loads no user's code."""
+    scenario = run.scenario
+    for kind, known in (("method", run.METHODS), ("measure", run.MEASURES)):
+        if strangers := [name for name in getattr(scenario, f"{kind}s") if name not in known]:
+            raise InputError(f"{kind}s: " + unknown(kind, strangers[0], list(known)))
+    for name in scenario.own_measures:
+        if name in run.MEASURES or name in run.LOSSES:
+            raise InputError(
+                f"own_measures.{name}: a built-in measure has this name; choose another"
+            )
+    for name, own in scenario.own_methods.items():
+        with config_key(f"own_methods.{name}"):
+            if name in run.METHODS:
+                raise InputError("a built-in method has this name; choose another")
+            if not {NO_MODE, *own.sigma_modes} & set(run.sigma_modes):
+                raise InputError(f"set its sigma_modes to some of {run.sigma_modes}")
+            if strangers := sorted(set(own.needs) - set(run.ORACLE_INPUTS)):
+                raise InputError("needs: " + unknown("need", strangers[0], run.ORACLE_INPUTS))
+    if not run.methods:
+        raise InputError("methods: there are none; list one here or under own_methods")
+    for mode in run.sigma_modes:
+        if not run.methods_in(mode):
+            raise InputError(f"sigma_modes: no method runs in '{mode}'; remove it")
+    for key, own in run.own_calls.items():
+        if missing := [home / name for name in own.inputs or () if not (home / name).exists()]:
+            raise InputError(f"{key}.inputs: there is no file or folder {missing[0]}")
+    for name, method in run.methods.items():
+        if advice := next(filter(None, map(run.missing_input, sorted(method.needs))), ""):
+            key = "methods" if name in run.METHODS else "own_methods"
+            raise InputError(f"{key}: '{name}' {advice}")
+    with config_key("compare"):
+        _ = run.statements
+
+
+def check_comparisons(run: Run) -> None:
+    """Refuse a statement about a measure that one of its methods cannot have."""
+    for text, statement in run.statements.items():
+        for method, _ in (statement.left, statement.right):
+            if statement.measure and not run.has_measure(method, statement.measure):
+                raise InputError(
+                    f"compare: '{text}' cannot be judged, because {method} gives no distribution"
+                    f" and so has no {statement.measure}; compare another measure"
+                )
+
+
+def check_process_keys(run: Run, required: Sequence[str], refused: Sequence[str]) -> None:
+    """The study's process needs the ``required`` keys; a user's would ignore the ``refused``."""
+    scenario = run.scenario
+    if scenario.process is None:
+        if missing := [key for key in required if getattr(scenario, key) is None]:
+            raise InputError(f"{missing[0]}: is missing; add it")
+        return
+    defaults = type(scenario).model_fields
+    if given := [key for key in refused if getattr(scenario, key) != defaults[key].default]:
+        raise InputError(
+            f"{given[0]}: belongs to the study's process, and yours would not use it; remove"
+            " it, or pass it under process.options"
+        )
+
+
+def check_memory(run: Run) -> None:
+    needed = 8 * CHUNK * (run.cost.working + 2 * run.cost.stored) // 10**6
+    if needed > _CHUNK_MB:
+        raise InputError(
+            f"{run.SIZE_KEYS}: {CHUNK} replicates would take {needed:,} MB, past the limit of"
+            f" {_CHUNK_MB}; make these smaller"
+        )
+
+
+def check_signatures(run: Run) -> None:
+    """Import the user's functions, and refuse one that does not take what it will be given."""
+    for key, own in run.own_calls.items():
+        with config_key(key):
+            if isinstance(own, OwnMeasure):
+                _check_measure(own, (*run.MEASURE_ARGUMENTS, "rng"))
+            elif isinstance(own, OwnMethod):
+                _check_method(own, run)
+            else:
+                chunk = {"replicates": CHUNK} if run.scenario.process.vectorised else {}
+                check_signature(own.call, own.options | chunk, *run.PROCESS_ARGUMENTS)
+
+
+def _check_method(own: OwnMethod, run: Run) -> None:
+    found = load_callable(own.call)
+    if not is_estimator(found):
+        check_signature(own.call, own.options, "training")
+        return
+    if own.vectorised:
+        raise InputError("an estimator fits one replicate at a time; remove vectorised")
+    try:
+        new_estimator(found, own.options, run.stream())
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"cannot be called with its options ({describe(error)})") from None
+
+
+def _check_measure(own: OwnCall, offered: Sequence[str]) -> None:
+    function = load_callable(own.call)
+    try:
+        asked = named_arguments(function, [*offered, *own.options])
+    except (TypeError, ValueError):
+        asked = None
+    if asked is None:
+        raise InputError(
+            f"must take y and the predictions, then its options and any of {', '.join(offered)}"
+        )
+    check_signature(own.call, dict.fromkeys(asked) | own.options, "y", "predicted")

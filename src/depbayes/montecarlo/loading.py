@@ -1,0 +1,125 @@
+"""Importing a user's `module:function`, and checking that it takes what it will be given."""
+
+import random
+import sys
+import sysconfig
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from depbayes.errors import InputError, describe
+
+LIBRARY = Path(__file__).parents[1]
+_STANDARD = sysconfig.get_path("stdlib") + "/"
+
+_chosen_folders: dict[str, Path] = {}
+
+
+def load_callable(call: str) -> Any:
+    """The function or estimator that ``module:name`` names."""
+    module, name = call.split(":")
+    try:
+        if module not in sys.modules:
+            _import(module)
+        found = getattr(sys.modules[module], name)
+    except MemoryError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"cannot load {call} ({describe(error)}); the module must be installed, or lie beside"
+            " the config"
+        ) from None
+    if not (callable(found) or is_estimator(found)):
+        raise InputError(f"{call} is neither a function nor an estimator")
+    return found
+
+
+def working_folder(call: str) -> Path:
+    """Where a loaded function runs: here, unless its module changed folder when it was imported."""
+    return _chosen_folders.get(call.partition(":")[0]) or Path.cwd()
+
+
+def forget_users_modules(folders: Collection[Path] = (Path("/"),)) -> None:
+    """Make `load_callable` import those below ``folders`` again. Installed packages stay."""
+    _chosen_folders.clear()
+    tops = tuple(f"{folder.resolve()}/".replace("//", "/") for folder in folders)
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        is_below = str(file).startswith(tops) and str(file).endswith(".py")
+        if is_below and name != "__main__" and not is_installed(str(file)):
+            del sys.modules[name]
+
+
+def check_signature(call: str, options: Mapping[str, Any], *arguments: str) -> None:
+    """Refuse a function that does not take its options after these ``arguments``."""
+    found = load_callable(call)
+    try:
+        signature(found).bind(*arguments, **options)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"cannot be called with its options, after ({', '.join(arguments)}): {describe(error)}"
+        ) from None
+
+
+def named_arguments(function: Callable[..., Any], offered: Collection[str]) -> list[str] | None:
+    """Which of ``offered`` a measure takes by name, after its first two; None if it needs more."""
+    rest = list(signature(function).parameters.values())[2:]
+    named = [each for each in rest if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    if any(each.default is Parameter.empty and each.name not in offered for each in named):
+        return None
+    return [each.name for each in named if each.name in offered]
+
+
+def is_estimator(candidate: Any) -> bool:
+    return hasattr(candidate, "fit") and hasattr(candidate, "predict")
+
+
+def is_installed(path: Path | str) -> bool:
+    """Whether the file is Python's, ours or an installed package's, and so not the user's."""
+    return _in_site_packages(path) or str(path).startswith((_STANDARD, f"{LIBRARY}/"))
+
+
+def is_standard(path: Path) -> bool:
+    return str(path).startswith(_STANDARD) and not _in_site_packages(path)
+
+
+@contextmanager
+def from_source() -> Iterator[None]:
+    """Import users' modules without bytecode, which misses an edit within the same second."""
+    usual = SourceFileLoader.path_stats
+
+    def path_stats(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
+        if is_installed(path):
+            return usual(loader, path)
+        raise OSError  # The loader's sign to neither read nor write bytecode.
+
+    SourceFileLoader.path_stats = path_stats  # type: ignore[method-assign,assignment]
+    try:
+        yield
+    finally:
+        SourceFileLoader.path_stats = usual  # type: ignore[method-assign]
+
+
+def seed_global_generators(seed: int) -> None:
+    """So that code which ignores the generator that it is given is reproducible too."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+def _import(module: str) -> None:
+    seed_global_generators(0)
+    with chdir(here := Path.cwd()), from_source():
+        before = set(sys.modules)
+        import_module(module)
+        if Path.cwd() != here:
+            _chosen_folders.update(dict.fromkeys(sys.modules.keys() - before, Path.cwd()))
+
+
+def _in_site_packages(path: Path | str) -> bool:
+    return "/site-packages/" in f"{path}/" or "/dist-packages/" in f"{path}/"

@@ -1,0 +1,62 @@
+"""Reading what users' code returned, with a message that says what was expected."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from depbayes.errors import InputError
+
+
+def as_numbers(value: Any, shape: tuple[int, ...], expected: str) -> Any:
+    """What a user's function returned, as floats of this shape, or an error that says so."""
+    try:
+        numbers = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise unexpected(expected, value) from None
+    if value is not None and numbers.shape == shape:
+        return numbers
+    if value is None or numbers.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise unexpected(expected, value)
+    return numbers.reshape(shape)
+
+
+def as_arrays(value: Any, shapes: Sequence[tuple[int, ...]], expected: str) -> list[Any]:
+    """What a process returned, as arrays of exactly these shapes, or an error that says so."""
+    try:
+        arrays = [np.asarray(each, dtype=float) for each in value]
+    except (TypeError, ValueError):
+        raise unexpected(expected, value) from None
+    if [array.shape for array in arrays] != list(shapes):
+        raise unexpected(expected, value)
+    return arrays
+
+
+def numbers_in(value: Any) -> Any:
+    """The finite numbers in any object, in one array. Text counts by its checksum."""
+    if isinstance(value, str | bytes):
+        return np.array([crc32(value.encode() if isinstance(value, str) else value) / 2**32])
+    if isinstance(value, Number) or hasattr(value, "__array__"):
+        if (array := np.asarray(value)).dtype.kind in "biufc":
+            return np.nan_to_num(array.real.ravel().astype(float), posinf=0, neginf=0)
+        value = array.ravel().tolist()
+    elif not isinstance(value, Mapping | list | tuple):
+        value = {} if callable(value) else getattr(value, "__dict__", {})
+    parts = value.values() if isinstance(value, Mapping) else value
+    return np.hstack([np.empty(0), *map(numbers_in, parts)])
+
+
+def unexpected(expected: str, value: Any) -> InputError:
+    return InputError(f"{expected}, not {_described(value)}")
+
+
+def _described(value: Any) -> str:
+    if hasattr(value, "shape"):
+        return f"an array of shape {value.shape}"
+    if isinstance(value, tuple) and len(value) <= 3:
+        return "(" + ", ".join(map(_described, value)) + ")"
+    if isinstance(value, list | tuple):
+        return f"a {type(value).__name__} of length {len(value)}"
+    return "None" if value is None else f"a {type(value).__name__}"
