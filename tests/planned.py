@@ -32,7 +32,7 @@ LATTICE = {"layout": {"lattice": 4}, "correlation": {"range": 1}, "times": 3, "d
 
 # Each rule's step, as the rules themselves name it.
 _RULES = "".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
-STEPS = dict(re.findall(r'"logs/workflow/(\w+)/\S+\.tsv".*?CALL \+ "(\S+)"', _RULES, re.DOTALL))
+STEPS = dict(re.findall(r'"logs/workflow/(\w+)/\S+\.tsv".*?call\("(\S+)"', _RULES, re.DOTALL))
 # Each job gets a fork of its own, which saves it the slow imports.
 _WORK = """
 import json, os, sys

@@ -1,9 +1,5 @@
 # What all rules share. depbayes/jobs/dag.py says how a job's inputs are found, and when it is due.
 
-# A job calls one function of the library, `module:function`, on its part of the run's plan. The
-# hash seed is fixed because it decides the order of a set of strings.
-CALL = 'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {input[0]:q} {params.receipt:q} {log:q} '
-
 
 wildcard_constraints:
     study="|".join(JOBS.plan.studies) or "none",
@@ -14,8 +10,17 @@ wildcard_constraints:
     run=r"\d+",
 
 
+def call(step):
+    """The command that calls one function of the library, `module:function`, for a job of the plan.
+
+    The hash seed is fixed because it decides the order of a set of strings.
+    """
+    arguments = "{input.plan:q} {params.receipt:q} {log:q}"
+    return f'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {arguments} {step}'
+
+
 def inputs(rule):
-    return lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), wildcards.get("run", ""))
+    return unpack(lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), wildcards.get("run")))
 
 
 def receipt(rule):

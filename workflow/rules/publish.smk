@@ -25,7 +25,7 @@ for job in JOBS.plan.jobs_of("aggregate"):
         name:
             JOBS.rule_name(job)
         input:
-            lambda wildcards, job=job: JOBS.inputs(after_pilots(job)),
+            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -39,7 +39,7 @@ for job in JOBS.plan.jobs_of("aggregate"):
         params:
             receipt=job.receipt,
         shell:
-            CALL + "depbayes.publish.tables:aggregate"
+            call("depbayes.publish.tables:aggregate")
 
 
 for job in JOBS.plan.jobs_of("join"):
@@ -49,7 +49,7 @@ for job in JOBS.plan.jobs_of("join"):
         name:
             JOBS.rule_name(job)
         input:
-            lambda wildcards, job=job: JOBS.inputs(job),
+            unpack(lambda wildcards, job=job: JOBS.inputs(job)),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -63,7 +63,7 @@ for job in JOBS.plan.jobs_of("join"):
         params:
             receipt=job.receipt,
         shell:
-            CALL + "depbayes.publish.joining:join_tables"
+            call("depbayes.publish.joining:join_tables")
 
 
 for job in JOBS.plan.jobs_of("figures"):
@@ -73,7 +73,7 @@ for job in JOBS.plan.jobs_of("figures"):
         name:
             JOBS.rule_name(job)
         input:
-            lambda wildcards, job=job: JOBS.inputs(job),
+            unpack(lambda wildcards, job=job: JOBS.inputs(job)),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -87,7 +87,7 @@ for job in JOBS.plan.jobs_of("figures"):
         params:
             receipt=job.receipt,
         shell:
-            CALL + "depbayes.publish.figures:draw_figures"
+            call("depbayes.publish.figures:draw_figures")
 
 
 if len(JOBS.plan.jobs_of("figures")) > 1:
@@ -106,7 +106,7 @@ for job in JOBS.plan.jobs_of("latex"):
         name:
             JOBS.rule_name(job)
         input:
-            lambda wildcards, job=job: JOBS.inputs(job),
+            unpack(lambda wildcards, job=job: JOBS.inputs(job)),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -120,7 +120,7 @@ for job in JOBS.plan.jobs_of("latex"):
         params:
             receipt=job.receipt,
         shell:
-            CALL + "depbayes.publish.paper:write_latex"
+            call("depbayes.publish.paper:write_latex")
 
 
 rule latex_page:
@@ -147,7 +147,7 @@ for job in JOBS.plan.jobs_of("report"):
         name:
             JOBS.rule_name(job)
         input:
-            lambda wildcards, job=job: JOBS.inputs(job),
+            unpack(lambda wildcards, job=job: JOBS.inputs(job)),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -161,7 +161,7 @@ for job in JOBS.plan.jobs_of("report"):
         params:
             receipt=job.receipt,
         shell:
-            CALL + "depbayes.publish.page:write_report"
+            call("depbayes.publish.page:write_report")
 
 
 rule notebook:
@@ -184,7 +184,7 @@ rule notebook:
     params:
         receipt=receipt("notebook"),
     shell:
-        CALL + "depbayes.publish.tutorials:write_tutorial"
+        call("depbayes.publish.tutorials:write_tutorial")
 
 
 rule case:
@@ -207,4 +207,4 @@ rule case:
     params:
         receipt=receipt("case"),
     shell:
-        CALL + "depbayes.publish.cases:run_case"
+        call("depbayes.publish.cases:run_case")

@@ -27,7 +27,7 @@ rule simulate:
     params:
         receipt=receipt("simulate"),
     shell:
-        CALL + "depbayes.jobs.simulation:simulate"
+        call("depbayes.jobs.simulation:simulate")
 
 
 rule fit:
@@ -51,7 +51,7 @@ rule fit:
     params:
         receipt=receipt("fit"),
     shell:
-        CALL + "depbayes.jobs.simulation:fit"
+        call("depbayes.jobs.simulation:fit")
 
 
 rule evaluate:
@@ -75,7 +75,7 @@ rule evaluate:
     params:
         receipt=receipt("evaluate"),
     shell:
-        CALL + "depbayes.jobs.simulation:evaluate"
+        call("depbayes.jobs.simulation:evaluate")
 
 
 rule formulas:
@@ -97,7 +97,7 @@ rule formulas:
     params:
         receipt=receipt("formulas"),
     shell:
-        CALL + "depbayes.jobs.simulation:formulas"
+        call("depbayes.jobs.simulation:formulas")
 
 
 checkpoint allocate:
@@ -117,4 +117,4 @@ checkpoint allocate:
     params:
         receipt=receipt("allocate"),
     shell:
-        CALL + "depbayes.jobs.pilot:allocate"
+        call("depbayes.jobs.pilot:allocate")

@@ -82,21 +82,11 @@ class Jobs:
         rule = "aggregate" if job.rule == "join" else job.rule
         return rule if job.name == ALL else re.sub(r"\W", "_", f"{rule}_{job.name}")
 
-    def inputs(self, job: Job, run: str = "") -> list[Any]:
+    def inputs(self, job: Job, run: str | None = None) -> dict[str, Any]:
         """``run`` is the number in the name of the job's output, if that is temporary."""
         with exit_on_bad_input():
-            if self.state is None:
-                return self.plan.inputs(job)
-            if run:
-                return list(map(ancient, self._inputs_of_temporary(job, int(run))))
-            self.state.check_free(job)
-            if not self.is_due(job):
-                receipt = self.state.inspector.receipt(job.receipt)
-                return list(map(ancient, receipt.inputs if receipt else ()))
-            self._workflow.dag.forcefiles.update(job.outputs)
-            if job.rule == "evaluate":
-                self._announce(job)
-            return self.plan.inputs(job)
+            plan, *files = self._inputs(job, run)
+        return {"plan": plan, "files": files}
 
     def is_due(self, job: Job) -> bool:
         """Whether it is out of date, or it or a job before it is forced."""
@@ -192,6 +182,19 @@ class Jobs:
                     f"{folder.resolve()} is not a folder that you may write to. Copy the study to"
                     " one that is, or choose another with `--out` or `--directory`."
                 )
+
+    def _inputs(self, job: Job, run: str | None) -> list[Any]:
+        if self.state is None:
+            return self.plan.inputs(job)
+        if run:
+            return list(map(ancient, self._inputs_of_temporary(job, int(run))))
+        self.state.check_free(job)
+        if not self.is_due(job) and (receipt := self.state.inspector.receipt(job.receipt)):
+            return list(map(ancient, receipt.inputs))
+        self._workflow.dag.forcefiles.update(job.outputs)
+        if job.rule == "evaluate":
+            self._announce(job)
+        return self.plan.inputs(job)
 
     def _inputs_of_temporary(self, job: Job, run: int) -> list[str]:
         """In an earlier run, `fit` had the inputs of its `evaluate`, but for its own output."""
