@@ -40,16 +40,14 @@ def minutes(rule):
     return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes
 
 
-rule plan:
-    """Take down what is out of date, and write the plan that the other jobs read."""
-    input:
-        lambda wildcards: JOBS.prepare(),
-    output:
-        temp("results/.workflow/plan.{run}.json"),
-    log:
-        "logs/workflow/plan/{run}.log",
-    localrule: True
-    conda:
-        JOBS.environment
-    shell:
-        '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin "$DEPBAYES_DRAFT" {output:q} {wildcards.run}'
+def after_pilots(job):
+    """The scores are known only once each pilot has decided on its replicates."""
+    for scenario in JOBS.plan.pilots:
+        study, name = scenario.split("/")
+        if study == job.task["study"]:
+            checkpoints.allocate.get(study=study, scenario=name)
+    return job
+
+
+def names_of(rule):
+    return "|".join(job.name

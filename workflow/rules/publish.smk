@@ -5,17 +5,7 @@
 # `figures_regression`, and `aggregate` and `latex` make the files that the studies share.
 
 
-def after_pilots(job):
-    """The scores are known only once each pilot has decided on its replicates."""
-    for scenario in JOBS.plan.pilots:
-        study, name = scenario.split("/")
-        if study == job.task["study"]:
-            checkpoints.allocate.get(study=study, scenario=name)
-    return job
-
-
-def names_of(rule):
-    return "|".join(job.name for job in JOBS.plan.jobs_of(rule)) or "(?!)"
+for job in JOBS.plan.jobs_of(rule)) or "(?!)"
 
 
 for job in JOBS.plan.jobs_of("aggregate"):

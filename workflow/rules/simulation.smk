@@ -1,9 +1,24 @@
-# simulate → fit → evaluate, for any study.
+# plan → simulate → fit → evaluate, for any study.
 #
 # A batch is some or all of a scenario's settings. One batch draws their samples, and others score
 # those samples: one with the built-in methods, and one with each method of the user's. A block is a
 # range of replicates, and `mode` says whether Σ is known. Later steps have priority, so that a
 # block's bulky samples are gone before many more are made.
+
+
+rule plan:
+    """Take down what is out of date, and write the plan that the other jobs read."""
+    input:
+        lambda wildcards: JOBS.prepare(),
+    output:
+        temp("results/.workflow/plan.{run}.json"),
+    log:
+        "logs/workflow/plan/{run}.log",
+    localrule: True
+    conda:
+        JOBS.environment
+    shell:
+        '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin "$DEPBAYES_DRAFT" {output:q} {wildcards.run}'
 
 
 rule simulate:
