@@ -50,4 +50,4 @@ def after_pilots(job):
 
 
 def names_of(rule):
-    return "|".join(job.name
+    return "|".join(job.name for job in JOBS.plan.jobs_of(rule)) or "(?!)"

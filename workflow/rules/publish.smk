@@ -5,9 +5,6 @@
 # `figures_regression`, and `aggregate` and `latex` make the files that the studies share.
 
 
-for job in JOBS.plan.jobs_of(rule)) or "(?!)"
-
-
 for job in JOBS.plan.jobs_of("aggregate"):
 
     rule:
