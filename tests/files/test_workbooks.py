@@ -51,7 +51,7 @@ def test_two_sheets_that_could_be_meant(read):
     book = workbook(old=OLD, new=DATA)
     with pytest.raises(InputError, match=r"'old', 'new'.*--sheet"):
         read(book)
-    with pytest.raises(InputError, match=r"no sheet 'newer'. The sheets are 'old', 'new'"):
+    with pytest.raises(InputError, match=r"no sheet 'newer'. Did you mean 'new'"):
         read(book, sheet="newer")
 
 

@@ -1,28 +1,22 @@
 """Which sheet holds the table, which of its rows is the header, and what the columns are called."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice, pairwise, zip_longest
 
 from depbayes.errors import InputError, quoted
 from depbayes.files.names import name_key, suggestion
 from depbayes.files.numerals import is_number, is_word, mostly_numbers
-from depbayes.files.sheets import SPARE_ROWS, Cell, Rows, Sheet
+from depbayes.files.sheets import SPARE_ROWS, Cell, RawSheet, Rows
 from depbayes.files.times import frequency_of
 
 SEARCHED_ROWS = 1000
 SUGGESTION_ROWS = 20
 FEWEST_RECORDS = 3  # A title or a list of notes can have a number or two below it.
 
-PERIODS_IN_COLUMNS = (
-    "The periods run across the columns, in row {row}. Transpose the table, so that each period "
-    "has a row and each series a column."
-)
-
 
 def choose_sheet(
-    sheets: list[Sheet], name: str, file: str, *, numeric: bool
-) -> tuple[Sheet, int, list[str]]:
+    sheets: list[RawSheet], name: str, file: str, *, numeric: bool
+) -> tuple[RawSheet, int, list[str]]:
     """The sheet with the column ``name``, the number of its header row, and notes.
 
     ``numeric`` says that the column holds numbers.
@@ -57,9 +51,6 @@ def column_labels(rows: Rows, header: int) -> tuple[list[str], int]:
         labels, header = _joined(labels, below), header + 1
     elif _repeats(labels) and _groups(above, len(labels)):
         labels = _joined(above, labels)
-    if _repeats(labels):
-        label, count = Counter(filter(None, labels)).most_common(1)[0]
-        raise InputError(f"{count} columns are named '{label}'. Give each its own name.")
     return labels, header
 
 
@@ -107,23 +98,18 @@ def _heads_data(rows: Rows, header: int, name: str, numeric: bool) -> bool:
     columns = list(zip_longest(*below, fillvalue=""))
     if numeric:
         columns = columns[_place(rows[header], name) :][:1]
-    measured = (
-        cells
-        for cells in columns
-        if mostly_numbers(cells) and sum(map(is_number, cells)) >= FEWEST_RECORDS
-    )
+    filled = (cells for cells in columns if sum(map(is_number, cells)) >= FEWEST_RECORDS)
     needed = 1 if numeric else 2
-    return len(list(islice(measured, needed))) == needed
+    return len(list(islice(filter(mostly_numbers, filled), needed))) == needed
 
 
-def _check_usable(sheets: list[Sheet], file: str) -> None:
+def _check_usable(sheets: list[RawSheet], file: str) -> None:
     if sheets and sheets[0].defect:
         raise InputError(f"In {file}, the sheet '{sheets[0].name}' {sheets[0].defect}.")
 
 
-def _check_not_hidden(hidden: list[Sheet], name: str) -> None:
-    holders = [sheet.name for sheet in hidden if _header_row(sheet.rows, name) >= 0]
-    if holders:
+def _check_not_hidden(hidden: list[RawSheet], name: str) -> None:
+    if holders := [sheet.name for sheet in hidden if _header_row(sheet.rows, name) >= 0]:
         raise InputError(
             f"No visible sheet has a table with the column '{name}', but it is in the hidden "
             f"{quoted(holders)}. To read a hidden sheet, name it with --sheet."
@@ -145,13 +131,15 @@ def _check_series_are_columns(rows: Rows, header: int, name: str) -> None:
 
 
 def _check_no_periods_across(rows: Rows) -> None:
-    top = islice(rows.items(), SUGGESTION_ROWS)
-    number = next((number for number, row in top if are_periods(row)), None)
-    if number is not None:
-        raise InputError(PERIODS_IN_COLUMNS.format(row=number))
+    for number, row in islice(rows.items(), SUGGESTION_ROWS):
+        if are_periods(row):
+            raise InputError(
+                f"The periods run across the columns, in row {number}. Transpose the table, so "
+                "that each period has a row and each series a column."
+            )
 
 
-def _no_column(sheets: list[Sheet], name: str, file: str, numeric: bool) -> InputError:
+def _no_column(sheets: list[RawSheet], name: str, file: str, numeric: bool) -> InputError:
     top = [row for sheet in sheets for row in islice(sheet.rows.values(), SUGGESTION_ROWS)]
     if not top:
         return InputError(f"{file} is empty.")

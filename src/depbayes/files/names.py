@@ -13,16 +13,16 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def find_name(wanted: str, names: Sequence[str]) -> str:
+def find_name(wanted: str, names: Sequence[str], kind: str = "column") -> str:
     """The one of ``names`` that ``wanted`` means; an exact match comes first."""
     if wanted.strip() in names:
         return wanted.strip()
     matches = [name for name in names if name_key(name) == name_key(wanted)]
     if len(matches) > 1:
-        raise InputError(f"'{wanted}' matches the columns {quoted(matches)}. Type one exactly.")
+        raise InputError(f"'{wanted}' matches the {kind}s {quoted(matches)}. Type one exactly.")
     if not matches:
-        hint = suggestion(wanted, names) or f"The columns are {quoted(names)}."
-        raise InputError(f"There is no column '{wanted}'. {hint}")
+        hint = suggestion(wanted, names) or f"The {kind}s are {quoted(names)}."
+        raise InputError(f"There is no {kind} '{wanted}'. {hint}")
     return matches[0]
 
 

@@ -18,7 +18,7 @@ from depbayes.files.header import choose_sheet, column_labels
 from depbayes.files.names import find_name
 from depbayes.files.options import DEFAULT_READING, ReadingOptions
 from depbayes.files.records import records_below
-from depbayes.files.sheets import MAX_ROWS, Cell, Sheet, check_file, read_delimited, read_parquet
+from depbayes.files.sheets import MAX_ROWS, Cell, check_file, read_delimited, read_parquet
 from depbayes.files.times import frequency_of, parse_times
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -41,6 +41,7 @@ class Table:
     delimiter: str = ""
     options: ReadingOptions = DEFAULT_READING
     layout: list[str] = field(default_factory=list)
+    repeated: dict[str, str] = field(default_factory=dict)  # the label, of columns that share one
     _parsed: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
     _remarks: dict[str, list[str]] = field(
         default_factory=dict, init=False, repr=False, compare=False
@@ -57,8 +58,12 @@ class Table:
         return self.layout + remarks
 
     def find(self, name: str) -> str:
-        """The column's name in the file, ignoring case and spaces."""
-        return name if name in self.columns else find_name(name, self.names)
+        """The column's name in the file, ignoring case and spaces. No other column may have it."""
+        name = name if name in self.columns else find_name(name, self.names)
+        if label := self.repeated.get(name):
+            count = list(self.repeated.values()).count(label)
+            raise InputError(f"{count} columns are named '{label}'. Give each its own name.")
+        return name
 
     def text(self, name: str) -> list[str | None]:
         """The cells as typed. Only a blank one is None, since ``NA`` can be an id or a class."""
@@ -66,7 +71,8 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether at least half the filled cells are meant as numbers."""
-        return numerals.mostly_numbers(self._cells(self.find(name)))
+        name = name if name in self.columns else self.find(name)
+        return numerals.mostly_numbers(self._cells(name))
 
     def numbers(self, name: str) -> Floats:
         """The cells as finite numbers, with NaN for gaps."""
@@ -118,12 +124,11 @@ class Table:
         if not self.options.missing:
             return self.columns[name]
         texts = {code.casefold() for code in self.options.missing}
-        values = {numerals.parse_number(code, ".") for code in texts} - {None}
         declared = {
             cell
             for cell in set(self.columns[name])
             if str(cell).casefold() in texts
-            or numerals.parse_number(cell, numerals.proven_mark(cell) or ".") in values
+            or numerals.parse_number(cell, numerals.proven_mark(cell) or ".") in self._codes
         }
         return ["" if cell in declared else cell for cell in self.columns[name]]
 
@@ -139,7 +144,7 @@ class Table:
                 )
             raise self.fault(name, index, "is not a number. Correct it, or leave it empty")
         values = np.array(parsed, dtype=float)
-        values[np.isin(values, self._declared_numbers)] = np.nan
+        values[np.isin(values, self._codes)] = np.nan
         if np.isinf(values).any():
             index = int(np.isinf(values).argmax())
             raise self.fault(name, index, "is not finite. Correct it, or leave it empty")
@@ -210,7 +215,7 @@ class Table:
         return None if any(numerals.stands_beside_hundreds(c, ".") for c in unproven) else "."
 
     @cached_property
-    def _declared_numbers(self) -> list[float]:
+    def _codes(self) -> list[float]:
         values = (numerals.parse_number(code, ".") for code in self.options.missing)
         return [value for value in values if value is not None]
 
@@ -229,11 +234,20 @@ def read_table(
     rows is refused before it is parsed.
     """
     path = Path(path)
-    sheets = _read_sheets(path, header_holds, options.sheet, most_rows)
+    check_file(path)
+    if path.suffix.lower() in WORKBOOKS:
+        from depbayes.files.workbooks import read_workbook
+
+        sheets = read_workbook(path, options.sheet, most_rows)
+    elif path.suffix.lower() in PARQUET:
+        sheets = [read_parquet(path, most_rows)]
+    else:
+        sheets = [read_delimited(path, header_holds, most_rows)]
     sheet, header, notes = choose_sheet(sheets, header_holds, path.name, numeric=numeric)
     labels, header = column_labels(sheet.rows, header)
     records, skipped = records_below(sheet.rows, header, labels)
-    columns = {}
+    notes += skipped
+    columns, repeated, counts = {}, {}, Counter(labels)
     last_named = max(place for place, label in enumerate(labels) if label)
     transposed = zip_longest(*records.values(), fillvalue="")
     blank = ("",) * len(records)
@@ -241,26 +255,19 @@ def read_table(
         cells = list(next(transposed, blank))
         filled = len(cells) - cells.count("")
         if label or filled > (STRAY_SHARE * len(cells) if place > last_named else 0):
-            columns[label or f"column {place + 1}"] = cells
+            numbered = f"{label} column {place + 1}".strip()
+            name = label if label and label not in columns else numbered
+            columns[name] = cells
+            if label and counts[label] > 1:
+                repeated[name] = label
         elif filled:
-            skipped.append(f"Skipped as not data: the stray cells in column {place + 1}.")
-    return Table(columns, np.array(list(records)), sheet.delimiter, options, notes + skipped)
-
-
-def _read_sheets(path: Path, header_holds: str, sheet: str | None, most_rows: int) -> list[Sheet]:
-    check_file(path)
-    if path.suffix.lower() in WORKBOOKS:
-        from depbayes.files.workbooks import read_workbook
-
-        return read_workbook(path, sheet, most_rows)
-    if path.suffix.lower() in PARQUET:
-        return [read_parquet(path, most_rows)]
-    return [read_delimited(path, header_holds, most_rows)]
+            notes.append(f"Skipped as not data: the stray cells in column {place + 1}.")
+    return Table(columns, np.array(list(records)), sheet.delimiter, options, notes, repeated)
 
 
 def _holds_quantities(cells: list[Cell]) -> bool:
     """The point in a month such as 01.2020 or 2020.01 says nothing about decimals."""
-    months = all(re.fullmatch(r"\d\d\.\d{4}|\d{4}\.\d\d", str(cell)) for cell in cells)
+    months = all(re.fullmatch(r"\d\d\.\d{4}|\d{4}\.\d\d?", str(cell)) for cell in cells)
     return numerals.mostly_numbers(cells[:100] + cells[-100:]) and not (
         months and not parse_times(list(map(str, cells))).hasnans
     )

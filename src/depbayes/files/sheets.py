@@ -28,7 +28,7 @@ Rows = dict[int, list[Cell]]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawSheet:
     """``defect`` says why the sheet cannot be used, which matters only if it holds the table."""
 
     rows: Rows
@@ -55,7 +55,7 @@ def check_size(name: str, rows: int, columns: int, most_rows: int) -> None:
             raise InputError(f"{name} has too many {what}: the limit is {limit:,}.")
 
 
-def read_delimited(path: Path, header_holds: str, most_rows: int) -> Sheet:
+def read_delimited(path: Path, header_holds: str, most_rows: int) -> RawSheet:
     text = _decoded(path)
     lines = text.split("\n", SPARE_ROWS)[:SPARE_ROWS]
     rows = text.count("\n")
@@ -64,10 +64,10 @@ def read_delimited(path: Path, header_holds: str, most_rows: int) -> Sheet:
     check_size(path.name, rows, 1, most_rows)
     delimiter = _delimiter(lines, header_holds)
     check_size(path.name, 1, 1 + max((line.count(delimiter) for line in lines), default=0), 1)
-    return Sheet(_split(text, delimiter, path.name), delimiter)
+    return RawSheet(_split(text, delimiter, path.name), delimiter)
 
 
-def read_parquet(path: Path, most_rows: int) -> Sheet:
+def read_parquet(path: Path, most_rows: int) -> RawSheet:
     import pandas as pd
     import pyarrow.parquet
 
@@ -83,7 +83,7 @@ def read_parquet(path: Path, most_rows: int) -> Sheet:
         frame = frame.reset_index(allow_duplicates=True)
     values = frame.astype(object).where(frame.notna(), "").to_numpy()
     # The names are row 0, so that the first record is row 1.
-    return Sheet(numbered((list(map(as_cell, row)) for row in (frame.columns, *values)), 0))
+    return RawSheet(numbered((list(map(as_cell, row)) for row in (frame.columns, *values)), 0))
 
 
 def numbered(rows: Iterable[list[Cell]], first: int = 1) -> Rows:
@@ -94,7 +94,7 @@ def as_cell(value: object) -> Cell:
     """Whole numbers become text, since they may be ids or years."""
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else float(value)
-    if isinstance(value, datetime) and value.timetz() == time():
+    if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
         return value.date().isoformat()
     return str(value).strip()
 

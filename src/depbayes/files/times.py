@@ -62,7 +62,7 @@ _FLAG = re.compile(r"(?<=\d)(?: ?(?:\*+|\([a-z]\w?\)|\[[^]]*\])| ?[pref])$")
 
 
 @dataclass(frozen=True)
-class Form:
+class TimeFormat:
     """``build`` turns a column for each named group into times, with NaT for no time."""
 
     frequency: str
@@ -84,17 +84,13 @@ def parse_times(cells: Sequence[str]) -> pd.Index:
     positions, distinct = pd.factorize(np.array(cells, dtype=object))
     probes = list(map(_plain, [*distinct[:PROBES], *distinct[:: 1 + len(distinct) // PROBES]]))
     forms = [form for form in _FORMS if any(map(form.match, probes))]
-    if not forms:
-        return pd.DatetimeIndex([pd.NaT] * len(cells))
-    plain = list(map(_plain, distinct))
+    plain = list(map(_plain, distinct)) if forms else []
     readings = [(form, form.read(plain)) for form in forms]
     dates = [
         (f, times) for f, times in readings if f.frequency == "days" and len(times) == len(plain)
     ]
-    if dates:
-        best = _likeliest_order(list(distinct), dates)
-    else:
-        best = max((times for _, times in readings), key=len)
+    longest = max((times for _, times in readings), key=len, default=pd.Series())
+    best = _likeliest_order(list(distinct), dates) if dates else longest
     if best.empty:
         return pd.DatetimeIndex([pd.NaT] * len(cells))
     times: pd.Index = pd.Index(best.reindex(positions))
@@ -109,6 +105,12 @@ def frequency_of(cell: str) -> str | None:
     return next((form.frequency for form in _PLAIN_FORMS if form.match(plain)), None)
 
 
+def utc_offset(cell: str) -> int:
+    """In seconds, for a time that ends in an offset such as +01:00. Else 0."""
+    found = re.search(r"([+-]\d\d):?(\d\d)?$", cell)
+    return 3600 * int(found[1]) + 60 * int(found[1][0] + (found[2] or "0")) if found else 0
+
+
 def _plain(cell: str) -> str:
     """In lower case, without accents, weekday or flag."""
     text = cell.lower()
@@ -118,7 +120,7 @@ def _plain(cell: str) -> str:
     return _FLAG.sub("", _WEEKDAY.sub("", " ".join(text.split())))
 
 
-def _likeliest_order(cells: list[str], readings: list[tuple[Form, pd.Series]]) -> pd.Series:
+def _likeliest_order(cells: list[str], readings: list[tuple[TimeFormat, pd.Series]]) -> pd.Series:
     """Choose among the day, the month and the year first, or refuse to."""
     usual = [times for form, times in readings if form is not _YEAR_FIRST]
     if not usual or (_in_order(readings[-1][1]) and not any(map(_in_order, usual))):
@@ -190,8 +192,22 @@ def _split_years(parts: pd.DataFrame) -> pd.Index:
 
 
 def _weeks(parts: pd.DataFrame) -> pd.Index:
-    mondays = parts["year"] + "-" + parts["part"].str.zfill(2) + "-1"
-    return pd.DatetimeIndex(pd.to_datetime(mondays, format="%G-%V-%u", errors="coerce"))
+    """The Monday of each ISO week, or of each of the CDC's if only they include the week 53."""
+    years, weeks = parts["year"].astype(int).to_numpy(), _part(parts).to_numpy()
+    readings = []
+    for middle in (3, 2):  # A week belongs to the year of its Thursday, or of its Wednesday.
+        mask = [day == middle for day in range(7)]
+        days = np.busday_offset((years - 1970).astype("M8[Y]"), weeks - 1, "forward", mask)
+        mondays = pd.DatetimeIndex(days - middle).as_unit("us")
+        readings.append(mondays.where(pd.DatetimeIndex(days).year == years))
+    return min(readings, key=lambda times: np.count_nonzero(times.isna()))
+
+
+def _decimal_months(parts: pd.DataFrame) -> pd.Index:
+    """2010.1 is January beside 2010.2, and beside 2010.09 an October that lost its zero."""
+    months = parts["part"].replace("1", "10" if parts["part"].str.startswith("0").any() else "1")
+    are_months = months.str.len().max() == 2
+    return _periods("M", 12)(parts.assign(part=months)).where(np.full(len(parts), are_months))
 
 
 def _numbered_weeks(parts: pd.DataFrame) -> pd.Index:
@@ -210,19 +226,14 @@ def _dates(parts: pd.DataFrame) -> pd.Index:
     seconds = (3600 * hour + 60 * minute + second).where((hour <= 24) & (minute < 60))
     zoned = (parts["zone"] != "").any() and seconds.nunique() > 1
     if zoned:
-        seconds -= parts["zone"].map(_offset)
+        seconds -= parts["zone"].map(utc_offset)
     times = pd.DatetimeIndex(days + pd.to_timedelta(seconds, unit="s")).as_unit("us")
     return times.tz_localize("UTC") if zoned else times
 
 
-def _offset(zone: str) -> int:
-    digits = re.sub(r"\D", "", zone).ljust(4, "0")
-    seconds = 3600 * int(digits[:2]) + 60 * int(digits[2:])
-    return -seconds if zone.startswith("-") else seconds
-
-
-def _form(frequency: str, build: Callable[[pd.DataFrame], pd.Index], *spellings: str) -> Form:
-    return Form(frequency, [re.compile(text.format_map(_PIECES)) for text in spellings], build)
+def _form(frequency: str, build: Callable[[pd.DataFrame], pd.Index], *spellings: str) -> TimeFormat:
+    patterns = [re.compile(text.format_map(_PIECES)) for text in spellings]
+    return TimeFormat(frequency, patterns, build)
 
 
 _YEAR_FIRST = _form("days", _dates, r"(?P<year>\d\d)[/-]{mm}[/-]{dd}{clock}")
@@ -269,6 +280,7 @@ _FORMS = (
     _form("years", _split_years, "(?:fy ?)?{yy}[/-]{next}", "fy{_}{yy}"),
     _form("quarters", _numbered_quarters, "{yyyy}[ .:/-]?(?P<part>[1-4])"),
     *_PLAIN_FORMS,
+    _form("months", _decimal_months, "{yyyy}[.,]{m}"),
     _form("weeks", _numbered_weeks, r"{yyyy}[/-]?(?=\d\d){ww}"),
     _YEAR_FIRST,
 )

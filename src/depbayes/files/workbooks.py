@@ -7,16 +7,16 @@ from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from depbayes.errors import InputError, quoted
+from depbayes.errors import InputError
 from depbayes.files.markup import Address, Markup, Span, cell_name, ods_spans, xlsx_markup
-from depbayes.files.names import name_key
-from depbayes.files.sheets import SPARE_ROWS, Rows, Sheet, as_cell, numbered
+from depbayes.files.names import find_name
+from depbayes.files.sheets import SPARE_ROWS, RawSheet, Rows, as_cell, numbered
 
 MAX_UNPACKED_MEGABYTES = 400
 MAX_AREA = 10_000_000  # The library holds every cell up to the farthest, empty or not.
 
 
-def read_workbook(path: Path, wanted: str | None, most_rows: int) -> list[Sheet]:
+def read_workbook(path: Path, wanted: str | None, most_rows: int) -> list[RawSheet]:
     """The sheet named ``wanted``, or else every sheet."""
     try:
         _check_unpacked_size(path)
@@ -26,7 +26,7 @@ def read_workbook(path: Path, wanted: str | None, most_rows: int) -> list[Sheet]
                 for sheet in book.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet
             }
-            names = list(hidden) if wanted is None else [_find_sheet(wanted, list(hidden))]
+            names = list(hidden) if wanted is None else [find_name(wanted, [*hidden], "sheet")]
             return [_sheet(path, book, name, hidden[name], most_rows) for name in names]
     except (CalamineError, BadZipFile, ParseError, KeyError, StopIteration) as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}.") from None
@@ -42,32 +42,25 @@ def _check_unpacked_size(path: Path) -> None:
             )
 
 
-def _find_sheet(wanted: str, names: list[str]) -> str:
-    matches = [name for name in names if name_key(name) == name_key(wanted)]
-    if not matches:
-        raise InputError(f"There is no sheet '{wanted}'. The sheets are {quoted(names)}.")
-    return wanted if wanted in matches else matches[0]
-
-
-def _sheet(path: Path, book: CalamineWorkbook, name: str, hidden: bool, most_rows: int) -> Sheet:
+def _sheet(path: Path, book: CalamineWorkbook, name: str, hidden: bool, most_rows: int) -> RawSheet:
     kind, markup = path.suffix.lower(), Markup()
     if kind in (".xlsx", ".xlsm"):
         markup = xlsx_markup(path, name)
     if defect := _area_defect(markup.corner):
-        return Sheet({}, name=name, hidden=hidden, defect=defect)
+        return RawSheet({}, name=name, hidden=hidden, defect=defect)
     grid = book.get_sheet_by_name(name, load_merged_cells=kind != ".ods")
     if defect := _area_defect(grid.end or (0, 0)):
-        return Sheet({}, name=name, hidden=hidden, defect=defect)
+        return RawSheet({}, name=name, hidden=hidden, defect=defect)
 
     values = grid.to_python(skip_empty_area=False)
     values = [row if row.count("") < len(row) else [] for row in values]
     if sum(map(bool, values)) > most_rows + SPARE_ROWS:
         defect = f"has too many rows: the limit is {most_rows:,}"
-        return Sheet({}, name=name, hidden=hidden, defect=defect)
+        return RawSheet({}, name=name, hidden=hidden, defect=defect)
     rows = numbered(list(map(as_cell, row)) for row in values)
     _pad_with_zeros(rows, markup)
     _fill_down(rows, ods_spans(path, name) if kind == ".ods" else grid.merged_cell_ranges)
-    return Sheet(rows, name=name, hidden=hidden, defect=_formula_defect(markup))
+    return RawSheet(rows, name=name, hidden=hidden, defect=_formula_defect(markup))
 
 
 def _area_defect(corner: Address) -> str:
