@@ -72,7 +72,7 @@ def test_backtest_writes_its_tables():
     said = run("backtest", "--start", "60", "--window", "40")
     rows, scores = pd.read_csv("out/backtest.csv"), pd.read_csv("out/scores.csv")
     assert list(rows) == ["time", "method", "actual", "mean", "lower", "upper"]
-    assert list(scores["method"]) == ["depbayes", "last_value", "ols", "ardl"]
+    assert list(scores["method"]) == ["depbayes", "last_value", "ols", "ardl", "exp_smoothing"]
     assert (rows["time"].min(), rows["time"].max()) == ("1975Q1", "1982Q1")
     squares = ((rows["actual"] - rows["mean"]) ** 2).groupby(rows["method"], sort=False)
     np.testing.assert_allclose(scores["rmse"], np.sqrt(squares.mean()))
@@ -126,7 +126,7 @@ def test_previous_explains_the_change_and_a_rerun_clears_it_away():
     said = run("backtest", "--start", "85", "--horizon", "2")
     assert "Step 2: " in said
     assert "Known 2 row(s) further than the target at each origin: 'invest', 'income'." in said
-    assert list(pd.read_csv("out/scores.csv")["step"]) == [1] * 4 + [2] * 4
+    assert list(pd.read_csv("out/scores.csv")["step"]) == [1] * 5 + [2] * 5
     assert before.items() <= outputs().items()
     assert before["mine.txt"] == b"mine"
 

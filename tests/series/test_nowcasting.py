@@ -85,7 +85,7 @@ def test_a_drifting_season_is_followed_with_honest_intervals():
     frame = dated({"y": seasonal_walk(np.random.default_rng(1), 60, 4, drift=1)})
     default, fixed = (
         backtest(frame, 120, methods=["depbayes"], **options)
-        for options in ({}, {"pattern": "fixed", "max_lags": 2})
+        for options in ({}, {"pattern": "fixed", "lags": 2})
     )
     assert (default["actual"] - default["mean"]).std() < (fixed["actual"] - fixed["mean"]).std()
     held = default["actual"].between(default["lower"], default["upper"])
@@ -94,7 +94,7 @@ def test_a_drifting_season_is_followed_with_honest_intervals():
 
 def test_the_drift_of_a_season_widens_the_intervals_of_later_cycles(monkeypatch):
     y = seasonal_walk(np.random.default_rng(0), 30, 4, drift=3)
-    model = learned(y, pattern="drifting")
+    model = learned(y, pattern="drifting", lags=2)
     pattern = model._fit.form.offsets(np.append(y, np.zeros(4))[:, None])[-44:, 0]
     yearly = np.mean((pattern[4:] - pattern[:-4]) ** 2)
     full = widths(model.forecast(12))

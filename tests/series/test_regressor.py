@@ -8,17 +8,17 @@ from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from statsmodels.api import OLS
-from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.api import ARDL, VAR
 
 from depbayes import InputError, VARRegressor
-from depbayes.series.diagnostics import residual_correlation
-from depbayes.series.regressor import EXPECTED_FAILED_CHECKS
 from tests.reference.lutkepohl import west_german_levels
 
 LEVELS = west_german_levels()
 GROWTH = np.log(LEVELS).diff()[1:]
+EXPECTED_FAILED_CHECKS = {
+    "check_methods_sample_order_invariance": "Rows are periods: reordering them changes the lags.",
+    "check_methods_subset_invariance": "A row's prediction depends on the rows around it.",
+}
 TRAIN, TEST = GROWTH[:"1978Q4"], GROWTH["1979Q1":]
 
 
@@ -106,21 +106,12 @@ def test_logs_come_back_in_the_original_units():
     assert "log(cons)" in fitted(LEVELS, log=["cons"]).coefficients_
 
 
-def test_seasons_keep_their_phase_and_silence_the_warning():
+def test_seasons_keep_their_phase():
     pattern = np.tile([0.0, 9, -4, 2, 7, -8, 1, 0, 5, -6, 3, -9], 12)
     y = pattern[:137] + np.random.default_rng(0).normal(0, 0.1, 137)
     seasonal = VARRegressor(season=12).fit(None, y)
     np.testing.assert_allclose(seasonal.forecast(7)["mean"], pattern[137:], atol=0.15)
     assert "season 12" in seasonal.equation_.index
-    assert "still correlated" not in seasonal.summary()
-    assert "still correlated" in VARRegressor().fit(None, y).summary()
-
-
-def test_the_ljung_box_test_agrees_with_statsmodels():
-    X, y = split(TRAIN)
-    model = fitted(lags=0, prior="flat")
-    expected = acorr_ljungbox(OLS(y, X.assign(const=1.0)).fit().resid, [12])["lb_pvalue"].item()
-    assert residual_correlation(model._fit.var, 1) == (12, pytest.approx(expected))
 
 
 def test_the_largest_root_and_the_deviations_agree_with_statsmodels():

@@ -14,9 +14,10 @@ def command(options: BacktestOptions) -> "Result":
     """Predict each row of DATA from the rows before it and its own predictors.
 
     Compares the default model (depbayes) with the last value (last_value), that of the same
-    season (seasonal_naive), least squares on the predictors (ols), and with lags as well (ardl).
-    The file's ragged edge is replayed at each origin, and --horizon scores each step ahead. Writes
-    backtest.csv, scores.csv, and backtest.png and .pdf.
+    season (seasonal_naive), least squares on the predictors (ols) and with lags as well (ardl),
+    and exponential smoothing (exp_smoothing). The file's ragged edge is replayed at each origin,
+    and --horizon scores each step ahead. Writes backtest.csv, scores.csv, and backtest.png
+    and .pdf.
 
     \b
     Example:

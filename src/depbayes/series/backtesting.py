@@ -15,13 +15,16 @@ from depbayes.series.fit import SUMMARY
 from depbayes.series.model.forms import Choices
 from depbayes.series.model.naive import naive_predictions
 from depbayes.series.model.replay import Batch, Replay
-from depbayes.series.model.selection import is_seasonal
-from depbayes.series.model.settings import Settings, usable_counts
+from depbayes.series.model.selection import calendar_periods, is_seasonal
+from depbayes.series.model.settings import SPARE_ROWS, Settings, usable_counts
+from depbayes.series.model.smoothing import Smoother
+from depbayes.series.model.transforms import IDENTITY, LOGARITHM
 from depbayes.series.options import ReplayOptions
 from depbayes.series.panel import Panel
 
 DEFAULT_METHOD = "depbayes"
 SEASONAL_NAIVE = "seasonal_naive"
+SMOOTHING = "exp_smoothing"
 ARDL_LAGS = 2
 
 
@@ -45,8 +48,8 @@ def backtest(
     start : int
         The rows before the first prediction.
     methods : list of str, optional
-        Some of "depbayes", "last_value", "seasonal_naive", "ols" and "ardl". By default all, with
-        "seasonal_naive" only for a seasonal target.
+        Some of "depbayes", "last_value", "seasonal_naive", "ols", "ardl" and "exp_smoothing". By
+        default all, with "seasonal_naive" only for a seasonal target.
     progress : bool, default False
         Show a progress bar on a terminal.
     window : int, optional
@@ -95,7 +98,7 @@ def replay(
             for origins, steps, prediction in METHODS[method](task, choices):
                 summary[steps, origins + steps] = prediction.summary(options.level)
                 bar.update(len(origins))
-    table = _table(target, methods, summaries[:, :, : len(target)])
+    table = _table(target.set_axis(panel.zoned_times), methods, summaries[:, :, : len(target)])
     return table if options.horizon else table.drop(columns="step")
 
 
@@ -127,17 +130,27 @@ def _ends(values: Floats) -> Ints:
 
 
 def _last_value(task: Replay, choices: Choices) -> Iterator[Batch]:
-    return _seasonal_naive(task, replace(choices, period=1))
+    return _seasonal_naive(task, replace(choices, period=1, week=0))
 
 
 def _seasonal_naive(task: Replay, choices: Choices) -> Iterator[Batch]:
     values = task.frequencies.per_period(task.values)[:, -1]
     is_log = bool(choices.logged and choices.logged[-1])
     origins, steps = (grid.ravel() for grid in np.meshgrid(task.origins, np.arange(task.steps)))
+    period = calendar_periods(values[: task.origins[0], None], choices)[-1]
     origins, steps, prediction = naive_predictions(
-        np.log(values) if is_log else values, origins, steps, choices.period, task.window
+        np.log(values) if is_log else values, origins, steps, period, task.window
     )
-    yield origins, steps, replace(prediction, is_log=is_log)
+    yield origins, steps, replace(prediction, transform=LOGARITHM if is_log else IDENTITY)
+
+
+def _smoothing(task: Replay, choices: Choices) -> Iterator[Batch]:
+    y = task.frequencies.per_period(task.values)[:, -1]
+    for origin in task.origins:
+        past = y[task.start_of(origin) : origin]
+        if np.count_nonzero(~np.isnan(past)) > SPARE_ROWS:
+            prediction = Smoother.of(past, choices).predict(past, task.steps)
+            yield np.full(task.steps, origin), np.arange(task.steps), prediction
 
 
 def _ols(task: Replay, choices: Choices) -> Iterator[Batch]:
@@ -161,6 +174,7 @@ METHODS: dict[str, Callable[[Replay, Choices], Iterator[Batch]]] = {
     SEASONAL_NAIVE: _seasonal_naive,
     "ols": _ols,
     "ardl": _ardl,
+    SMOOTHING: _smoothing,
 }
 
 

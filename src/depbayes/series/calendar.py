@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Ints
-from depbayes.series.timeline import is_dated
+from depbayes.series.timeline import days_of_month, is_dated
 
 DAYS_IN_YEAR = 365.25
 LONGEST_SEASON = 96  # the quarter hours of a day
@@ -43,16 +43,32 @@ def season_of(times: pd.Index) -> int:
     """The periods in a year; in a week for daily times, and in a day for faster ones. Else 1."""
     if len(times) < 2 or not is_dated(times):
         return 1
-    if isinstance(times, pd.PeriodIndex):
-        if times.freqstr.startswith("Y"):
-            return 1
-        times = times.to_timestamp()
+    times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
     if not isinstance(times, pd.DatetimeIndex):
         days = DAYS_IN_YEAR * float(np.median(np.diff(times)))
     elif 0.9 < (days := float(np.median((times[1:] - times[:-1]) / pd.Timedelta(days=1)))) < 1.1:
         return times.day_of_week.nunique()
+    elif (fixed := days_of_month(times)) is not None:
+        return 12 * len(fixed)
+    elif days < 6 and (rows := (days < 1 and _rows_in(times, "D")) or week_of(times)):
+        return rows if rows <= LONGEST_SEASON or rows == week_of(times) else 1
     season = round(DAYS_IN_YEAR / days if days > 1 else 1 / days)
     return season if 1 <= season <= LONGEST_SEASON else 1
+
+
+def week_of(times: pd.Index) -> int:
+    """The periods in a week, for weekly and faster times. Else 0."""
+    times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+    rows = _rows_in(times, "W") if isinstance(times, pd.DatetimeIndex) else 0
+    is_weekly = rows and np.median(times[1:] - times[:-1]) < pd.Timedelta(days=8)
+    return rows if is_weekly and rows <= 7 * LONGEST_SEASON else 0
+
+
+def _rows_in(times: pd.DatetimeIndex, unit: str) -> int:
+    """The rows that nearly every whole day or week has, if it has any. 0 if they differ."""
+    counts = times.tz_localize(None).to_period(unit).value_counts().sort_index().iloc[1:-1]
+    usual = counts.median()
+    return int(usual) if (counts == usual).mean() >= 0.9 else 0
 
 
 def month_numbers(times: pd.Index) -> Ints | None:

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from depbayes.errors import InputError
-from depbayes.series.calendar import season_of
+from depbayes.series.calendar import season_of, week_of
 from depbayes.series.model.forecaster import useless_predictors
 from depbayes.series.model.forms import Choices
 from depbayes.series.model.screening import constant_columns, redundant_columns
@@ -22,7 +22,7 @@ def checked_choices(panel: Panel, options: ModelOptions, *, asked: bool = False)
         options.max_lags,
         options.prior,
         keep_shocks=options.keep_shocks,
-        calendar=calendar,
+        calendar=calendar if calendar > 1 else options.season or 1,
     )
     settings.check_size(len(panel.times), len(panel.names))
     logged = _logged(options.log, panel.names)
@@ -33,7 +33,9 @@ def checked_choices(panel: Panel, options: ModelOptions, *, asked: bool = False)
             f"Column '{panel.names[-1]}' is constant, so nothing can be learned from it."
         )
     period = options.season or calendar
-    return Choices(settings, logged, period, options.season is not None, options.pattern, asked)
+    is_given = options.season is not None
+    week = 0 if is_given else week_of(panel.times)
+    return Choices(settings, logged, period, is_given, week, options.pattern, asked)
 
 
 def check_cells(panel: Panel, logged: tuple[bool, ...] | None) -> None:

@@ -6,15 +6,13 @@ import pandas as pd
 from depbayes.errors import quoted
 from depbayes.series.fit import SeriesFit
 from depbayes.series.model.forecaster import useless_predictors
-from depbayes.series.model.learned import BayesianVAR
+from depbayes.series.model.prediction import EXPLOSIVE_ROOT
 from depbayes.series.model.replay import Replay
 from depbayes.series.model.screening import constant_columns, first_rows
+from depbayes.series.model.selection import RUNNING_MEAN
 from depbayes.series.panel import Panel
 from depbayes.series.timeline import time_labels
 
-# Trending levels have a root within sampling error of 1, on either side.
-EXPLOSIVE_ROOT = 1.005
-SIGNIFICANCE = 0.05
 FEW_ROWS = 20
 MOST_SHOCKS = 8  # that are named
 
@@ -31,7 +29,7 @@ def describe_fit(fit: SeriesFit) -> list[str]:
     return [
         *notes,
         f"Logarithms: {quoted(fit.logged) or 'none'}.",
-        _season_note(fit),
+        *_form_notes(fit),
         _rows_note(fit),
         f"Weight of each lag order: {weights}.",
         *_shock_notes(fit.shocks),
@@ -68,37 +66,18 @@ def fit_warnings(fit: SeriesFit) -> list[str]:
     if (root := model.largest_root) > EXPLOSIVE_ROOT:
         warnings.append(
             f"The fit is explosive: its largest root is {root:.3f}. Distrust predictions more "
-            "than a few periods ahead. If the series grow exponentially, take logarithms."
+            "than a few periods ahead."
         )
-    lags, p_value = residual_correlation(model, fit.form.period)
-    if p_value < SIGNIFICANCE:
-        warnings.append(
-            f"The residuals are still correlated (Ljung-Box over {lags} lags, p = {p_value:.2g}), "
-            "so the intervals may be wrong. A backtest will show; more lags or a season may help."
-        )
-    if (count := np.count_nonzero(~np.isnan(model.residuals()))) < FEW_ROWS:
+    if (count := model.fitted_rows.sum()) < FEW_ROWS:
         warnings.append(f"With only {count} fitted rows, the result leans on the prior.")
     return warnings
-
-
-def residual_correlation(model: BayesianVAR, period: int) -> tuple[int, float]:
-    """The lags tested and the Ljung-Box p-value, for y given x and the past."""
-    from statsmodels.tsa.stattools import acf, q_stat
-
-    residuals = model.residuals()
-    count = int(np.count_nonzero(~np.isnan(residuals)))
-    lags = max(1, min(max(12, 2 * period), count // 4))
-    # "conservative" skips the pairs with a gap, where dropping rows would close the gap up.
-    correlations = acf(residuals, nlags=lags, missing="conservative")
-    p_values = q_stat(correlations[1:], count)[1]
-    return lags, float(p_values[-1])
 
 
 def gap_counts(fit: SeriesFit) -> tuple[int, int]:
     """The rows with a gap, and the rows that gaps kept out of the fit."""
     model, opening = fit.var, _opening_rows(fit)
     with_gap = np.isnan(model.series[opening - model.layout.order :]).any(axis=1)
-    return int(with_gap.sum()), int(np.isnan(model.residuals()[opening:]).sum())
+    return int(with_gap.sum()), int(np.sum(~model.fitted_rows[opening:]))
 
 
 def _table_notes(panel: Panel, left_out: dict[int, str]) -> list[str]:
@@ -115,7 +94,7 @@ def _opening_rows(fit: SeriesFit) -> int:
 
 
 def _rows_note(fit: SeriesFit) -> str:
-    fitted, opening = np.count_nonzero(~np.isnan(fit.var.residuals())), _opening_rows(fit)
+    fitted, opening = fit.var.fitted_rows.sum(), _opening_rows(fit)
     with_gap, lost = gap_counts(fit)
     note = f"Fitted on {fitted} of {len(fit.var.series)} rows"
     note += f"; the first {opening} only start the model off." if opening else "."
@@ -127,18 +106,26 @@ def _rows_note(fit: SeriesFit) -> str:
     return note
 
 
-def _season_note(fit: SeriesFit) -> str:
-    form, order = fit.form, fit.var.layout.order
-    if form.period == 1:
-        return "Season: none."
-    pattern = "a fixed pattern"
-    if form.gain:
-        pattern = f"a drifting pattern in which the latest cycle counts for {form.gain:.0%}"
-    lags = "Lags that reach the last cycle"
-    if order < form.period:
-        return f"Season: {form.period} periods, with {pattern}. {lags} were not tried."
-    share = fit.lag_weights.loc[form.period :].sum()
-    return f"Season: {form.period} periods, with {pattern}. {lags} have {share:.0%} of the weight."
+def _form_notes(fit: SeriesFit) -> list[str]:
+    form, target = fit.form, fit.names[-1]
+    season = f"{form.period} periods, with a fixed pattern" if form.period > 1 else "none"
+    if form.gain > RUNNING_MEAN:
+        season = season.replace("fixed", "drifting")
+        season += f" in which the latest cycle counts for {form.gain:.0%}"
+    if form.annual:
+        season += f", and an annual cycle of {len(form.annual.coefficients) // 2} harmonic(s)"
+    notes = [f"Season: {season.replace('none, and ', '')}."]
+    if form.target.lowest == 0:
+        notes.append(
+            f"'{target}' is kept from going below 0, and fitted as {form.target.label(target)}."
+        )
+    if form.squares:
+        notes.append(f"Curved effects: {quoted([fit.names[s.column] for s in form.squares])}.")
+    if len(fit.names) == 1 and (blend := fit.predict(fit.panel.extended(1), draws=0).blend):
+        notes.append(
+            f"Averaged with exponential smoothing, which has {blend[0]:.0%} of the weight."
+        )
+    return notes
 
 
 def _shock_notes(weights: pd.Series) -> list[str]:

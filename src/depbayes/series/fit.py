@@ -12,10 +12,16 @@ from depbayes.series.model.learned import BayesianVAR
 from depbayes.series.model.nowcaster import Nowcaster
 from depbayes.series.model.prediction import MOST_DRAWS, Prediction
 from depbayes.series.model.shrinkage import PRIORS
-from depbayes.series.model.volatility import PATHS
+from depbayes.series.model.volatility import NAMED_SHOCK, PATHS
 from depbayes.series.panel import Panel
 
 SUMMARY = ["mean", "lower", "upper"]
+
+
+def summary_table(prediction: Prediction, panel: Panel, level: float) -> pd.DataFrame:
+    """``mean, lower, upper``, by time."""
+    times = panel.zoned_times[panel.known :]
+    return pd.DataFrame(prediction.summary(level), times, SUMMARY)[times.notna()]
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class SeriesFit:
 
     @property
     def logged(self) -> list[str]:
-        return [name for name, logged in zip(self.names, self.form.logged, strict=True) if logged]
+        logged = [*self.form.logged, self.form.target.power == 0]
+        return list(np.compress(logged, self.names).tolist())
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -92,11 +99,11 @@ class SeriesFit:
     def shocks(self) -> pd.Series:
         """The weight of each period that got at most half of the usual one for being a shock."""
         weights = pd.Series(self.var.shock_weights, self.panel.times[: self.panel.known])
-        return weights[weights <= 0.5].rename("weight")
+        return weights[weights <= 1 / NAMED_SHOCK].rename("weight")
 
     @property
     def _series(self) -> list[str]:
-        return [f"log({name})" if name in self.logged else name for name in self.names]
+        return self.form.names(self.names)
 
     def _terms(self, current: list[str]) -> pd.Index:
         layout = self.var.layout

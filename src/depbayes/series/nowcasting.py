@@ -8,7 +8,7 @@ import pandas as pd
 from depbayes.errors import InputError
 from depbayes.series.checks import check_predictors, checked_choices
 from depbayes.series.diagnostics import describe_fit, fit_warnings
-from depbayes.series.fit import SUMMARY, SeriesFit
+from depbayes.series.fit import SeriesFit, summary_table
 from depbayes.series.news import describe_changes, explain_changes
 from depbayes.series.options import PredictionOptions
 from depbayes.series.panel import Panel
@@ -93,20 +93,22 @@ def predict_edge(
     if asked:
         check_predictors(panel)
     fit = SeriesFit.of(panel, choices)
-    prediction, times = fit.predict(panel), panel.times.rename("time")
+    prediction, times = fit.predict(panel), panel.zoned_times.rename("time")
     levels = [options.level, *(inner for inner in INNER_LEVELS if inner < options.level)]
-    bands = {
-        level: pd.DataFrame(prediction.summary(level), times[known:], SUMMARY) for level in levels
-    }
+    bands = {level: summary_table(prediction, panel, level) for level in levels}
     notes = describe_fit(fit) + [f"Warning: {text}" for text in fit_warnings(fit)]
     changes = None if previous is None else explain_changes(fit, previous)
     if changes is not None:
         notes += describe_changes(changes, prediction.point[0])
     return Nowcast(
         fit,
-        predictions=bands[options.level].reset_index(),
-        fan=pd.concat(bands, names=["level"]).reset_index(),
-        history=panel.target.set_axis(times).iloc[:known].rename("actual").reset_index(),
+        predictions=bands[options.level].rename_axis("time").reset_index(),
+        fan=pd.concat(bands, names=["level", "time"]).reset_index(),
+        history=panel.target.set_axis(times)
+        .iloc[:known]
+        .rename("actual")
+        .reset_index()
+        .dropna(subset="time"),
         equation=fit.equation.reset_index(),
         changes=changes,
         notes=notes,

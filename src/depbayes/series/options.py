@@ -31,11 +31,12 @@ class ModelOptions(Options):
     default this is learned."""
     season: Annotated[int | None, Field(ge=1), Flag("N")] = None
     """Use a season of N periods, or 1 for none. By default the time axis gives its length, and
-    whether to use it is learned."""
+    whether to use it, a week of hours or a year of days is learned."""
     pattern: Literal["learned", "fixed", "drifting"] = "learned"
     """Whether the seasonal pattern is one intercept for each season, or drifts."""
     lags: Annotated[int | None, Field(ge=0), Flag("N")] = None
-    """Fix the lag order. By default the orders are averaged."""
+    """Fix the lag order. By default the orders are averaged, and a short series with no
+    predictors is also averaged with exponential smoothing."""
     max_lags: Annotated[int | None, Field(ge=0), Flag("N")] = None
     """The greatest order to average over. By default 4, or one more than the season, and less
     for a short series."""

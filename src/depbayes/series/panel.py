@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Panel:
     times: pd.Index  # of the periods
     frequencies: Frequencies
     lead_in: int  # the rows of the first period that come before the frame
+    zone: tzinfo | None = None  # of the frame as given, if its times are now the local clock's
 
     @classmethod
     def of(
@@ -37,7 +39,9 @@ class Panel:
         """``spans`` are found in the frame, unless they are given."""
         Settings(lags=0).check_size(*frame.shape)
         checked_numeric(frame)
+        zone = getattr(frame.index, "tz", None)
         frame = on_even_grid(frame) if is_dated(frame.index) else frame
+        zone = None if getattr(frame.index, "tz", None) else zone
         values = frame.to_numpy(dtype=float, na_value=np.nan, copy=True)
         frame = pd.DataFrame(values, frame.index, [str(name) for name in frame.columns])
         places = places or [f"row {label}" for label in time_labels(frame.index)]
@@ -45,7 +49,7 @@ class Panel:
         spans = spans or _find_spans(frame, months)
         if months is None or not any(spans):
             alike = Frequencies(1, np.zeros(len(spans), dtype=bool))
-            return cls(frame, places, spans, values, frame.index, alike, 0)
+            return cls(frame, places, spans, values, frame.index, alike, 0, zone)
         step, target = int(months[1] - months[0]), spans[-1]
         length = target.months if target else step
         whole = _whole_periods(months, target) if target else months
@@ -63,6 +67,15 @@ class Panel:
     @property
     def names(self) -> list[str]:
         return list(self.frame.columns)
+
+    @property
+    def zoned_times(self) -> pd.Index:
+        """The `times` in the frame's own zone; NaT for an hour that a clock change skips."""
+        if self.zone is None:
+            return self.times
+        return pd.DatetimeIndex(self.times).tz_localize(
+            self.zone, ambiguous=True, nonexistent="NaT"
+        )
 
     @property
     def periods(self) -> Floats:

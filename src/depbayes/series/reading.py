@@ -16,7 +16,7 @@ from depbayes.files.options import DEFAULT_READING, ReadingOptions
 from depbayes.files.reading import Table, read_table
 from depbayes.files.totals import check_no_totals
 from depbayes.series.model.settings import MAX_ROWS, MAX_SERIES
-from depbayes.series.time_columns import check_not_long, find_times, holds_dates
+from depbayes.series.time_columns import check_not_long, find_times, holds_dates, local_times
 from depbayes.series.timeline import counts_time, is_dated, on_even_grid, time_labels
 
 GLANCE = 20
@@ -63,9 +63,10 @@ def read_series(
     predictors, left_out = _predictors(table, columns, taken=[target, *time_columns])
     names = [name for name in predictors if name != target] + [target]
     values = np.column_stack([*map(table.numbers, names), table.rows])
+    times, is_repeat = local_times(table, time_columns, times)
     try:
-        places = [f"row {row}" for row in table.rows]
-        grid = on_even_grid(pd.DataFrame(values, index=times), places)
+        places = [f"row {row}" for row in table.rows[~is_repeat]]
+        grid = on_even_grid(pd.DataFrame(values, index=times)[~is_repeat], places)
         _check_one_frequency(grid.iloc[:, -1])
     except InputError as error:
         raise InputError(f"Column {quoted(time_columns or [target])}: {error}") from None
@@ -77,6 +78,9 @@ def read_series(
         _time_note(time_columns, times),
         f"Predictors of '{target}': {quoted(names[:-1]) or 'only its own past'}.",
     ]
+    if repeats := sorted(set(table.rows) - set(grid.iloc[:, -1])):
+        listed = ", ".join(map(str, repeats))
+        notes.append(f"Skipped, as a clock change repeats their times: row(s) {listed}.")
     return SeriesTable(frame, places, notes + left_out + table.notes + shocks)
 
 

@@ -13,7 +13,7 @@ from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
 from depbayes.series.checks import check_predictors, checked_choices
 from depbayes.series.diagnostics import describe_fit, fit_warnings, gap_counts
-from depbayes.series.fit import SUMMARY, SeriesFit
+from depbayes.series.fit import SUMMARY, SeriesFit, summary_table
 from depbayes.series.options import ModelOptions
 from depbayes.series.panel import Panel, checked_numeric
 from depbayes.series.timeline import (
@@ -27,12 +27,6 @@ from depbayes.series.timeline import (
 # Infinities are refused later, by column and row.
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
-# For `sklearn.utils.estimator_checks.check_estimator`.
-EXPECTED_FAILED_CHECKS = {
-    "check_methods_sample_order_invariance": "Rows are periods: reordering them changes the lags.",
-    "check_methods_subset_invariance": "A row's prediction depends on the rows around it.",
-}
-
 
 class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Predict y from the current X and the past of both, with a Bayesian vector autoregression.
@@ -45,14 +39,15 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     lags : int, optional
-        The lag order. By default the orders from 0 to `max_lags` are averaged.
+        The lag order. By default the orders from 0 to `max_lags` are averaged, and a short series
+        with no predictors is also averaged with exponential smoothing.
     max_lags : int, optional
         The greatest order. By default 4, or one more than the season; less for a short series.
     prior : {"learned", "flat"}
         Learn the shrinkage from the data, or use none: least squares, which needs `lags`.
     season : int, optional
         The number of periods in a seasonal cycle, or 1 for none. By default the index gives it,
-        and whether to use it is learned.
+        and whether to use it, a week of hours or a year of days is learned.
     pattern : {"learned", "fixed", "drifting"}
         Whether each season has one intercept, or the seasonal pattern follows the latest cycles.
     log : bool or list of str, optional
@@ -78,7 +73,7 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     shocks_ : Series
         The weight that each shock kept, by time.
     largest_root_ : float
-        The modulus of the VAR's largest root. Above 1, the fit is explosive.
+        The modulus of the VAR's largest root. Predictions scale down one above 1.005.
     rows_lost_to_gaps_ : int
         The rows left out of the fit because they or their lags have a gap.
     """
@@ -166,8 +161,11 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             ``mean, lower, upper``, with a row for each of ``X``.
         """
         panel, positions = self._continued(X)
-        table = self._summary(panel, level).iloc[positions]
-        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+        values = self._fit.predict(panel).summary(level)[positions]
+        times = (
+            X.index if isinstance(X, pd.DataFrame) else panel.zoned_times[panel.known + positions]
+        )
+        return pd.DataFrame(values, times, SUMMARY)
 
     def forecast(self, steps: int, level: float = 0.9) -> pd.DataFrame:
         """As `predict_interval`, for the periods after the training rows, with no X known.
@@ -187,7 +185,9 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if steps < 1:
             raise InputError(f"steps must be at least 1, not {steps}.")
-        return self._summary(self._fit.panel.extended(steps), level).tail(steps)
+        panel = self._fit.panel.extended(steps)
+        panel = panel.extended(sum(panel.zoned_times[-steps:].isna()))
+        return summary_table(self._fit.predict(panel), panel, level).tail(steps)
 
     def summary(self) -> str:
         """Describe the fit.
@@ -229,8 +229,11 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = len(past) + np.arange(len(x))
         grid: pd.Index = pd.RangeIndex(len(past) + len(x))
         if is_dated(past.index) and times is not None and is_dated(times):
-            _check_follows(as_times(times), past.index)
-            grid, placed = even_grid(past.index.append(as_times(times)))
+            times = as_times(times)
+            if fitted.zone and getattr(times, "tz", None):
+                times = pd.DatetimeIndex(times).tz_convert(fitted.zone).tz_localize(None)
+            _check_follows(times, past.index)
+            grid, placed = even_grid(past.index.append(times))
             if placed[len(past) - 1] != len(past) - 1:
                 raise InputError("The times of X fall between the periods that were fitted.")
             rows = placed[len(past) :]
@@ -243,10 +246,6 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if positions.min() < 0:
             raise InputError(f"X must come after {panel.times[panel.known - 1]}, which was fitted.")
         return panel, positions
-
-    def _summary(self, panel: Panel, level: float) -> pd.DataFrame:
-        values = self._fit.predict(panel).summary(level)
-        return pd.DataFrame(values, panel.times[panel.known :], SUMMARY)
 
 
 def _shared_index(X: Any, y: Any) -> pd.Index | None:

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import binomtest, t
 
 from depbayes.arrays import Floats
-from depbayes.series.backtesting import DEFAULT_METHOD, METHODS, SEASONAL_NAIVE
+from depbayes.series.backtesting import DEFAULT_METHOD, METHODS, SEASONAL_NAIVE, SMOOTHING
 
 SIGNIFICANCE = 0.05
 FEWEST_FOR_TEST = 5
@@ -115,7 +115,7 @@ def verdicts(scores: pd.DataFrame, level: float = 0.9, rows_asked: int | None = 
         f"{method} predicted {count} of the {rows_asked} rows; too few rows or collinear columns "
         "stopped the rest. Compare it by rmse_ratio, which uses shared rows."
         for method, count in counts.items()
-        if count < rows_asked and (count or method != SEASONAL_NAIVE)
+        if count < rows_asked and (count or method not in (SEASONAL_NAIVE, SMOOTHING))
     ]
 
 

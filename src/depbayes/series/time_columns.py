@@ -5,12 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
+from depbayes.arrays import Bools
 from depbayes.errors import InputError, quoted
 from depbayes.files.header import are_periods
 from depbayes.files.names import name_key
 from depbayes.files.numerals import is_gap, is_number
 from depbayes.files.reading import Table
-from depbayes.files.times import MONTHS, frequency_of, parse_times
+from depbayes.files.times import MONTHS, frequency_of, parse_times, utc_offset
 from depbayes.series.timeline import counts_time, has_clock_name, looks_like_years
 
 NO_TIME = "none"
@@ -68,6 +69,18 @@ def find_times(table: Table, time: str | None, taken: list[str]) -> tuple[list[s
             f"row and each series a column. {_IN_ORDER}"
         )
     return [], row_numbers
+
+
+def local_times(table: Table, columns: list[str], times: pd.Index) -> tuple[pd.Index, Bools]:
+    """The times as typed if their offsets follow a clock change, and those that it repeats."""
+    if isinstance(times, pd.DatetimeIndex) and times.tz and times.is_unique:
+        offsets = pd.Series(map(utc_offset, map(str, table.columns[columns[-1]])), times)
+        ordered = offsets.sort_index()
+        changes = np.count_nonzero(np.diff(ordered))
+        if 0 < changes <= 2 * times.year.nunique() and np.ptp(ordered) <= 3600:
+            local = times.tz_localize(None) + pd.to_timedelta(offsets.to_numpy(), "s")
+            return local, pd.Series(local, times).sort_index().duplicated()[times].to_numpy()
+    return times, np.zeros(len(times), dtype=bool)
 
 
 def check_not_long(table: Table, time_columns: list[str], times: pd.Index) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from depbayes.arrays import Floats, Ints
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError
 from depbayes.files.times import frequency_of, parse_times
 
@@ -32,6 +32,8 @@ def even_grid(
     ``places`` says where each time came from, for messages.
     """
     places = places or [f"row {number}" for number in range(1, len(times) + 1)]
+    given, is_repeat = on_local_clock(times)
+    times, places = given[~is_repeat], np.compress(~is_repeat, places).tolist()
     _check_distinct(times, places)
     if len(times) < 2:
         raise InputError("One row is too few for a series.")
@@ -42,13 +44,34 @@ def even_grid(
     before = np.searchsorted(positions, everywhere, side="right") - 1
     grid = pd.Series(to_times(ticks[before] + step * (everywhere - positions[before])))
     grid.iloc[positions] = times[order]
-    return pd.Index(grid, name=times.name), positions[np.argsort(order)]
+    return pd.Index(grid, name=times.name), positions[times[order].get_indexer(given)]
 
 
 def on_even_grid(frame: pd.DataFrame, places: Sequence[str] | None = None) -> pd.DataFrame:
     """Oldest row first, with an empty row for each skipped period."""
     grid, positions = even_grid(as_times(frame.index), places)
-    return frame.set_axis(positions).reindex(range(len(grid))).set_axis(grid)
+    kept = ~pd.Index(positions).duplicated("first" if positions[0] < positions[-1] else "last")
+    return frame.set_axis(positions)[kept].reindex(range(len(grid))).set_axis(grid)
+
+
+def on_local_clock(times: pd.Index) -> tuple[pd.Index, Bools]:
+    """Times of day as the local clock shows them, and those that a clock change repeats."""
+    if not isinstance(times, pd.DatetimeIndex) or not times.normalize().has_duplicates:
+        return times, np.zeros(len(times), dtype=bool)
+    local = times.tz_localize(None)
+    if times.tz is None:
+        at_change = (times.day_of_week == 6) & times.hour.isin([1, 2, 3])
+        return times, times.duplicated() & at_change & times.month.isin([4, 10, 11])
+    is_fixed = times.tz.utcoffset(None) is not None
+    return times if is_fixed else local, local.duplicated() & ~times.duplicated()
+
+
+def days_of_month(times: pd.DatetimeIndex) -> Ints | None:
+    """The few days of the month to which dates keep, if they do. 28 stands for any from there."""
+    days, months = np.minimum(times.day, 28), np.asarray(12 * times.year + times.month)
+    count, is_distinct = len(np.unique(days)), len(np.unique(28 * months + days)) == len(times)
+    is_filled = len(times) > max(2, 0.6 * (np.ptp(months) + 1)) * count
+    return np.unique(days) if 1 < count <= 4 and is_distinct and is_filled else None
 
 
 def as_times(index: pd.Index) -> pd.Index:
@@ -146,29 +169,59 @@ def _clock(times: pd.Index) -> Clock:
         return times.to_numpy(float), lambda ticks: pd.Index(ticks.round(9)).astype(times.dtype)
     local = times.tz_localize(None)
     shortest = (local[1:] - local[:-1]).min()
-    if shortest >= pd.Timedelta(days=25) and local.to_period("M").is_unique:
-        return _month_clock(times)
+    days = days_of_month(local)
+    if days is not None or (shortest >= 25 * DAY and local.to_period("M").is_unique):
+        return _month_clock(times, np.array([1]) if days is None else days)
     if abs(shortest - DAY) <= DAY / 6 and _is_one_time_of_day(local):
         return _day_clock(times)
     seconds = (times - times[0]).total_seconds().to_numpy()
-    return seconds, lambda ticks: (times[0] + pd.to_timedelta(ticks, "s")).as_unit(times.unit)
+    clock: Clock = seconds, lambda t: (times[0] + pd.to_timedelta(t, "s")).as_unit(times.unit)
+    # Hours that never occur are no gap, if leaving them out evens most of the longer steps.
+    skipped = np.sum(np.ceil(np.diff(seconds) / np.diff(seconds).min()) - 1)
+    for cycle in (DAY, 7 * DAY):
+        ticks, to_times = _cycle_clock(times, cycle)
+        gaps = np.ptp(ticks) + 1 - len(ticks)
+        if local[-1] - local[0] >= 2 * cycle and gaps < min(skipped / 2, len(ticks) / 4):
+            clock, skipped = (ticks, to_times), gaps
+    return clock
+
+
+def _cycle_clock(times: pd.DatetimeIndex, cycle: pd.Timedelta) -> Clock:
+    """It counts only those times of the day, or of the week, that occur."""
+    local, length = times.tz_localize(None), cycle.to_timedelta64()
+    cycles, within = np.divmod((local - local[0]).to_numpy(), length)
+    slots, places = np.unique(within, return_inverse=True)
+
+    def to_times(ticks: Floats) -> pd.Index:
+        cycle, place = np.divmod(ticks.astype(int), len(slots))
+        moved = pd.DatetimeIndex(local[0] + pd.to_timedelta(cycle * length + slots[place]))
+        return moved.tz_localize(times.tz).as_unit(times.unit)
+
+    return cycles * len(slots) + places.astype(float), to_times
 
 
 def _period_clock(times: pd.PeriodIndex) -> Clock:
-    if times.freqstr == "D":
-        days, to_dates = _clock(times.to_timestamp())
-        return days, lambda ticks: pd.DatetimeIndex(to_dates(ticks)).to_period("D")
+    if times.freqstr in ("D", "h", "min"):
+        counts, to_dates = _clock(times.to_timestamp())
+        return counts, lambda ticks: pd.DatetimeIndex(to_dates(ticks)).to_period(times.freqstr)
     ordinals, freq = np.array([period.ordinal for period in times], dtype=float), times[0].freq
     return ordinals, lambda ticks: pd.PeriodIndex.from_ordinals(ticks.astype(int), freq=freq)
 
 
-def _month_clock(times: pd.DatetimeIndex) -> Clock:
-    last = times[-1]
+def _month_clock(times: pd.DatetimeIndex, starts: Ints) -> Clock:
+    """Each month has a period from each of the days ``starts`` on."""
+    last, places = times[-1], np.searchsorted(starts, times.day, side="right") - 1
     months = (12 * (times.year - last.year) + times.month - last.month).to_numpy(float)
-    day = 31 if times.is_month_end.all() else last.day
-    return months, lambda ticks: pd.DatetimeIndex(
-        [last + pd.DateOffset(months=int(tick), day=day) for tick in ticks]
-    ).as_unit(times.unit)
+    # The 30th of February is its last day, so the latest date that is no month's end gives the day.
+    days = np.full(len(starts), 31)
+    days[places[~times.is_month_end]] = times.day[~times.is_month_end]
+
+    def to_times(ticks: Floats) -> pd.Index:
+        pairs = (divmod(int(tick), len(days)) for tick in ticks)
+        dates = [last + pd.DateOffset(months=month, day=days[place]) for month, place in pairs]
+        return pd.DatetimeIndex(dates).as_unit(times.unit)
+
+    return months * len(days) + places, to_times
 
 
 def _is_one_time_of_day(local: pd.DatetimeIndex) -> bool:

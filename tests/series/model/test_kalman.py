@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from depbayes.series.model.kalman import VARParameters, smooth_target
+from depbayes.series.model.kalman import VARParameters, smooth_cells, smooth_target
 
 
 def conditioned(intercepts, lags, noise_cov, path, order, first_time, factors):
@@ -21,7 +21,7 @@ def conditioned(intercepts, lags, noise_cov, path, order, first_time, factors):
     seen = ~np.isnan(values)
     gain = cov[:, seen] @ np.linalg.inv(cov[np.ix_(seen, seen)])
     mean, cov = mean + gain @ (values - mean)[seen], cov - gain @ cov[seen]
-    return mean[q - 1 :: q], np.diag(cov)[q - 1 :: q]
+    return mean, cov
 
 
 @pytest.mark.parametrize("order", [0, 1, 2, 3])
@@ -37,5 +37,15 @@ def test_any_pattern_of_gaps(order, dimension, share_missing):
     path[-2:], factors = np.nan, rng.uniform(0.5, 2, 7)
     means, variances = smooth_target(parameters, path[None], 5, factors)
     for draw, drawn in enumerate(zip(*vars(parameters).values(), strict=True)):
-        expected = conditioned(*drawn, path, order, 5, factors)
+        mean, cov = conditioned(*drawn, path, order, 5, factors)
+        expected = np.array([mean, np.diag(cov)])[:, dimension - 1 :: dimension]
         np.testing.assert_allclose([means[draw], variances[draw]], expected, atol=1e-8)
+
+    # Unit vectors in place of normal draws give a root of the cells' joint covariance.
+    missing = np.isnan(path[order:]).ravel()
+    cells = smooth_cells(
+        parameters, path[None], 5, factors, np.eye(missing.sum(), missing.sum() + 1)
+    )[0][-1]
+    root = cells[:, :-1] - cells[:, -1:]
+    np.testing.assert_allclose(cells[:, -1], mean[missing], atol=1e-8)
+    np.testing.assert_allclose(root @ root.T, cov[np.ix_(missing, missing)], atol=1e-8)

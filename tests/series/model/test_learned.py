@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
 from depbayes import InputError
-from depbayes.series.model.design import RowLayout
+from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.learned import fit_learned
 from depbayes.series.model.prediction import predict
 from depbayes.series.model.settings import Settings
@@ -207,3 +208,30 @@ def test_long_horizons_survive_explosive_draws():
 def test_refusals(shape, settings, message):
     with pytest.raises(InputError, match=message):
         fit_learned(np.random.default_rng(0).normal(size=shape), Settings(**settings))
+
+
+def test_the_noise_ahead_averages_both_equations():
+    """x has become turbulent and y has not, so only x's variance has far to fall."""
+    series = np.random.default_rng(0).normal(size=(200, 2))
+    series[170:, 0] *= 3
+    model = fit_learned(series)
+    x, y = (
+        posterior.weights.sum(axis=(1, 2)) @ paths.ahead(20)
+        for posterior, paths in (
+            (model.x_posterior, model.x_paths),
+            (model.y_posterior, model.y_paths),
+        )
+    )
+    assert x[-1] < 0.6 * y[-1]
+    np.testing.assert_allclose(model.noise_ahead(20), (x + y) / 2)
+
+
+def test_own_lags_are_least_squares_with_a_unit_root_for_persistent_series():
+    noise = np.random.default_rng(0).normal(size=(5000, 2))
+    series = np.column_stack(
+        [lfilter([1], [1, -0.3, -0.2], noise[:, 0]), lfilter([1], [1, -1.35, 0.4], noise[:, 1])]
+    )
+    layout = RowLayout(2, order=2, season=1)
+    found = RowSums.of(layout.rows(series), np.zeros((1, 5000))).own_lags(layout)
+    np.testing.assert_allclose(found.T, [[0.3, 0.2], [1.4, -0.4]], atol=4 / np.sqrt(5000))
+    assert found[:, 1].sum() == pytest.approx(1)

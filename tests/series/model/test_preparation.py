@@ -1,12 +1,10 @@
-"""The variance paths, the seasonal pattern, the backcasts and the filling, each by itself."""
+"""The variance paths, the seasonal pattern and the backcasts, each by itself."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from depbayes.series.model import seasons, volatility
-from depbayes.series.model.filling import Filling
-from depbayes.series.model.kalman import VARParameters, smooth_target
 from depbayes.series.model.screening import backcast
 from depbayes.series.model.settings import Settings
 from depbayes.series.model.volatility import variance_paths
@@ -100,17 +98,17 @@ def test_a_backcast_follows_the_other_predictors_and_never_y():
     )
 
 
-@pytest.mark.parametrize("order", [0, 2])
-def test_the_filling_agrees_with_the_kalman_smoother(order):
-    rng = np.random.default_rng(order)
-    root, factors = rng.normal(size=(3, 5)), rng.uniform(0.5, 2, 5)
-    fields = rng.normal(size=(3, 4)), rng.normal(0, 0.3, (3, 3 * order)), root @ root.T
-    path = rng.normal(size=(order + 5, 3))
-    path[order:][rng.random((5, 3)) < 0.6] = np.nan
-    filling = Filling.of(VARParameters(*fields), path, 3, factors)
-    means, variances = smooth_target(
-        VARParameters(*(f[None] for f in fields)), path[None], 3, factors
-    )
-    np.testing.assert_allclose(filling.mean[order:, -1], means[0])
-    drawn = filling.draw(rng, 5000)[:, order:, -1].var(axis=0)
-    np.testing.assert_allclose(drawn, variances[0], rtol=4 * np.sqrt(2 / 5000), atol=1e-12)
+def test_the_variance_ahead_is_the_literal_recursion():
+    """From the first row ahead, a tenth of the way to the long run in each period."""
+    changes = (-1.0) ** np.arange(60) * np.where(np.arange(60) < 52, 1, 1.8)
+    changes[[55, -1]] *= 2, 9
+    paths = variance_paths(changes.cumsum()[:, None], "y", Settings())
+    shock = np.sqrt(paths.shocks[-1])
+    assert shock > 2
+    for path, usual in ((1, 1.0), (2, np.exp(paths.long_run))):
+        running, factor, variances = np.exp(paths.expected[path, -1]) / shock, shock, []
+        assert abs(running / usual - 1) > 0.05
+        for _ in range(8):
+            variances.append(running * factor)
+            running, factor = running + 0.1 * (usual - running), np.sqrt(factor)
+        np.testing.assert_allclose(paths.ahead(8)[path], np.divide(variances, variances[0]))

@@ -48,9 +48,7 @@ class EquationPosterior:
         cls, priors: PriorGrid, sums: RowSums, scales: Floats, next_log_variance: Floats
     ) -> "EquationPosterior":
         """``scales`` has one entry per column of the layout. A failed fit has NaN weights."""
-        paths = slice(1 if priors.is_flat else None)
-        products = sums.standardised(scales)[..., paths, :, :]
-        products = products[..., priors.columns[:, None], priors.columns]
+        products = sums.standardised(scales)[..., priors.columns[:, None], priors.columns]
         factors = cholesky(products[..., None, :, :] + priors.dummies)
         scatter = _scatter(factors, priors)
         if priors.is_flat:
@@ -61,12 +59,17 @@ class EquationPosterior:
             df = sums.count - priors.season + PRIOR_DF
             weights, overall = _weights(priors, log_evidence(priors, factors, scatter, df))
             df = df - SPENT_DF
-        next_variance = np.exp(next_log_variance - sums.typical_log_variance)[..., paths]
+        next_variance = np.exp(next_log_variance - sums.typical_log_variance)
         return cls(priors, factors, scatter, weights, df, next_variance, overall)
 
     @property
     def is_sound(self) -> Bools:
         return np.asarray(~np.isnan(self.weights).any(axis=(-3, -2, -1)))
+
+    @property
+    def discounts_shocks(self) -> Bools:
+        """Whether the evidence is against the constant variance."""
+        return np.asarray(self.weights[..., 0, :, :].sum(axis=(-2, -1)) < 0.5)
 
     @property
     def noise_cov(self) -> Floats:

@@ -1,11 +1,11 @@
 """From series as they come to predictions: the columns to use, their form, and the VAR."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depbayes.arrays import Bools, Floats
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import quoted
 from depbayes.series.model.forms import Choices, Form
 from depbayes.series.model.learned import BayesianVAR, ConstantColumnError, fit_learned
@@ -18,12 +18,16 @@ from depbayes.series.model.screening import (
     redundant_columns,
 )
 from depbayes.series.model.selection import choose_form
+from depbayes.series.model.smoothing import Smoother
 
+SMOOTHING_WEIGHT = 0.7
+TOLERATED_NOISE = 2.5  # the ratio of its noise to the VAR's at which smoothing loses half of that
+SMOOTHED_ROWS = (300, 500)  # over which that weight falls to 0
 LONGEST_DELAY = 12  # periods by which a predictor may end before the target
 
 
 @dataclass(frozen=True)
-class Plan:
+class Structure:
     """All that is chosen before the VAR is fitted. ``form`` is of the columns that are ``used``."""
 
     used: tuple[bool, ...]
@@ -38,6 +42,7 @@ class Forecaster:
     left_out: dict[int, str]  # the reason, by column
     form: Form
     var: BayesianVAR
+    choices: Choices
 
     @classmethod
     def fit(
@@ -46,50 +51,80 @@ class Forecaster:
         """Fit the first ``known`` rows. Of the others it matters only whether they are positive."""
         left_out = useless_predictors(series[:known], names, choices.asked)
         while True:
-            plan = make_plan(series, known, choices, left_out)
-            used, form = np.array(plan.used), plan.form
+            chosen = specify(series, known, choices, left_out)
+            used, form = np.array(chosen.used), chosen.form
             past = form.to_model(series[:known, used])
             # Least squares is fitted to what was observed, and to nothing else.
-            past, doubts = (past, None) if choices.settings.is_flat else backcast(past)
+            past, backcast_variances = (past, None) if choices.settings.is_flat else backcast(past)
             try:
                 settings = form.settings(choices.settings)
-                var = fit_learned(past, settings, np.compress(used, names).tolist(), doubts)
+                sources = np.flatnonzero(used)[form.sources]
+                var = fit_learned(past, settings, [names[i] for i in sources], backcast_variances)
             except ConstantColumnError as error:
-                column = int(np.flatnonzero(used)[error.column])
+                column = int(sources[error.column])
                 if column == len(used) - 1:
                     raise
                 left_out[column] = error.reason
             else:
-                return cls(used, left_out, form, var)
+                return cls(used, left_out, form, var, choices)
 
     def predict(
         self, series: Floats, known: int, draws: int = MOST_DRAWS, edges: Floats | None = None
     ) -> Prediction:
         """y after the first ``known`` rows. ``edges`` are draws of those rows, if need be."""
-        series, errors = series[:, self.used], None
-        logs, offsets = self.form.logs(series), self.form.offsets(series)
+        values, errors = self.form.transformed(series[:, self.used]), None
+        offsets = self.form.offsets(values)
         if edges is not None:
-            errors = np.nan_to_num(self.form.logs(edges[..., self.used]) - logs[known:])
-        drift = self.form.drift_variances(series, known)
-        prediction = predict(self.var, logs - offsets, known, draws, errors).widened(drift)
-        return prediction.shifted(offsets[known:, -1], self.form.logged[-1])
+            errors = np.nan_to_num(self.form.transformed(edges[..., self.used]) - values[known:])
+        adjusted, y = values - offsets, series[:known, -1]
+        prediction = predict(self.var, adjusted, known, draws, errors)
+        shocks = self.var.latest_shocks
+        is_lone_zero = np.count_nonzero(y[shocks] == 0) == 1 and self.form.target.lowest == 0
+        if len(shocks):
+            blanked = predict(self.var, _blanked(adjusted, shocks), known, draws=0)
+            prediction = prediction.after_shock(blanked, is_lone_zero)
+        prediction = prediction.widened(self.form.drift_variances(values, known))
+        record = np.nanmax(values[:known, -1])
+        prediction = self.form.in_own_units(prediction.shifted(offsets[known:, -1]), record)
+        if not (weight := smoothing_weight(self.var.series, self.form, self.choices)):
+            return prediction
+        smoother, steps = Smoother.of(y, self.choices), len(series) - known
+        smoothed = smoother.predict(y, steps, self.var.shock_weights)
+        if len(shocks):
+            blanked = smoother.predict(_blanked(y, shocks), steps, self.var.shock_weights)
+            smoothed = smoothed.after_shock(blanked, is_lone_zero)
+        # Smoothing cannot follow cycles or epidemics, and its noise is then far the larger.
+        ratio = min(smoothed.first_spread / prediction.first_spread / TOLERATED_NOISE, 100)
+        return replace(prediction, blend=(weight / (1 + ratio**8), smoothed))
 
-    def fill(
-        self, series: Floats, rng: np.random.Generator | None = None, draws: int = 0
-    ) -> tuple[int, Floats]:
+    def fill(self, series: Floats, draws: int = 0) -> tuple[int, Floats]:
         """As `prediction.fill`, in the series' own units. Columns left out keep their gaps."""
-        offsets = self.form.offsets(series[:, self.used])
-        start, values = fill(self.var, self.form.to_model(series[:, self.used]), rng, draws)
-        paths = np.tile(series[start:], (len(values), 1, 1))
-        paths[..., self.used] = self.form.from_model(values, offsets[start:])
+        values = self.form.transformed(series[:, self.used])
+        offsets = self.form.offsets(values)
+        start, filled = fill(self.var, values - offsets, draws)
+        paths = np.tile(series[start:], (len(filled), 1, 1))
+        paths[..., self.used] = self.form.untransformed(filled + offsets[start:])
         return start, np.where(np.isnan(series[start:]), paths, series[start:])
 
 
-def make_plan(series: Floats, known: int, choices: Choices, left_out: dict[int, str]) -> Plan:
+def _blanked(values: Floats, rows: Ints) -> Floats:
+    values = values.copy()
+    values[rows] = np.nan
+    return values
+
+
+def smoothing_weight(series: Floats, form: Form, choices: Choices) -> float:
+    """The most that exponential smoothing counts: only for a short series with no predictors."""
+    if series.shape[1] > 1 or choices.settings.lags is not None or form.annual:
+        return 0.0
+    return float(np.interp(len(series), SMOOTHED_ROWS, [SMOOTHING_WEIGHT, 0]))
+
+
+def specify(series: Floats, known: int, choices: Choices, left_out: dict[int, str]) -> Structure:
     used = np.array([column not in left_out for column in range(series.shape[1])])
     series = series[:, used]
     past, positive = series[:known], np.asarray(~(series <= 0).any(axis=0))
-    return Plan(tuple(used.tolist()), choose_form(past, positive, choices.of_columns(used)))
+    return Structure(tuple(used.tolist()), choose_form(past, positive, choices.of_columns(used)))
 
 
 def useless_predictors(series: Floats, names: Sequence[str], asked: bool) -> dict[int, str]:

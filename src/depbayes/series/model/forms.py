@@ -1,13 +1,19 @@
-"""The form in which series enter the VAR: logarithms, and a fixed or drifting season."""
+"""The form in which series enter the VAR: their transforms, squares and seasons."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from depbayes.arrays import Bools, Floats
+from depbayes.series.model.annual import AnnualCycle
+from depbayes.series.model.curves import Square
+from depbayes.series.model.prediction import Prediction
 from depbayes.series.model.seasons import seasonal_pattern
 from depbayes.series.model.settings import Settings
+from depbayes.series.model.transforms import LOGARITHM, Transform
 
+PAST_RECORD = 0.2  # in logarithms: how far past its highest value y may grow exponentially
+CERTAIN = 3.0  # noise deviations below the mean: growth up to there is followed all the same
 DRIFT_CYCLES = 10  # the latest, from which the size of the drift is estimated
 LONGEST_LAGGED_SEASON = 24
 MOST_SEASONAL_TERMS = 160  # in an equation with lags past the season
@@ -17,53 +23,80 @@ MOST_SEASONAL_TERMS = 160  # in an equation with lags past the season
 class Form:
     """With a ``gain`` of 0, each season has an intercept. Otherwise the pattern is subtracted."""
 
-    logged: tuple[bool, ...]
+    logged: tuple[bool, ...]  # of the predictors
+    target: Transform
     period: int = 1
     gain: float = 0.0
     brief: tuple[int, ...] = ()  # the columns that are too short for a pattern of their own
+    squares: tuple[Square, ...] = ()  # further columns, between the predictors and y
+    annual: AnnualCycle | None = None
+    limits_growth: bool = True
 
-    def logs(self, series: Floats) -> Floats:
-        """``series``, ``(..., q)``, with logarithms taken; NaN for a value that has none."""
-        if not any(self.logged):
-            return series
-        values, logged = series.copy(), np.array(self.logged)
-        values[..., logged] = np.log(np.where(series > 0, series, np.nan)[..., logged])
-        return values
+    def transformed(self, series: Floats) -> Floats:
+        """``series``, ``(..., q)``, as the VAR's columns; NaN for a value with no logarithm."""
+        x, logged = series[..., :-1].copy(), np.array(self.logged, dtype=bool)
+        x[..., logged] = LOGARITHM.apply(x[..., logged])
+        others = [*(s.values(x) for s in self.squares), self.target.apply(series[..., -1])]
+        return np.concatenate([x, np.stack(others, axis=-1)], axis=-1)
 
-    def offsets(self, series: Floats) -> Floats:
-        """What is subtracted from each cell after the logarithms, ``(n, q)``."""
+    def offsets(self, values: Floats) -> Floats:
+        """The seasonal part of each cell of the `transformed` values, which the VAR never sees."""
+        offsets = self.annual.values(len(values)) if self.annual else np.zeros(values.shape)
         if not self.gain:
-            return np.zeros(series.shape)
-        pattern = seasonal_pattern(self.logs(series), self.period, self.gain)
+            return offsets
+        pattern = seasonal_pattern(values - offsets, self.period, self.gain)
         pattern[:, list(self.brief)] = 0
-        return pattern
+        return offsets + pattern
 
-    def drift_variances(self, series: Floats, known: int) -> Floats:
+    def drift_variances(self, values: Floats, known: int) -> Floats:
         """What the pattern's own drift adds to y's variance in the rows after the first ``known``.
 
         A row a cycle or more ahead has an offset that rows not yet seen will still move.
         """
-        cycles = np.arange(len(series) - known) // self.period
+        cycles = np.arange(len(values) - known) // self.period
         if not (self.gain and cycles.any()):
             return np.zeros(len(cycles))
-        offsets = self.offsets(series)[: known + self.period, -1]
+        y = values[:, -1:] - (self.annual.values(len(values))[:, -1:] if self.annual else 0)
+        offsets = seasonal_pattern(y[: known + self.period], self.period, self.gain)
         moves = (offsets[self.period :] - offsets[: -self.period])[-DRIFT_CYCLES * self.period :]
         return np.asarray(cycles * np.nanmean(moves**2))
 
     def to_model(self, series: Floats) -> Floats:
-        return self.logs(series) - self.offsets(series)
+        values = self.transformed(series)
+        return values - self.offsets(values)
 
-    def from_model(self, values: Floats, offsets: Floats) -> Floats:
-        series, logged = values + offsets, np.array(self.logged)
-        series[..., logged] = np.exp(series[..., logged])
-        return series
+    def untransformed(self, values: Floats) -> Floats:
+        x, logged = values[..., : len(self.logged)].copy(), np.array(self.logged, dtype=bool)
+        x[..., logged] = np.exp(x[..., logged])
+        return np.concatenate([x, self.target.invert(values[..., -1:])], axis=-1)
+
+    def in_own_units(self, prediction: Prediction, record: Floats | float) -> Prediction:
+        """With the way back from y's transform. ``record`` is the highest transformed y so far.
+
+        Exponential growth far past the record is followed only as far as it is nearly certain.
+        """
+        certain = prediction.mean - CERTAIN * np.sqrt(prediction.noise)
+        limit = np.maximum(record + PAST_RECORD, certain) if self.limits_growth else np.inf
+        return replace(prediction, transform=self.target, linear_above=limit)
+
+    @property
+    def sources(self) -> list[int]:
+        """The series from which each of the VAR's columns comes."""
+        return [*range(len(self.logged)), *(s.column for s in self.squares), len(self.logged)]
+
+    def names(self, series: list[str]) -> list[str]:
+        """Of the VAR's columns, such as ``log(price)`` and ``(temperature - 20.5)^2``."""
+        x = [f"log({name})" if self.logged[j] else name for j, name in enumerate(series[:-1])]
+        squares = [f"({x[s.column]} - {s.mean:.6g})^2".replace("- -", "+ ") for s in self.squares]
+        return [*x, *squares, self.target.label(series[-1])]
 
     def settings(self, base: Settings) -> Settings:
-        """``base`` with this form's intercepts, and with lags past the season if there is room."""
+        """``base`` with this form's intercepts, and lags past the season, or a week's day."""
         settings = replace(base, season=1 if self.gain else self.period)
-        if not has_room_for_seasonal_lags(len(self.logged), self.period):
+        cycle = self.period if self.period <= LONGEST_LAGGED_SEASON else base.calendar
+        if self.period % cycle or not has_room_for_seasonal_lags(len(self.sources), cycle):
             return settings
-        return replace(settings, usual_lags=max(base.usual_lags, self.period + 1))
+        return replace(settings, usual_lags=max(base.usual_lags, cycle + 1))
 
 
 @dataclass(frozen=True)
@@ -74,6 +107,7 @@ class Choices:
     logged: tuple[bool, ...] | None = None
     period: int = 1  # the seasons that the calendar or the user names
     is_seasonal: bool = False  # True if the user does
+    week: int = 0  # the periods in a week, if the week and the year may be seasons too
     pattern: str = "learned"  # or "fixed" or "drifting"
     asked: bool = False  # True if the user names the predictors: they then stay if they can
 

@@ -1,7 +1,8 @@
-"""y in the rows where it is missing, given every observed cell and the VAR's parameters.
+"""The missing cells at the end of a series, given every observed cell and the VAR's parameters.
 
-This is a Kalman smoother whose state is only the missing cells of the last p rows, so a row
-with all of x observed is cheap however many series there are. Axes: d parameter draws.
+This is a Kalman smoother in information form, whose state is only the missing cells of the last p
+rows. So a row with all of x observed is cheap however many series there are. Axes: d parameter
+draws.
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import toeplitz
 
-from depbayes.arrays import Bools, Floats, solve_positive
+from depbayes.arrays import Bools, Floats, Ints, cholesky, diagonal, solve_positive, whitener_of
 
 HUGE = 1e300
 
@@ -27,23 +28,6 @@ class VARParameters:
         return int(self.lags.shape[-1] // self.lags.shape[-2])
 
 
-@dataclass(frozen=True)
-class _State:
-    """The missing cells of the latest rows, newest row first."""
-
-    mean: Floats  # (d, w, 1)
-    cov: Floats  # (d, w, w)
-
-
-@dataclass(frozen=True)
-class _SmootherTerms:
-    """What a row's observed cells say about the state before it (Durbin and Koopman's r and N)."""
-
-    score: Floats
-    information: Floats
-    carry: Floats  # how that state's error passes into the next
-
-
 def smooth_target(
     parameters: VARParameters, paths: Floats, first_time: int, noise_factors: Floats
 ) -> tuple[Floats, Floats]:
@@ -52,32 +36,86 @@ def smooth_target(
     ``paths`` is ``(d or 1, p + rows, q)``, with the same gaps in each and none in those p rows.
     Each later row's noise covariance has its own factor. An observed y has a variance of 0.
     """
-    draws, order = len(parameters.lags), parameters.order
-    missing = np.isnan(paths[0])
+    order, missing = parameters.order, np.isnan(paths[0])
     end = max(order, last_news(missing))
-    means = np.broadcast_to(paths[..., -1], (draws, len(missing))).copy()
-    variances = np.zeros_like(means)
-    state = _State(np.zeros((draws, 0, 1)), np.zeros((draws, 0, 0)))
-    terms, links = [], {}
-    for t in range(order, end):
-        recent = paths[:, t - order : t + 1][:, ::-1]
-        state, term = _advance(parameters, state, recent, first_time + t, noise_factors[t - order])
-        terms.append(term)
-        if missing[t, -1]:
-            y = missing[t].sum() - 1
-            means[:, t], variances[:, t] = state.mean[:, y, 0], state.cov[:, y, y]
-            links[t] = state.cov[:, y : y + 1].copy()
-    recent, factors = paths[:, end - order : end][:, ::-1], noise_factors[end - order :]
-    means[:, end:], variances[:, end:] = _forecast(
-        parameters, state, recent, first_time + end, factors
+    cells, cell_variances, cov = smooth_cells(parameters, paths[:, :end], first_time, noise_factors)
+    filled = np.broadcast_to(paths[:, :end], (len(cells), end, paths.shape[-1])).copy()
+    variances = np.zeros(filled.shape)
+    filled[:, missing[:end]], variances[:, missing[:end]] = cells[..., 0], cell_variances
+    unknown = np.flatnonzero(missing[end - order : end])
+    lags = filled[:, end - order :]
+    ahead = _forecast(
+        parameters, lags, unknown, cov, first_time + end, noise_factors[end - order :]
     )
-    later = None
-    for t in range(end - 2, order - 1, -1):
-        later = _pass_back(terms.pop(), later)
-        if t in links:
-            means[:, t] += (links[t] @ later.score)[:, 0, 0]
-            variances[:, t] -= (links[t] @ later.information @ links[t].mT)[:, 0, 0]
-    return means[:, order:], variances[:, order:]
+    return np.hstack([filled[:, order:, -1], ahead[0]]), np.hstack(
+        [variances[:, order:, -1], ahead[1]]
+    )
+
+
+def smooth_cells(
+    parameters: VARParameters,
+    paths: Floats,
+    first_time: int,
+    noise_factors: Floats,
+    normals: Floats | None = None,
+) -> tuple[Floats, Floats, Floats]:
+    """Each missing cell's mean and variance, and a covariance that ends with the last p rows'.
+
+    The means are ``(d, cells, 1)``. Standard ``normals``, ``(cells, k)``, make them k joint draws.
+    """
+    steps = _eliminate(parameters, paths, first_time, noise_factors)
+    draws, left = len(parameters.lags), int(np.isnan(paths[0]).sum())
+    means = np.zeros((draws, left, 1 if normals is None else normals.shape[1]))
+    variances, cov, last = np.zeros((draws, left)), np.zeros((draws, 0, 0)), None
+    for centre, slopes, spread in reversed(steps):
+        own, later = slice(left - centre.shape[1], left), slopes.shape[-1]
+        means[:, own] = centre + slopes @ means[:, left : left + later]
+        if normals is not None:
+            means[:, own] += cholesky(spread) @ normals[own]
+        cross, cov = slopes @ cov[:, :later, :later], cov[:, :later, :later]
+        cov = np.block([[spread + cross @ slopes.mT, cross], [cross.mT, cov]])
+        variances[:, own], left = diagonal(cov)[:, : centre.shape[1]], own.start
+        last = cov if last is None else last
+    return means, variances, cov if last is None else last
+
+
+def _eliminate(
+    parameters: VARParameters, paths: Floats, first_time: int, noise_factors: Floats
+) -> list[tuple[Floats, Floats, Floats]]:
+    """Each row's missing cells as a regression on the later ones: intercepts, slopes, covariance.
+
+    A row is done once no later row has it as a lag. The last step takes all that are left.
+    """
+    (draws, dimension, _), order, missing = (
+        parameters.lags.shape,
+        parameters.order,
+        np.isnan(paths[0]),
+    )
+    whitener, steps = whitener_of(parameters.noise_cov), []
+    oldest_first = parameters.lags[..., _reversed_rows(order, dimension)]
+    to_noise = np.concatenate([-whitener @ oldest_first, whitener], axis=-1)
+    intercepts = whitener @ parameters.intercepts
+    state = np.zeros((draws, 0, 1))  # the precision of the open cells, beside it times their mean
+    for t, factor in zip(range(order, len(missing)), noise_factors, strict=False):
+        known = np.nan_to_num(paths[:, t - order : t + 1]).reshape(len(paths), -1, 1)
+        residual = intercepts[..., (first_time + t) % intercepts.shape[-1], None] - to_noise @ known
+        design = to_noise[..., missing[t - order : t + 1].ravel()]
+        system, size = (
+            design.mT @ np.concatenate([design, residual], axis=-1) / factor,
+            state.shape[1],
+        )
+        system[:, :size, [*range(size), -1]] += state
+        done = missing[t - order].sum() if t < len(missing) - 1 else system.shape[1]
+        spread = solve_positive(system[:, :done, :done], np.eye(done)) if done else state[:, :0, :0]
+        solved = spread @ system[:, :done, done:]
+        state = system[:, done:, done:] - system[:, done:, :done] @ solved
+        steps.append((solved[..., -1:], -solved[..., :-1], spread))
+    return steps
+
+
+def _reversed_rows(order: int, dimension: int) -> Ints:
+    """Where the cells of p rows stand when the rows run the other way."""
+    return np.arange(order * dimension).reshape(order, dimension)[::-1].ravel()
 
 
 def last_news(missing: Bools) -> int:
@@ -86,17 +124,23 @@ def last_news(missing: Bools) -> int:
 
 
 def _forecast(
-    parameters: VARParameters, state: _State, recent: Floats, time: int, noise_factors: Floats
+    parameters: VARParameters,
+    recent: Floats,
+    unknown: Ints,
+    cov: Floats,
+    time: int,
+    factors: Floats,
 ) -> tuple[Floats, Floats]:
-    """Mean and variance of y in the empty rows after the ``recent`` ones, newest first.
+    """Mean and variance of y in the empty rows after the p ``recent`` ones.
 
-    The variance comes from y's impulse responses alone, which is far cheaper than the filter.
+    The variance comes from y's impulse responses alone, which is far cheaper than the smoother.
     """
-    (draws, dimension, size), steps = parameters.lags.shape, len(noise_factors)
-    unknown = np.isnan(recent[0]).ravel()
-    lags = np.broadcast_to(recent.reshape(len(recent), size), (draws, size)).copy()
-    lags[:, unknown] = state.mean[:, : unknown.sum(), 0]
-    state_cov = state.cov[:, : unknown.sum(), : unknown.sum()]
+    (draws, dimension, size), steps = parameters.lags.shape, len(factors)
+    lags, skipped = recent[:, ::-1].reshape(draws, size), cov.shape[-1] - len(unknown)
+    unknown, state_cov = (
+        _reversed_rows(parameters.order, dimension)[unknown],
+        cov[:, skipped:, skipped:],
+    )
     response = np.zeros((draws, dimension + size))  # of y to an earlier row and its lags
     response[:, dimension - 1] = 1
     means, from_noise, from_state = np.empty((3, draws, steps))
@@ -113,56 +157,4 @@ def _forecast(
         response = np.hstack([to_lags, np.zeros((draws, dimension))])
     # An exploded draw must not reach back to its earlier steps as infinity times zero.
     from_noise = np.fmin(from_noise, HUGE)
-    return means, from_state + from_noise @ np.triu(toeplitz(noise_factors))
-
-
-def _advance(
-    parameters: VARParameters, state: _State, recent: Floats, time: int, noise_factor: float
-) -> tuple[_State, _SmootherTerms]:
-    """Take in the row ``recent[:, 0]``, whose lags are the other rows."""
-    missing = np.isnan(recent[0])
-    unknown, unknown_lags = missing[0], missing[1:].ravel()
-    seen, size = ~unknown, state.mean.shape[1]
-    loading = np.zeros((*parameters.lags.shape[:2], size))
-    loading[..., : unknown_lags.sum()] = parameters.lags[..., unknown_lags]
-    past = np.nan_to_num(recent[:, 1:]).reshape(len(recent), -1, 1)
-    intercept = parameters.intercepts[..., time % parameters.intercepts.shape[-1], None]
-    expected = intercept + parameters.lags @ past + loading @ state.mean
-    with_state = loading @ state.cov
-    row_cov = with_state @ loading.mT + noise_factor * parameters.noise_cov
-
-    kept = int(missing[1:-1].sum())
-    mean = np.concatenate([expected[:, unknown], state.mean[:, :kept]], axis=1)
-    cov = _joint_cov(row_cov, with_state[..., :kept], state.cov[:, :kept, :kept], unknown)
-    stays = np.broadcast_to(np.eye(kept, size), (len(mean), kept, size))
-    transition = np.concatenate([loading[:, unknown], stays], axis=1)
-
-    with_seen = np.concatenate([row_cov[..., unknown], with_state[..., :kept]], axis=2)[:, seen]
-    residual = recent[:, 0, seen, None] - expected[:, seen]
-    precision = _inverse(row_cov[:, seen][..., seen])
-    gain, pull = with_seen.mT @ precision, loading[:, seen].mT @ precision
-    cov -= gain @ with_seen
-    term = _SmootherTerms(
-        pull @ residual, pull @ loading[:, seen], transition - gain @ loading[:, seen]
-    )
-    return _State(mean + gain @ residual, (cov + cov.mT) / 2), term
-
-
-def _joint_cov(row_cov: Floats, cross: Floats, state_cov: Floats, unknown: Bools) -> Floats:
-    cross = cross[:, unknown]
-    return np.block([[row_cov[:, unknown][..., unknown], cross], [cross.mT, state_cov]])
-
-
-def _inverse(covariances: Floats) -> Floats:
-    size = covariances.shape[-1]
-    return solve_positive(covariances, np.eye(size)) if size else covariances
-
-
-def _pass_back(term: _SmootherTerms, later: _SmootherTerms | None) -> _SmootherTerms:
-    if later is None:
-        return term
-    return _SmootherTerms(
-        term.score + term.carry.mT @ later.score,
-        term.information + term.carry.mT @ later.information @ term.carry,
-        term.carry,
-    )
+    return means, from_state + from_noise @ np.triu(toeplitz(factors))

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from depbayes.arrays import Floats
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError
 from depbayes.series.model.conjugate import EquationPosterior, Regression
 from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.kalman import VARParameters
 from depbayes.series.model.mixture import Mixture
-from depbayes.series.model.settings import Settings, usable_counts
+from depbayes.series.model.settings import Settings, complete_runs, usable_counts
 from depbayes.series.model.shrinkage import has_own_prior, prior_grid, with_own_prior
 from depbayes.series.model.units import Units
-from depbayes.series.model.volatility import VariancePaths, variance_paths
+from depbayes.series.model.volatility import NAMED_SHOCK, VariancePaths, variance_paths
 from depbayes.var.process import VARProcess
 
 DEFAULTS = Settings()
@@ -75,11 +75,17 @@ class BayesianVAR:
     def shock_weights(self) -> Floats:
         """Each row's weight for its own size, ``(n,)``, where the evidence is for discounting."""
         weights = np.ones(len(self.series))
-        if self.y_posterior.weights[0].sum() < 0.5:
+        if self.y_posterior.discounts_shocks:
             weights = 1 / self.y_paths.shocks
-        if self.x_posterior and self.x_posterior.weights[0].sum() < 0.5:
+        if self.x_posterior and self.x_posterior.discounts_shocks:
             weights = np.minimum(weights, 1 / self.x_paths.shocks)
         return weights
+
+    @property
+    def latest_shocks(self) -> Ints:
+        """The shocks in y with which the series ends, if the evidence is for discounting them."""
+        is_shock = (self.y_paths.shocks >= NAMED_SHOCK) & self.y_posterior.discounts_shocks
+        return np.arange(len(is_shock) - is_shock[::-1].argmin(), len(is_shock))
 
     def predict_next(self, x: Floats, history: Floats | None = None) -> tuple[Floats, Floats]:
         """The next y's mean and deviation, for each alternative row of ``x``, ``(m, q − 1)``.
@@ -102,7 +108,7 @@ class BayesianVAR:
 
     @cached_property
     def model_parameters(self) -> VARParameters:
-        y = self._y_estimate
+        y = self.y_posterior.estimate()
         if self.settings.is_flat:  # Σ̂ has one divisor throughout: that of the equations for x.
             df = self.y_posterior.df
             y = replace(y, noise_cov=y.noise_cov * df / (df + self.layout.dimension - 1))
@@ -113,7 +119,7 @@ class BayesianVAR:
         x = self.x_posterior.draw(rng, count) if self.x_posterior else None
         return self._join(x, self.y_posterior.draw(rng, count))
 
-    @property
+    @cached_property
     def largest_root(self) -> float:
         parameters = self.model_parameters
         coefficients = np.hstack([parameters.intercepts[:, :1], parameters.lags])
@@ -132,19 +138,9 @@ class BayesianVAR:
         mean, deviation = self.y_posterior.moments(rows[:-1, :-1], with_noise=False)
         return shifts + units.scales[-1] * mean, abs(units.scales[-1]) * deviation
 
-    def residuals(self) -> Floats:
-        """Of y given x and the past, over their expected size; NaN in rows that were not fitted."""
-        rows = self.layout.rows(self.series)
-        errors = rows[:, -1] - rows[:, :-1] @ self._y_estimate.coefficients[:, 0]
-        part = self.y_posterior
-        paths = self.y_paths.fitted - self.y_paths.expected[:, -1:]
-        noise = (part.weights * part.scatter[..., 0, 0]).sum(axis=(1, 2)) / part.df
-        variances = (noise * part.next_variance) @ np.exp(paths[: len(noise)])
-        return np.asarray(np.sign(self.units.scales[-1]) * errors / np.sqrt(variances))
-
-    @cached_property
-    def _y_estimate(self) -> Regression:
-        return self.y_posterior.estimate()
+    @property
+    def fitted_rows(self) -> Bools:
+        return complete_runs(self.series) > self.layout.order
 
     def _next_regressors(self, x: Floats, history: Floats | None) -> Floats:
         layout = self.layout
@@ -230,7 +226,7 @@ def _observed(series: Floats, cell_variances: Floats | None) -> Floats:
 
 def _expected_factors(posterior: EquationPosterior, paths: VariancePaths, steps: int) -> Floats:
     shares = posterior.weights.sum(axis=(1, 2))
-    return np.asarray(shares @ paths.ahead(steps)[: len(shares)])
+    return np.asarray(shares @ paths.ahead(steps))
 
 
 def _sound(part: EquationPosterior) -> EquationPosterior:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from depbayes.arrays import Floats, Ints
+from depbayes.arrays import Floats
 from depbayes.errors import InputError
 
-CLOSE_ENOUGH = 1e-6  # of a tail probability, as a normal quantile
-NEGLIGIBLE = 1e-10  # a weight
-NEAR = 0.25  # in typical scales
+LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
+MOST_STEPS = 100
+NEGLIGIBLE = 1e-8  # a weight
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,12 @@ class Mixture:
     centres: Floats  # (m, j)
     scales: Floats  # (m, j)
     df: Floats  # (m, 1)
+
+    @classmethod
+    def student(cls, centres: Floats, squared_scales: Floats, df: Floats | int) -> "Mixture":
+        """With one component each."""
+        fields = np.broadcast_arrays(1.0, centres, np.sqrt(squared_scales), 1.0 * df)
+        return cls(*(field[:, None] for field in fields))
 
     @property
     def mean(self) -> Floats:
@@ -38,51 +44,48 @@ class Mixture:
 
     def cdf(self, values: Floats) -> Floats:
         z = (values[:, None] - self.centres) / self.scales
-        if self._is_normal:
+        if np.isinf(self.df).all():
             return np.asarray(np.vecdot(self.weights, special.ndtr(z)))
         below, counts = np.zeros(z.shape), np.broadcast_to(self.weights > NEGLIGIBLE, z.shape)
         below[counts] = special.stdtr(np.broadcast_to(self.df, z.shape)[counts], z[counts])
         return np.asarray(np.vecdot(self.weights, below))
 
+    def pdf(self, values: Floats) -> Floats:
+        z, df = (values[:, None] - self.centres) / self.scales, np.minimum(self.df, 1e7)
+        heights = (1 + z**2 / df) ** (-(df + 1) / 2) / (np.sqrt(df) * special.beta(0.5, df / 2))
+        return np.asarray(np.vecdot(self.weights, heights / self.scales))
+
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """The ends of the equal-tailed interval."""
-        check_level(level)
-        both = Mixture.stack([self, self.rescaled(0.0, -1.0)])
-        lower, upper = np.split(both._lower_quantile((1 - level) / 2), 2)
-        return lower, -upper
+        if not 0 < level < 1:
+            raise InputError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+        tail = (1 - level) / 2
+        return self._quantile(tail), -replace(self, centres=-self.centres)._quantile(tail)
 
-    @classmethod
-    def stack(cls, parts: list["Mixture"]) -> "Mixture":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    def _quantile(self, tail: float) -> Floats:
+        """By Newton's method on the normal quantile of the cdf, which is nearly linear.
 
-    @property
-    def _is_normal(self) -> bool:
-        return bool(np.isinf(self.df).all())
-
-    def _lower_quantile(self, tail: float) -> Floats:
-        from scipy.optimize.elementwise import find_root  # slow to import
-
+        Explosive draws make the range vast, so the steps are on an arcsinh scale.
+        """
         own = self.centres + self.scales * special.stdtrit(self.df, tail)
         if own.shape[1] == 1:
             return np.asarray(own[:, 0])
-        unit = _weighted_median(self.scales, self.weights)
-        start = _weighted_median(own, self.weights)
-
-        def excess(steps: Floats, rows: Ints) -> Floats:
-            """Nearly linear. Explosive draws make the range vast, so steps are logarithmic."""
-            below = self[rows].cdf(start[rows] + unit[rows] * np.sinh(steps))
-            return np.asarray(
-                special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(tail)
-            )
-
-        # Most quantiles lie close to the start, and all lie between those of the components.
-        near = np.full(len(start), NEAR)
-        ends = np.arcsinh((np.array([own.min(axis=1), own.max(axis=1)]) - start) / unit)
-        steps = np.full(len(start), np.nan)
-        for low, high in ((-near, near), (ends[0] - near, ends[1] + near)):
-            if len(rows := np.flatnonzero(np.isnan(steps))):
-                bracket, tolerances = (low[rows], high[rows]), {"fatol": CLOSE_ENOUGH}
-                steps[rows] = find_root(excess, bracket, args=(rows,), tolerances=tolerances).x
+        start, unit = (_weighted_median(values, self.weights) for values in (own, self.scales))
+        low, high = np.arcsinh((np.array([own.min(axis=1), own.max(axis=1)]) - start) / unit)
+        steps, rows = np.zeros(len(start)), np.arange(len(start))
+        for _ in range(MOST_STEPS):
+            part, now = self[rows], steps[rows]
+            values = start[rows] + unit[rows] * np.sinh(now)
+            z = special.ndtri(np.clip(part.cdf(values), 1e-300, 1 - 1e-16))
+            excess = z - special.ndtri(tail)
+            low[rows[excess < 0]], high[rows[excess > 0]] = now[excess < 0], now[excess > 0]
+            slopes = part.pdf(values) * unit[rows] * np.cosh(now) * np.sqrt(2 * np.pi)
+            newton = now - excess * np.exp(-(z**2) / 2) / np.maximum(slopes, 1e-200)
+            is_inside = (low[rows] <= newton) & (newton <= high[rows])
+            steps[rows] = np.where(is_inside, newton, (low[rows] + high[rows]) / 2)
+            limit = np.where(is_inside & (np.abs(excess) < LAST_STEP), LAST_STEP, 1e-12)
+            if not len(rows := rows[np.abs(steps[rows] - now) > limit]):
+                break
         return np.asarray(start + unit * np.sinh(steps))
 
 
@@ -91,8 +94,3 @@ def _weighted_median(values: Floats, weights: Floats) -> Floats:
     middle = (np.take_along_axis(weights, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1)
     rows = np.arange(len(values))
     return np.asarray(values[rows, order[rows, middle]])
-
-
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError(f"The level must be between 0 and 1, such as 0.9, not {level}.")

@@ -30,6 +30,5 @@ def naive_predictions(
     able = (total > 0) & (last >= start)
     origins, steps, last, count = origins[able], steps[able], last[able], count[able]
     noise = (origins + steps - last) / period * total[able] / count
-    fields = (np.ones(len(last)), values[last], np.sqrt(noise), count.astype(float))
-    distribution = Mixture(*(field[:, None] for field in fields))
+    distribution = Mixture.student(values[last], noise, count)
     return origins, steps, Prediction(values[last], noise, distribution)

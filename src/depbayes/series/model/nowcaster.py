@@ -102,7 +102,7 @@ class Nowcaster:
         fast = values[:, self.filled]
         latest = np.flatnonzero(~np.isnan(fast).all(axis=1))[-1] // rows
         end = (max(known, latest) + 1) * rows
-        start, paths = self.fast.fill(fast[:end], np.random.default_rng(1), draws)
+        start, paths = self.fast.fill(fast[:end], draws)
         first = min(start // rows, known)
         completed = np.tile(values[first * rows :], (len(paths), 1, 1))
         completed[:, start - first * rows : end - first * rows, self.filled] = paths

@@ -6,40 +6,75 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
-from depbayes.series.model.filling import Filling
-from depbayes.series.model.kalman import VARParameters, last_news, smooth_target
+from depbayes.series.model.kalman import VARParameters, last_news, smooth_cells, smooth_target
 from depbayes.series.model.learned import BayesianVAR
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.settings import complete_runs
+from depbayes.series.model.transforms import IDENTITY, Transform
 
-MAX_EDGE_ROWS = 5_000
+MAX_EDGE_ROWS, MAX_FILLED_CELLS = 5_000, 4_000
 MOST_DRAWS, FEWEST_DRAWS = 4_000, 400
 WORK_BUDGET, MAX_WORK = 5e9, 2e11  # in rough floating-point operations
 CHUNK_FLOATS = 1e7
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
+NODE_WEIGHTS /= NODE_WEIGHTS.sum()
+SHOCK_SHARES = (0.7, 0.3)  # of the likelier reading of a shock, and of the other
+EXPLOSIVE_ROOT = 1.005  # Trending levels have a root within sampling error of 1, on either side.
 VAST = 1e100  # the scale of a draw that has exploded, in units of the noise
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """Per row: the mean, the noise variance about it, and the whole predictive distribution."""
+    """Per row: the mean, the noise variance about it, and the whole predictive distribution.
+
+    All three are of y after the ``transform``. `point` and `summary` are in y's own units.
+    """
 
     mean: Floats
     noise: Floats
     distribution: Mixture | None = None
-    is_log: bool = False  # whether all three are of the logarithm of what is wanted
+    transform: Transform = IDENTITY
+    linear_above: Floats | float = np.inf  # as in `Transform.invert`
+    blend: "tuple[float, Prediction] | None" = None  # the weight of a second model, and its own
 
     @property
     def point(self) -> Floats:
-        """exp of a Student t has no mean, so after logs this is the log-normal one."""
-        with np.errstate(over="ignore"):
-            return np.exp(self.mean + self.noise / 2) if self.is_log else self.mean
+        """exp of a Student t has no mean, so this is the mean under normal noise."""
+        values = self.mean + NODES[:, None] * np.sqrt(self.noise)
+        own = NODE_WEIGHTS @ self.transform.invert(values, self.linear_above)
+        return np.asarray(own + self.blend[0] * (self.blend[1].point - own) if self.blend else own)
 
     def summary(self, level: float) -> Floats:
         """The point, and the lower and upper end of the interval, ``(rows, 3)``."""
+        point, (lower, upper) = self.point, self._ends(level)
+        if self.transform.is_whole:
+            lower, upper = np.fmin(lower.round(), np.floor(point)), upper.round()
+        if self.transform.lowest == 0:  # Nearly all the probability may be at 0.
+            upper = np.fmax(upper, point)
+        return np.column_stack([point, lower, upper])
+
+    def _ends(self, level: float) -> Floats:
         assert self.distribution is not None
-        ends = np.column_stack(self.distribution.interval(level))
-        with np.errstate(over="ignore"):
-            return np.column_stack([self.point, np.exp(ends) if self.is_log else ends])
+        own = self.transform.invert(np.array(self.distribution.interval(level)), self.linear_above)
+        return own + self.blend[0] * (self.blend[1]._ends(level) - own) if self.blend else own
+
+    @property
+    def first_spread(self) -> float:
+        """The width of one noise deviation either side of the first row's mean, in y's units."""
+        ends = self.transform.invert(self.mean[0] + np.sqrt(self.noise[0]) * np.array([-1, 1]))
+        return float(np.ptp(ends)) + 1e-300
+
+    def after_shock(self, blanked: "Prediction", is_lone_zero: bool) -> "Prediction":
+        """Mixed with a copy about the mean that ignores the shock. The mean is the likelier one's.
+
+        Most shocks last, but a lone zero is more often a closure or a missing report.
+        """
+        means = (blanked.mean, self.mean) if is_lone_zero else (self.mean, blanked.mean)
+        if mixture := self.distribution:
+            weights = np.hstack([share * mixture.weights for share in SHOCK_SHARES])
+            centres = np.hstack([mixture.centres + (mean - self.mean)[:, None] for mean in means])
+            mixture = Mixture(weights, centres, np.tile(mixture.scales, 2), mixture.df)
+        return replace(self, mean=means[0], distribution=mixture)
 
     def widened(self, variances: Floats) -> "Prediction":
         """With independent noise of these variances added to each row."""
@@ -48,9 +83,9 @@ class Prediction:
             mixture = replace(mixture, scales=np.hypot(mixture.scales, np.sqrt(variances)[:, None]))
         return replace(self, noise=self.noise + variances, distribution=mixture)
 
-    def shifted(self, offsets: Floats, is_log: bool) -> "Prediction":
+    def shifted(self, offsets: Floats) -> "Prediction":
         distribution = self.distribution and self.distribution.rescaled(offsets, 1.0)
-        return replace(self, mean=self.mean + offsets, distribution=distribution, is_log=is_log)
+        return replace(self, mean=self.mean + offsets, distribution=distribution)
 
 
 @dataclass(frozen=True)
@@ -99,7 +134,7 @@ def predict(
     if is_next and errors is None and not np.isnan(series[-1, :-1]).any():
         exact = model.next_distribution(series[-1:, :-1], series[:-1])
         return Prediction(exact.mean, model.y_posterior.noise_cov[0] * scale**2, exact)
-    estimate = VARParameters(*(field[None] for field in vars(model.model_parameters).values()))
+    estimate = _not_explosive(_estimate(model), model, edge)
     with np.errstate(over="ignore", invalid="ignore"):
         means, variances = smooth_target(
             estimate, edge.path[None], edge.first_time, edge.noise_factors
@@ -113,19 +148,43 @@ def predict(
     return Prediction(mean, noise, distribution.rescaled(shift, scale))
 
 
-def fill(
-    model: BayesianVAR, series: Floats, rng: np.random.Generator | None = None, draws: int = 0
-) -> tuple[int, Floats]:
+def fill(model: BayesianVAR, series: Floats, draws: int) -> tuple[int, Floats]:
     """The row where the edge of ``series`` starts, and the rows from there without their gaps.
 
     These are ``(1 + draws, rows, q)``: the expected values, and then draws of them.
     """
     edge = _Edge.of(model, series, len(series))
-    filling = Filling.of(model.model_parameters, edge.path, edge.first_time, edge.noise_factors)
-    paths = filling.mean[None]
-    if rng is not None:
-        paths = np.concatenate([paths, filling.draw(rng, draws)])
+    missing = np.isnan(edge.path)
+    if missing.sum() > MAX_FILLED_CELLS:
+        raise InputError(
+            f"{missing.sum():,} cells are empty after the last complete rows, and the limit "
+            f"is {MAX_FILLED_CELLS:,}."
+        )
+    normals = np.zeros((missing.sum(), 1 + draws))
+    normals[:, 1:] = np.random.default_rng(1).standard_normal((len(normals), draws))
+    paths = np.tile(edge.path, (1 + draws, 1, 1))
+    paths[:, missing] = smooth_cells(
+        _estimate(model), edge.path[None], edge.first_time, edge.noise_factors, normals
+    )[0][0].T
     return edge.first_time, model.units.from_model(paths)
+
+
+def _estimate(model: BayesianVAR) -> VARParameters:
+    """The posterior mean, as a single draw."""
+    return VARParameters(*(field[None] for field in vars(model.model_parameters).values()))
+
+
+def _not_explosive(parameters: VARParameters, model: BayesianVAR, edge: _Edge) -> VARParameters:
+    """With every root scaled down, if the estimate's largest is explosive, until that is not.
+
+    The intercepts keep the first step as it was, so the latest growth goes on but does not rise.
+    """
+    if model.settings.is_flat or (excess := model.largest_root / EXPLOSIVE_ROOT) <= 1:
+        return parameters
+    order, dimension = parameters.order, edge.path.shape[1]
+    lags = parameters.lags / excess ** np.repeat(np.arange(1, order + 1), dimension)
+    lost = (parameters.lags - lags) @ edge.path[:order][::-1].reshape(-1, 1)
+    return replace(parameters, lags=lags, intercepts=parameters.intercepts + lost)
 
 
 def _over_draws(model: BayesianVAR, edge: _Edge, most: int, errors: Floats | None) -> Mixture:
@@ -139,7 +198,7 @@ def _over_draws(model: BayesianVAR, edge: _Edge, most: int, errors: Floats | Non
                 paths = np.repeat(paths, size, axis=0)
                 moves = errors[done : done + size, :, model.units.sources] / model.units.scales
                 paths[:, -errors.shape[1] :] += moves
-            parameters = model.draw_parameters(rng, size)
+            parameters = _not_explosive(model.draw_parameters(rng, size), model, edge)
             chunks.append(smooth_target(parameters, paths, edge.first_time, edge.noise_factors))
         means, variances = (np.vstack(parts).T for parts in zip(*chunks, strict=True))
         tame = (np.abs(means) < VAST) & (variances > 0) & (variances < VAST**2)

@@ -9,7 +9,12 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
-from depbayes.series.model.forecaster import Plan, make_plan, useless_predictors
+from depbayes.series.model.forecaster import (
+    Structure,
+    smoothing_weight,
+    specify,
+    useless_predictors,
+)
 from depbayes.series.model.forms import Choices
 from depbayes.series.model.nowcaster import Frequencies, Nowcaster
 from depbayes.series.model.prediction import FEWEST_DRAWS, Prediction
@@ -66,29 +71,33 @@ class Replay:
             yield np.full(self.steps, origin), np.arange(self.steps), prediction
 
     def _in_batches(self, choices: Choices) -> Iterator[tuple[Ints, Prediction]]:
-        """The origins that need only y's equation. Those with the same plan are solved together."""
+        """The origins that need only y's equation. Those with the same form are solved together."""
         if self.steps > 1 or (self.leads[:-1] < self.frequencies.rows).any():
             return
         series = self.frequencies.per_period(self.values)
-        for plan, origins in self._plans(series, choices).items():
-            rows, form = series[: origins[-1] + 1, list(plan.used)], plan.form
-            offsets = form.offsets(rows)[:, -1]
+        for structure, origins in self._structures(series, choices).items():
+            rows, form = series[: origins[-1] + 1, list(structure.used)], structure.form
+            values, settings = form.transformed(rows), form.settings(choices.settings)
+            offsets = form.offsets(values)
             for done, prediction in one_step_predictions(
-                form.to_model(rows), form.settings(choices.settings), np.array(origins), self.window
+                values - offsets, settings, np.array(origins), self.window
             ):
-                yield done, prediction.shifted(offsets[done], form.logged[-1])
+                records = np.array([np.nanmax(values[self.start_of(t) : t, -1]) for t in done])
+                yield done, form.in_own_units(prediction.shifted(offsets[done, -1]), records)
 
-    def _plans(self, series: Floats, choices: Choices) -> dict[Plan, list[int]]:
+    def _structures(self, series: Floats, choices: Choices) -> dict[Structure, list[int]]:
         """Origins share rows only if these are the same at each: not backcasts, for instance."""
-        plans = defaultdict(list)
+        structures = defaultdict(list)
         for origin, (left_out, has_late) in self._screened.items():
             rows = series[self.start_of(origin) : origin + 1].copy()
             rows[-1, -1] = np.nan
             if choices.settings.is_flat or not has_late:
-                plan = make_plan(rows, len(rows) - 1, choices, left_out)
-                if not (self.window and plan.form.gain):
-                    plans[plan].append(origin)
-        return plans
+                structure = specify(rows, len(rows) - 1, choices, left_out)
+                form, past = structure.form, rows[:-1, list(structure.used)]
+                is_own = form.annual or (self.window and form.gain)  # to this origin's rows
+                if not (is_own or smoothing_weight(past, form, choices)):
+                    structures[structure].append(origin)
+        return structures
 
     @cached_property
     def _screened(self) -> dict[int, tuple[dict[int, str], bool]]:

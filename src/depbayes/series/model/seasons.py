@@ -5,13 +5,13 @@ from scipy import special
 
 from depbayes.arrays import Floats
 
-TRIMMED_SHARE = (
-    0.025  # of the changes at each end, so that a shock neither makes nor hides a season
-)
+# Of the changes at each end, so that a shock neither makes nor hides a season.
+TRIMMED_SHARE = 0.025
+MOST_MISSING = 0.05  # of a cycle, for its mean to be taken
 
 
-def seasonal_p_values(series: Floats, period: int) -> Floats:
-    """For each series, ``(q,)``, the F test that its mean change is the same in every season."""
+def seasonal_p_values(series: Floats, period: int, shorter: int = 1) -> Floats:
+    """For each series, ``(q,)``, the F test that its mean change repeats after ``shorter`` rows."""
     changes = np.diff(series, axis=0)
     count = np.count_nonzero(~np.isnan(changes), axis=0)
     if period == 1 or count.max() < 2 * period - 1:
@@ -19,12 +19,12 @@ def seasonal_p_values(series: Floats, period: int) -> Floats:
     ordered, trimmed = np.sort(changes, axis=0), (TRIMMED_SHARE * count).astype(int)
     columns = np.arange(series.shape[1])
     changes = np.clip(changes, ordered[trimmed, columns], ordered[count - 1 - trimmed, columns])
-    cycles = by_cycle(changes, period)
     with np.errstate(divide="ignore", invalid="ignore"):
-        means = np.nansum(cycles, axis=0) / np.count_nonzero(~np.isnan(cycles), axis=0)
-        within = np.nansum((cycles - means) ** 2, axis=(0, 1))
-        total = np.nansum((changes - np.nansum(changes, axis=0) / count) ** 2, axis=0)
-        p_values = special.betainc((count - period) / 2, (period - 1) / 2, within / total)
+        within, total = (
+            np.nansum((cycles - present_mean(cycles, axis=0)) ** 2, axis=(0, 1))
+            for cycles in (by_cycle(changes, period), by_cycle(changes, shorter))
+        )
+        p_values = special.betainc((count - period) / 2, (period - shorter) / 2, within / total)
     return np.where((count >= 2 * period - 1) & ~np.isnan(p_values), p_values, 1.0)
 
 
@@ -51,10 +51,17 @@ def _trend(series: Floats, period: int) -> Floats:
     trend = np.full(series.shape, np.nan)
     if len(series) > period:
         windows = np.lib.stride_tricks.sliding_window_view(series, period, axis=0)
-        trend[period - 1 :] = windows.mean(axis=-1)
+        trend[period - 1 :] = present_mean(windows, axis=-1, least=(1 - MOST_MISSING) * period)
         slope = trend[period] - trend[period - 1]
         trend[1:period] = trend[period - 1] - np.arange(period - 1)[::-1, None] * slope
     return trend
+
+
+def present_mean(values: Floats, axis: int, least: float = 1) -> Floats:
+    """The mean without the gaps; NaN where that leaves fewer than ``least`` values."""
+    seen = ~np.isnan(values)
+    count = seen.sum(axis=axis)
+    return np.asarray(values.sum(axis=axis, where=seen) / np.where(count >= least, count, np.nan))
 
 
 def by_cycle(values: Floats, period: int) -> Floats:

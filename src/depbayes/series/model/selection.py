@@ -1,17 +1,21 @@
 """Choosing a form: the series' own changes suggest a few, and the evidence for y picks one."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from depbayes.arrays import Bools, Floats
+from depbayes.series.model.annual import fit_annual_cycle
 from depbayes.series.model.conjugate import EquationPosterior
+from depbayes.series.model.curves import Square, curved_columns
 from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.forms import Choices, Form, has_room_for_seasonal_lags
 from depbayes.series.model.screening import first_rows, late_columns
 from depbayes.series.model.seasons import seasonal_p_values
 from depbayes.series.model.settings import SPARE_ROWS, Settings, usable_counts
 from depbayes.series.model.shrinkage import prior_grid
+from depbayes.series.model.transforms import IDENTITY, LOGARITHM, possible_transforms
 from depbayes.series.model.volatility import variance_paths
 
 GAINS = (0.2, 0.4)  # the weight of the latest cycle in a drifting pattern
@@ -20,6 +24,7 @@ CYCLES_TO_DRIFT = 4
 MAYBE_SEASONAL, SURELY_SEASONAL = 1e-2, 1e-4  # p-values
 LOG_MARGIN = 2.0  # the log likelihood that a series must gain from logarithms
 MARGIN = 1.0  # log odds for the logarithms that the series suggest, and for the simplest season
+MOST_INTERCEPTS = 168  # a longer fixed pattern is subtracted as a running mean
 TRIAL_ORDER = 2
 SHORT_SEASON = 7  # up to this, the trials have lags past the season, which can stand in for drift
 LATE_SHARE = 0.1  # of the rows: a predictor that misses more at the start sits the trials out
@@ -29,17 +34,37 @@ TRIAL_ROWS = 600  # the latest, or ten cycles if that is more
 def choose_form(series: Floats, positive: Bools, choices: Choices) -> Form:
     """The best form for ``series``, ``(n, q)``, of which the ``positive`` ones have logarithms."""
     if choices.settings.is_flat:
-        logged = choices.logged or (False,) * series.shape[1]
-        return Form(logged, choices.period if choices.is_seasonal else 1)
-    series = series[-max(TRIAL_ROWS, 10 * choices.period) :]
-    logs = [choices.logged] if choices.logged else _likely_logs(series, positive)
-    seasons = _likely_seasons(Form(logs[0]).logs(series), choices)
-    is_brief = first_rows(series) > len(series) - CYCLES_TO_DRIFT * choices.period
-    brief = tuple(np.flatnonzero(is_brief & late_columns(series)).tolist())
-    forms = [Form(logged, *season, brief) for logged in logs for season in seasons]
+        *logged, y_logged = choices.logged or (False,) * series.shape[1]
+        period = choices.period if choices.is_seasonal else 1
+        target = LOGARITHM if y_logged else IDENTITY
+        return Form(tuple(logged), target, period, limits_growth=False)
+    latest = series[-max(TRIAL_ROWS, 10 * choices.period, 10 * choices.week) :]
+    forms = _likely_transforms(latest, positive, series[:, -1], choices)
+    seasons = _likely_seasons(forms[0].transformed(latest), choices)
+    form = _best(latest, forms, seasons, choices.settings)
+    if curved := curved_columns(form.transformed(series), form.period):
+        # A logarithm may only have stood in for the curve, so the transforms are chosen again.
+        forms = [
+            replace(f, squares=tuple(Square.of(f.transformed(series), j) for j in curved))
+            for f in forms
+        ]
+        form = _best(latest, forms, [(form.period, form.gain)], choices.settings)
+    if form.period <= choices.week:
+        return replace(form, annual=fit_annual_cycle(form.transformed(series), choices.week))
+    return form
+
+
+def _best(
+    series: Floats, transforms: list[Form], seasons: list[tuple[int, float]], settings: Settings
+) -> Form:
+    """Of every pair. The first transforms and the first season have a head start."""
+    is_late, spans, forms = late_columns(series), len(series) - first_rows(series), []
+    for form, (period, gain) in product(transforms, seasons):
+        brief = np.flatnonzero((is_late & (spans < CYCLES_TO_DRIFT * period))[form.sources])
+        forms.append(replace(form, period=period, gain=gain, brief=tuple(brief.tolist())))
     if len(forms) == 1:
         return forms[0]
-    evidence = log_evidences(series, forms, choices.settings)
+    evidence = log_evidences(series, forms, settings)
     evidence[: len(seasons)] += MARGIN
     evidence[:: len(seasons)] += MARGIN
     return forms[int(evidence.argmax())]
@@ -58,7 +83,7 @@ def log_evidences(series: Floats, forms: list[Form], settings: Settings) -> Floa
     """
     forms = [replace(f, gain=RUNNING_MEAN) if f.period > 1 and not f.gain else f for f in forms]
     trials = np.array([form.to_model(series) for form in forms])
-    first = first_rows(series)
+    first = first_rows(series)[forms[0].sources]
     trials = trials[..., first - first[-1] <= LATE_SHARE * len(series)]
     trials[:, np.isnan(trials).any(axis=0)] = np.nan
     period = forms[-1].period
@@ -78,8 +103,8 @@ def log_evidences(series: Floats, forms: list[Form], settings: Settings) -> Floa
         prior_grid(layout, settings, "y"), sums, layout.spread(scales), sums.typical_log_variance
     )
     fitted = series[~np.isnan(rows[0]).any(axis=1), -1]
-    stretch = np.array([np.log(fitted).sum() if form.logged[-1] else 0.0 for form in forms])
-    evidence = posterior.log_evidence - len(fitted) * np.log(scales[:, -1]) - stretch
+    log_jacobian = np.array([form.target.log_jacobian(fitted) for form in forms])
+    evidence = posterior.log_evidence - len(fitted) * np.log(scales[:, -1]) + log_jacobian
     return np.where(np.isnan(evidence), -np.inf, evidence)
 
 
@@ -96,30 +121,46 @@ def _gains_from_logs(series: Floats, positive: Bools) -> Floats:
     count = np.maximum(seen.sum(axis=0), 1)
     centred = changes - np.where(seen, changes, 0).sum(axis=1, keepdims=True) / count
     spread, log_spread = np.log(np.where(seen, np.abs(centred), 0).sum(axis=1) + 1e-300)
-    stretch = np.where(seen, (logs[1:] + logs[:-1]) / 2, 0).sum(axis=0)
-    gains[positive] = count * (spread - log_spread) - stretch
+    log_jacobian = -np.where(seen, (logs[1:] + logs[:-1]) / 2, 0).sum(axis=0)
+    gains[positive] = count * (spread - log_spread) + log_jacobian
     return gains
 
 
-def _likely_logs(series: Floats, positive: Bools) -> list[tuple[bool, ...]]:
-    """Logarithms of the series that suggest them; then of none, and of all that have them."""
-    suggested = _gains_from_logs(series, positive) > LOG_MARGIN
-    options = [suggested, np.zeros_like(positive), positive] if suggested.any() else [suggested]
-    return list(dict.fromkeys(tuple(option.tolist()) for option in options))
+def _likely_transforms(series: Floats, positive: Bools, y: Floats, choices: Choices) -> list[Form]:
+    """Logarithms of the series that suggest them; then of none, of all, and a count's root."""
+    targets = possible_transforms(y)
+    if logged := choices.logged:
+        return [Form(logged[:-1], targets[0 if logged[-1] else 1])]
+    has_logs, shifted = np.append(positive[:-1], 0 in targets), series.copy()
+    shifted[:, -1] += targets[0].shift if 0 in targets else 0
+    suggested = _gains_from_logs(shifted, has_logs) > LOG_MARGIN
+    options = [suggested, np.zeros_like(has_logs), has_logs] if suggested.any() else [suggested]
+    forms = [Form(tuple(logs[:-1].tolist()), targets[0 if logs[-1] else 1]) for logs in options]
+    if 0.5 in targets:
+        forms.append(replace(forms[0], target=targets[0.5]))
+    return list(dict.fromkeys(forms))
 
 
 def _likely_seasons(series: Floats, choices: Choices) -> list[tuple[int, float]]:
-    """Pairs of period and gain."""
-    period, none = choices.period, [(1, 0.0)]
-    if period == 1:
-        return none
-    gains = [0.0] if choices.pattern != "drifting" else []
-    if choices.pattern != "fixed" and (len(series) >= CYCLES_TO_DRIFT * period or not gains):
-        gains += GAINS
-    seasonal = [(period, gain) for gain in gains]
-    p_values = seasonal_p_values(series, period)
-    if choices.is_seasonal or p_values[-1] < SURELY_SEASONAL:
-        return seasonal
-    if min(p_values[-1], p_values.min() * len(p_values)) < MAYBE_SEASONAL:
-        return none + seasonal
-    return none
+    """Pairs of period and gain, the simplest first."""
+    seasons, is_sure = [], choices.is_seasonal
+    for period in sorted(set(calendar_periods(series, choices)) - {1}):
+        fixed = 0.0 if period <= MOST_INTERCEPTS else RUNNING_MEAN
+        gains = [fixed] if choices.pattern != "drifting" else []
+        if choices.pattern != "fixed" and (len(series) >= CYCLES_TO_DRIFT * period or not gains):
+            gains += GAINS
+        p_values = seasonal_p_values(series, period)
+        is_sure |= bool(p_values[-1] < SURELY_SEASONAL)
+        if is_sure or min(p_values[-1], p_values.min() * len(p_values)) < MAYBE_SEASONAL:
+            seasons += [(period, gain) for gain in gains]
+    return seasons if is_sure and seasons else [(1, 0.0), *seasons]
+
+
+def calendar_periods(series: Floats, choices: Choices) -> list[int]:
+    """The calendar's season, and the week if that is longer and differs from its days."""
+    periods = [choices.period]
+    if choices.week > choices.period:
+        within = choices.period if choices.week % choices.period == 0 else 1
+        if seasonal_p_values(series[:, -1:], choices.week, within)[0] < MAYBE_SEASONAL:
+            periods.append(choices.week)
+    return periods

@@ -15,7 +15,7 @@ from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.prediction import Prediction
 from depbayes.series.model.settings import Settings, complete_runs, usable_counts
 from depbayes.series.model.shrinkage import PRIORS, prior_grid
-from depbayes.series.model.volatility import variance_paths
+from depbayes.series.model.volatility import NAMED_SHOCK, variance_paths
 
 BATCH_FLOATS = 200_000  # per variance path: small enough to stay in the cache
 
@@ -27,6 +27,7 @@ class _Step:
     regressors: Floats
     log_variance: Floats
     centre: float
+    follows_shock: bool
 
 
 def one_step_predictions(
@@ -34,7 +35,8 @@ def one_step_predictions(
 ) -> Iterator[tuple[Ints, Prediction]]:
     """Batches of rising ``times``, each y predicted from its x and the ``window`` rows before.
 
-    A time is left out if its x or its lags have a gap, or if the rows before cannot be fitted.
+    A time is left out if its x or its lags have a gap, if it follows a shock, or if the rows before
+    cannot be fitted.
     """
     settings.check_size(*series.shape)
     orders = _orders(series, settings, times, window)
@@ -64,11 +66,14 @@ def _orders(series: Floats, settings: Settings, times: Ints, window: int | None)
 def _growing(series: Floats, layout: RowLayout, times: Ints, settings: Settings) -> Iterator[_Step]:
     centres = np.nanmean(series[: times[0]], axis=0)
     series = series[: times[-1] + 1]
-    rows, (fitted, expected) = layout.rows(series - centres), _log_variances(series, settings)
+    rows, paths = layout.rows(series - centres), variance_paths(series, "y", settings)
+    fitted, is_shock = paths.fitted, paths.shocks >= NAMED_SHOCK
     total, done = RowSums.of(rows[:0], fitted[:, :0]), 0
     for time in times:
         total, done = total + RowSums.of(rows[done:time], fitted[:, done:time]), time
-        yield _Step(time, total, rows[time, :-1], expected[:, time], centres[-1])
+        yield _Step(
+            time, total, rows[time, :-1], paths.expected[:, time], centres[-1], is_shock[time - 1]
+        )
 
 
 def _rolling(
@@ -81,16 +86,11 @@ def _rolling(
         past = series[max(time - window, 0) : time]
         centres = np.append(np.fmax.reduce(past), 0.0)[sources]
         rows = all_rows[time - len(past) + layout.order : time + 1] - centres
-        fitted, expected = _log_variances(past, settings)
-        sums = RowSums.of(rows[:-1], fitted[:, layout.order :])
-        yield _Step(time, sums, rows[-1, :-1], expected[:, -1], centres[-1])
-
-
-def _log_variances(series: Floats, settings: Settings) -> tuple[Floats, Floats]:
-    if settings.is_flat:
-        return np.zeros((1, len(series))), np.zeros((1, len(series) + 1))
-    paths = variance_paths(series, "y", settings)
-    return paths.fitted, paths.expected
+        paths = variance_paths(past, "y", settings)
+        sums, is_shock = RowSums.of(rows[:-1], paths.fitted[:, layout.order :]), paths.shocks[-1]
+        yield _Step(
+            time, sums, rows[-1, :-1], paths.expected[:, -1], centres[-1], is_shock >= NAMED_SHOCK
+        )
 
 
 def _predict_batch(
@@ -102,6 +102,7 @@ def _predict_batch(
     posterior = EquationPosterior.fit(prior_grid(layout, settings, "y"), sums, scales, variances)
     mixture = posterior.predictive(np.array([step.regressors for step in steps]) / scales[:, :-1])
     sound = posterior.is_sound & sums.has_every_season(layout) & np.isfinite(scales).all(axis=1)
+    sound &= ~(posterior.discounts_shocks & [step.follows_shock for step in steps])
     y_scales = scales[sound, -1]
     mixture = mixture[sound].rescaled(np.array([step.centre for step in steps])[sound], y_scales)
     noise = posterior.noise_cov[sound, 0, 0] * y_scales**2

@@ -25,6 +25,7 @@ LONG_RUN_SHARE = 0.1  # keeps a run of equal values from driving the variance to
 REVERSION = 0.9  # the part of its distance from the long-run level that is left a period later
 WARM_UP = 6  # changes
 SHOCK = 9.0  # a squared change of more than this many running variances
+NAMED_SHOCK = 2.0  # the factor on its variance from which a row is called a shock
 SHOCK_PASSES = 4
 TINY = 1e-100  # makes the mean of no squares 1
 FADED = 0.01  # the share of a shock at which it is forgotten
@@ -46,13 +47,16 @@ class VariancePaths:
         later = np.arange(steps)
         fading = np.exp(self.remainder * (self.aftershock**later - 1))
         running = self.expected[1:, -1:] - self.remainder
-        settled = np.exp(np.array([[0], [self.long_run]]) - running)
+        settled = np.exp(np.array([[0], [self.long_run]])[: len(running)] - running)
         settling = settled + (1 - settled) * REVERSION**later
         return np.vstack([np.ones(steps), fading * settling])
 
 
 def variance_paths(series: Floats, equation: Equation, settings: Settings) -> VariancePaths:
-    """The paths for the noise of y, or of x, in ``series``, ``(n, q)``."""
+    """The paths for the noise of y, or of x, in ``series``, ``(n, q)``. A flat prior has one."""
+    if settings.is_flat:
+        zeros = np.zeros((1, len(series) + 1))
+        return VariancePaths(zeros[:, 1:], zeros, np.ones(len(series)), 0.0, 0.0, 0.0)
     squares = _past_warm_up(_squared_residuals(series, settings.season))
     threshold = np.inf if settings.keep_shocks else SHOCK
     recent, long_run = _running_variances(squares, threshold)
@@ -61,10 +65,10 @@ def variance_paths(series: Floats, equation: Equation, settings: Settings) -> Va
     moving = np.log(recent[:, own]).mean(axis=1)
     seen = _with_aftershocks(np.log(shocks), settings.aftershock)
     plain, unseen = np.zeros(len(moving)), settings.aftershock * np.append(0, seen)
-    unrest = _unrest(moving, shocks > 1, _rows_to_fade(settings.aftershock))
+    rise = _post_shock_rise(moving, shocks > 1, _rows_to_fade(settings.aftershock))
     return VariancePaths(
-        fitted=np.array([plain[:-1], seen + unrest[:-1], seen + moving[:-1]]),
-        expected=np.array([plain, unseen + unrest, unseen + moving]),
+        fitted=np.array([plain[:-1], seen + rise[:-1], seen + moving[:-1]]),
+        expected=np.array([plain, unseen + rise, unseen + moving]),
         shocks=shocks,
         long_run=float(np.log(long_run[-1, own]).mean()),
         remainder=float(unseen[-1]),
@@ -100,12 +104,12 @@ def _running_variances(squares: Floats, threshold: float) -> tuple[Floats, Float
     seen = np.vstack([np.zeros(squares.shape[1]), ~np.isnan(squares)])
     given = np.zeros(seen.shape)
     np.copyto(given[1:], squares, where=seen[1:] > 0)
-    counts, recent_counts = np.cumsum(seen, axis=0) + TINY, _discounted_sums(seen) + TINY
+    counts, recent_counts = np.cumsum(seen, axis=0) + TINY, recursive_filter(seen, MEMORY) + TINY
     counted = given.copy()
     # The recursion is nonlinear. Each pass settles one more shock in a run of them.
     for _ in range(SHOCK_PASSES):
         long_run = (np.cumsum(counted, axis=0) + TINY) / counts
-        recent = (_discounted_sums(counted) + TINY) / recent_counts
+        recent = (recursive_filter(counted, MEMORY) + TINY) / recent_counts
         recent += LONG_RUN_SHARE * (long_run - recent)
         excess = np.maximum(given[1:] / (threshold * recent[:-1]), 1)
         if excess.max() == 1:
@@ -135,7 +139,7 @@ def _rows_to_fade(share: float) -> int:
     return int(np.log(FADED) / np.log(share))
 
 
-def _unrest(moving: Floats, is_shock: Bools, span: int) -> Floats:
+def _post_shock_rise(moving: Floats, is_shock: Bools, span: int) -> Floats:
     """How far ``moving``, ``(n + 1,)``, has risen since any shock in the ``span`` rows before.
 
     The variance may have been steady for decades, but that says nothing of a recovery.
@@ -146,7 +150,10 @@ def _unrest(moving: Floats, is_shock: Bools, span: int) -> Floats:
     return np.asarray(np.maximum(moving - sliding_window_view(before, span).min(axis=1), 0))
 
 
-def _discounted_sums(values: Floats) -> Floats:
-    """s_t = MEMORY · s_{t−1} + values_t, as a bidiagonal solve: scipy.signal is slow to import."""
-    bands = np.repeat([[1.0], [-MEMORY]], len(values), axis=1)
-    return np.asarray(lapack.dtbtrs(bands, values, uplo="L")[0])
+def recursive_filter(values: Floats, first: Floats | float, second: Floats | float = 0) -> Floats:
+    """s_t = values_t + first · s_{t−1} + second · s_{t−2}. scipy.signal is slow to import."""
+    bands = np.ones((values.shape[1], len(values), 3))
+    bands[..., 1], bands[..., 2] = -np.reshape(first, (-1, 1)), -np.reshape(second, (-1, 1))
+    bands[:, -1:, 1] = bands[:, -2:, 2] = 0  # The columns are solved as one, end to end.
+    solved = lapack.dtbtrs(bands.reshape(-1, 3).T, values.T.reshape(-1, 1), uplo="L", diag="U")[0]
+    return np.asarray(solved.reshape(values.shape[::-1]).T)
