@@ -20,6 +20,9 @@ def broken(training):
 def shrunk(training, weight=1, shift=0):
     return lambda x: 0 * x[:, 0] + weight * training.y.mean() + shift
 
+def field(rng, coordinates, labels, locations, times, m):
+    return rng.normal(size=(len(labels), times)), rng.normal(size=(len(locations), 2, m, times))
+
 def noise(rng, n, m, name):
     return rng.normal(size=(n, 2)), rng.normal(size=(m, 2))
 """
@@ -30,6 +33,7 @@ OWN = {"flaky": "awkward:flaky", "broken": "awkward:broken"}
 # Every kind of figure, with long labels, failing methods, one size, and two swept keys.
 AWKWARD = {
     "paper": {
+        "width": "2.5in",  # so that some tables need a second page
         "labels": {
             "methods": {"flaky": ODD_LABEL, "broken": "[_broken_]", "iid": 45 * "W"},
             "scenarios": {"one-size": "A scenario whose name is longer than a narrow panel"},
@@ -64,9 +68,11 @@ AWKWARD = {
         "test_points": 5,
         "scenarios": {
             "net": LATTICE
-            | {"designs": ["halves", "checkerboard"], "grid": 3, "ar": [0.3]}
+            | {"designs": ["halves", "random"], "grid": 3, "ar": [0.3]}
             | {"sigma_modes": ["ar"], "methods": ["plugin", "independent"], "measures": ["brier"]}
-            | {"curves": {"sides": [4, 6], "times": [3], "deltas": [1], "ranges": [1], "ar": [0]}}
+            | {"curves": {"sides": [4, 6], "times": [3], "deltas": [1], "ranges": [1], "ar": [0]}},
+            "own-field": {"process": "awkward:field", "layout": {"scatter": 12}, "times": 2}
+            | {"correlation": {"range": 1}, "sigma_modes": ["estimated"], "methods": ["plugin"]},
         },
     },
 }
@@ -84,7 +90,7 @@ class Awkward:
         write_config(folder, AWKWARD)
         state = state_of(folder)
         run_jobs(state, only=("formulas", "evaluate", "aggregate", "join"))
-        self.plan = state.plan
+        self.folder, self.state, self.plan = folder, state, state.plan
         self.task = ReportTask(**self.plan.jobs_of("report")[0].task)
         self.tables, self.names = Tables(folder.glob("reports/tables/*")), self.task.names
         quoted = {study: load_study(study).quoted for study in self.plan.studies}

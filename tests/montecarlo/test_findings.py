@@ -31,6 +31,10 @@ def erratic(training, value):
     return lambda x: np.full(len(x), float(value) if wild else 0.0)
 
 
+def hits(y, predicted):
+    return np.mean(np.abs(y - predicted) < 1)
+
+
 def own(function="normal", **options):
     return {"call": f"{HERE}:{function}", "options": options}
 
@@ -178,3 +182,18 @@ def test_a_claim_is_mixed_if_one_size_goes_the_other_way(tmp_path, monkeypatch):
     found = {row["claim"]: (row["verdict"], row["fails_at"]) for row in claims([results])}
     assert found["obr_beats_plugin"] == ("mixed", "s, Σ estimated, n=40")
     assert found["sigma_costs_most_at_small_n"] == ("mixed", "s, obr, n=40")
+
+
+@pytest.mark.parametrize(("best", "verdict"), [("low", "fails"), ("high", "holds"), (0.4, "fails")])
+def test_an_own_measure_says_which_values_are_best(best, verdict, tmp_path):
+    """The hits are 68% for the right mean, and 30% for the other."""
+    scenario = {"own_methods": {"right": own(), "off": own(mean=1.5)}, "sizes": [8]}
+    scenario |= {"own_measures": {"hits": own("hits") | {"best": best}}}
+    results = results_of(
+        "regression", WHITE | scenario | {"compare": ["right < off on hits"]}, tmp_path
+    )
+    found = findings_table(results, []).iloc[0]
+    assert (found["verdict"], found["best"]) == (verdict, str(best))
+    hit, off = 2 * stats.norm.cdf(1) - 1, stats.norm.cdf(2.5) - stats.norm.cdf(0.5)
+    truth = hit - off if best != 0.4 else abs(hit - 0.4) - abs(off - 0.4)
+    assert found["lower"] < truth < found["upper"]

@@ -15,6 +15,7 @@ from depbayes.publish.typesetting import typeset
 from depbayes.publish.wording import remark, sentences, worded_findings
 from depbayes.studies.registry import load_study
 from tests.papers import ODD_LABEL, ODD_VALUES, SHIFT, WEIGHT, Awkward
+from tests.planned import run_jobs
 
 
 @pytest.fixture(scope="module")
@@ -240,4 +241,33 @@ def test_a_finding_says_what_was_compared_and_where(study):
 def test_the_plan_names_each_latex_file_that_is_typeset(study):
     announced = {file for job in study.plan.jobs_of("latex") for file in job.outputs}
     first_pages = (name for name in typeset(study.estimates, 20) if not name[-5].isdigit())
-    assert announced == {f"reports/paper/{name}" for name in first_pages}
+    made = {f"reports/paper/{name}" for name in first_pages}
+    assert announced <= made
+    assert {file.removeprefix("reports/paper/") for file in made - announced} == {
+        *(f"regression.{scenario}.mse.tex" for scenario in ("own", "odd-values")),
+        *("sgts.own-field.test_error.tex", "formulas.sgts.own-field.tex"),
+    }
+    for table, scenario, losses in (
+        ("regression_mse", "own", ["risk", "mse"]),
+        ("sgts_methods", "own-field", ["error", "test_error"]),
+    ):
+        rows = study.tables[table].query(f"scenario == '{scenario}'")
+        np.testing.assert_array_equal(*rows[losses].to_numpy().T)
+    run_jobs(study.state, only=("latex",))
+    written = {f"reports/paper/{file.name}" for file in study.folder.glob("reports/paper/*")}
+    assert {file for file in written if not file[-5].isdigit()} == announced < written
+
+
+def test_one_random_draw_is_named_wherever_it_is_shown(study):
+    for name, table in study.tables.items():
+        if "design" in table and name != "findings":
+            drawn = table.groupby(["scenario", "design"])["drawn"].first()
+            assert set(drawn[drawn != ""].items()) <= {
+                (("net", "random"), "design"),
+                (("own-field", "halves"), "layout"),
+            }
+    files, note = typeset(study.estimates, 7.2), "One random draw of the design (random)"
+    assert all(note in files[f"{name}.tex"] for name in ("ranking.sgts.net", "sgts.net.error"))
+    assert "One random draw of the layout:" in files["sgts.own-field.error.tex"]
+    assert "random draw" not in files["curve-n.sgts.net.tex"] + files["regression.own.risk.tex"]
+    assert note in draw(study, "sgts_ranking.net", 12).texts[0].get_text()

@@ -8,11 +8,12 @@ from depbayes.montecarlo.study import Study
 
 
 def latex_tables(study: Study, runs: Sequence[Run]) -> Iterator[str]:
-    """`publish/estimates.py` fills these. A long table goes on in further files."""
+    """Only these are typeset, from `publish/estimates.py`. A long one goes on in further files."""
     for scenario, members in by_scenario(runs).items():
         stem, loss = f"{members[0].study}.{scenario}", next(iter(members[0].LOSSES))
         measures = dict.fromkeys(name for run in members for name in run.applying_measures)
-        yield from (f"{stem}.{name}" for name in (*members[0].LOSSES, *measures))
+        losses = members[0].LOSSES if any(run.has_two_losses for run in members) else [loss]
+        yield from (f"{stem}.{name}" for name in (*losses, *measures))
         if len({n for run in members for n in run.points}) > 1:
             yield from (f"{stem}.{name}.average" for name in (loss, *measures))
         if any(len(run.methods_in(mode)) > 1 for run in members for mode in run.modes):

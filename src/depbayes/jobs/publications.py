@@ -57,14 +57,12 @@ def study_jobs(
         tables.append(_aggregate(study, runs, simulations, is_alone))
         figures += _figure_jobs(study, specs[study], names[study], config.paper, tables[-1])
         files = [f"reports/paper/{name}.tex" for name in latex_tables(load_study(study), runs)]
-        task = LatexTask(
-            names={study: names[study]}, width=config.paper.inches, tables=True, numbers=is_alone
-        )
+        task = LatexTask(names={study: names[study]}, width=config.paper.inches)
         files += _SHARED_LATEX if is_alone else []
         latex.append(_job("latex", tables[-1].name, task, files, tables[-1:]))
     if not is_alone:
         tables.append(_joining(tables))
-        task = LatexTask(names=names, width=config.paper.inches, tables=False, numbers=True)
+        task = LatexTask(names=names, width=config.paper.inches)
         latex.append(_job("latex", ALL, task, _SHARED_LATEX, tables))
     given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
     report = ReportTask(

@@ -26,10 +26,6 @@ class FiguresTask(Model):
 class LatexTask(Model):
     names: dict[str, Names]
     width: float
-    tables: bool
-    """Whether to write the studies' tables."""
-    numbers: bool
-    """Whether to write what all studies share: the quotable numbers, and the table of claims."""
 
 
 class ReportTask(Model):

@@ -1,4 +1,4 @@
-"""The figures that any study can have, and what a study's list of contents is made with."""
+"""The figures that any study can have, and helpers for listing a study's own."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -40,12 +40,12 @@ def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     for name, members in by_scenario(runs).items():
         study = members[0].study
         for measure in dict.fromkeys(key for run in members for key in run.applying_measures):
-            built_in = members[0].MEASURES.get(measure)
+            best = next(run.best(measure) for run in members if measure in run.measure_labels)
             yield FigureSpec(
                 f"{study}_measure",
                 f"{_PLOTS}:measure_plot",
                 ("measure_averages", "measures"),
                 f"{name}.{measure}",
                 {"study": study, "scenario": name, "measure": measure},
-                {"ideal": built_in.ideal if built_in else None},
+                {"ideal": None if isinstance(best, str) else best},
             )

@@ -89,6 +89,11 @@ class Run(Model):
         """What all its replicates share that is itself one random draw, such as "layout"."""
         return ""
 
+    @property
+    def has_two_losses(self) -> bool:
+        """False if the exact loss can only repeat the sampled one."""
+        return self.scenario.process is None
+
     def stream(self, *names: object) -> np.random.Generator:
         """Settings of a sweep share their scenario's streams, which smooths curves across them."""
         return stream(self.seed, self.study, self.name, *names)

@@ -16,7 +16,7 @@ from depbayes.montecarlo.sweeps import setting_label, value_label
 
 OVERALL = -1  # the point that stands for the average over points, within each replicate
 KEYS = ("study", "scenario", "setting", "design", "sigma_mode", "method")
-_TAKEN = {*KEYS, "n", "measure", "value", "value_se", "replicate", "replicates", "failures"}
+_FIXED_COLUMNS = {*KEYS, "n", "measure", "value", "value_se", "replicate", "replicates", "failures"}
 
 
 def summary(results: Results[Any], mode: str) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def summary(results: Results[Any], mode: str) -> pd.DataFrame:
 
 
 def with_warnings(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
-    """The last columns of a table of methods: warnings, and whether failures spoil the means."""
+    """The last columns of a table of methods: warnings, and whether it failed too often."""
     all_counts = [
         results.failure_counts(*pair)
         for pair in zip(rows["method"], rows["sigma_mode"], strict=True)
@@ -71,7 +71,7 @@ def with_draws(table: pd.DataFrame, everything: Sequence[Results[Any]]) -> pd.Da
     """A table of designs gets the column `drawn`: what in its row is one random draw."""
     if "design" not in table or "drawn" in table:
         return table
-    drawn = {tuple(each.identity.values()): getattr(each.run, "drawn", "") for each in everything}
+    drawn = {tuple(each.identity.values()): each.run.drawn for each in everything}
     runs = zip(table["scenario"], table["setting"], table["design"], strict=True)
     return table.assign(drawn=[drawn.get(run, "") for run in runs])
 
@@ -111,7 +111,7 @@ def key_columns(run: Run, mode: str, method: str) -> dict[str, str]:
 def swept_columns(run: Run) -> dict[str, Any]:
     """A column for each swept key; `swept.KEY` if a fixed column has its name."""
     return {
-        f"swept.{key}" if key in _TAKEN else key: (
+        f"swept.{key}" if key in _FIXED_COLUMNS else key: (
             value if isinstance(value, int | float | str) else value_label(value)
         )
         for key, value in run.setting.items()

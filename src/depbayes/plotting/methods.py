@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from depbayes.plotting.names import HANDED, MODES, NOTES, UNRELIABLE, with_mode
+from depbayes.plotting.names import MODES, NOTES, UNRELIABLE, USES_TRUTH, with_mode
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK, GREY, MARKERS
 
@@ -19,7 +19,7 @@ MODE_LINES = {"known": "--", "estimated": "-", "ar": "-."}
 
 _CROSS: dict[str, Any] = {"marker": "x", "markersize": 7, "color": BLACK, "linestyle": "none"}
 _NEARLY_NORMAL = 500  # replicates, from which Student's quantile is within 0.3% of Z95
-_APART = {"linestyle": "none", "markersize": 4.5}
+_NO_LINE = {"linestyle": "none", "markersize": 4.5}
 _LONGEST_NAME = 48
 _OFF_SCALE = 1e4  # times the median of a panel's values, and at least this large
 _WIDEST_LINEAR = 30  # the largest ratio between panels that a shared linear axis can show
@@ -56,8 +56,8 @@ def list_methods(sheet: Sheet, table: pd.DataFrame) -> None:
     for (method, mode), rows in table.groupby(["method", "sigma_mode"], sort=False):
         label = with_mode(sheet.names.method(str(method)), mode, table["sigma_mode"])
         if (rows["handed"] != "").any():
-            label += f" {HANDED}"
-            sheet.notes.insert(0, NOTES[HANDED])
+            label += f" {USES_TRUTH}"
+            sheet.notes.insert(0, NOTES[USES_TRUTH])
         sheet.key(marked(sheet, label, rows), **method_look(sheet, str(method), str(mode)))
 
 
@@ -93,7 +93,7 @@ def draw_methods(
             at = at if ordered else np.linspace(-0.45, len(at) - 0.55, len(at))
         elif not ordered:
             at = at + 0.7 * ((index + 0.5) / curves.ngroups - 0.5)
-            look |= _APART
+            look |= _NO_LINE
         as_band = level or (bands and ordered and curve["half"].notna().all())
         (band if as_band else bars)(axes, at, curve[y], curve["half"], look)
         cross_out(axes, at, curve[y], curve["unreliable"])

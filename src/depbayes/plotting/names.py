@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MODES = {"known": "Σ known", "estimated": "Σ estimated", "ar": "Σ fitted as AR(p)"}
-HANDED, UNRELIABLE = "†", "‡"
+USES_TRUTH, UNRELIABLE = "†", "‡"
 NOTES = {
-    HANDED: "† Uses true parameter values.",
+    USES_TRUTH: "† Uses true parameter values.",
     UNRELIABLE: "‡ Failed on more than 1% of the replicates.",
 }
 

@@ -10,7 +10,7 @@ import pandas as pd
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.study import TableSpec
 from depbayes.montecarlo.sweeps import keys_that_matter
-from depbayes.plotting.names import HANDED, UNRELIABLE, Names, one_draw_note, with_mode
+from depbayes.plotting.names import UNRELIABLE, USES_TRUTH, Names, one_draw_note, with_mode
 from depbayes.publish.reading import matching
 from depbayes.publish.typesetting import SOME_FAILED, Estimate, Place
 from depbayes.publish.wording import records, remark, worded_findings
@@ -32,7 +32,7 @@ def estimates(
     note = one_draw_note(tables["claims"])
     for row in records(tables["claims"]):
         place = Place("claims", "", (("Claim", row["statement"]),), "Contrast", note)
-        yield _judged(f"claims/{row['claim']}", row, place)
+        yield _with_verdict(f"claims/{row['claim']}", row, place)
     for study, labels in names.items():
         own = _Study(study, labels, tables)
         yield from (*own.by_size(), *own.averages(), *own.findings())
@@ -96,7 +96,9 @@ class _Study:
                 for setting, whole in self._settings[row["scenario"]].items():
                     if values.items() <= whole.items():
                         key = self._key(row | {"setting": setting}, row["statement"])
-                        yield _judged(key, row, place if row["in_config"] == compares else None)
+                        yield _with_verdict(
+                            key, row, place if row["in_config"] == compares else None
+                        )
 
     def quoted(self, spec: TableSpec) -> Iterator[Estimate]:
         if spec.table not in self.tables:
@@ -199,7 +201,7 @@ class _Study:
         """By scenario, design, mode, method and measure, the swept keys that change its results."""
         results: dict[tuple[str, ...], dict[str, str]] = {}
         for row in self._rows("measures"):
-            scenario, setting, *rest = _who(row)
+            scenario, setting, *rest = _method_run(row)
             found = results.setdefault((scenario, *rest, row["measure"]), {})
             found[setting] = found.get(setting, "") + repr(
                 [row["n"], row["value"], row["value_se"]]
@@ -211,31 +213,31 @@ class _Study:
         }
 
     @cached_property
-    def _failed(self) -> dict[tuple[str, ...], str]:
+    def _failure_marks(self) -> dict[tuple[str, ...], str]:
         """The mark of each method that failed, and of each measure that did on its own."""
         return {
-            (*_who(row), row["measure"]): UNRELIABLE if row["unreliable"] else SOME_FAILED
+            (*_method_run(row), row["measure"]): UNRELIABLE if row["unreliable"] else SOME_FAILED
             for row in self._rows("failures")
             if row["failures"]
         }
 
     @cached_property
-    def _handed(self) -> set[tuple[str, ...]]:
-        return {_who(row) for row in self._rows(f"{self.name}_averages") if row["handed"]}
+    def _using_truth(self) -> set[tuple[str, ...]]:
+        return {_method_run(row) for row in self._rows(f"{self.name}_averages") if row["handed"]}
 
     def _marks(self, row: Row, measure: str = "") -> str:
-        who = _who(row)
-        failed = self._failed.get((*who, measure)) or self._failed.get((*who, ""), "")
-        return HANDED + failed if who in self._handed else failed
+        who = _method_run(row)
+        failed = self._failure_marks.get((*who, measure)) or self._failure_marks.get((*who, ""), "")
+        return USES_TRUTH + failed if who in self._using_truth else failed
 
     def _difference_marks(self, row: Row) -> str:
         """The failures of either method count."""
-        marks = self._marks(row) + self._marks(row | {"method": row["against"]}).strip(HANDED)
+        marks = self._marks(row) + self._marks(row | {"method": row["against"]}).strip(USES_TRUTH)
         marks = marks.replace(SOME_FAILED, "") if UNRELIABLE in marks else marks
         return "".join(dict.fromkeys(marks))
 
 
-def _judged(key: str, row: Row, place: Place | None) -> Estimate:
+def _with_verdict(key: str, row: Row, place: Place | None) -> Estimate:
     marks = UNRELIABLE if "failed" in row["withheld"] else SOME_FAILED if row["failures"] else ""
     if place and (text := remark(row)):
         place = replace(place, remark=f"({text})")
@@ -243,7 +245,8 @@ def _judged(key: str, row: Row, place: Place | None) -> Estimate:
     return Estimate(key, row["estimate"], row["se"], marks, place, interval, row["verdict"])
 
 
-def _who(row: Row) -> tuple[str, ...]:
+def _method_run(row: Row) -> tuple[str, ...]:
+    """What tells one method, in one run and Σ mode, from all others."""
     keys = ("scenario", "setting", "design", "sigma_mode", "method")
     return tuple(row.get(key, "") for key in keys)
 

@@ -1,6 +1,6 @@
 """A manuscript's LaTeX: tables that need only `booktabs`, and a macro that quotes any number.
 
-Nothing there can scale or break a table, so one that is too wide is set in parts, one under the
+That package cannot scale or break a table, so one that is too wide is set in parts, one under the
 other, and one that is too long goes on in further files. Lengths are in ems of `\\small` type.
 """
 
@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from depbayes.plotting.names import HANDED, NOTES, UNRELIABLE, wrapped
+from depbayes.plotting.names import NOTES, UNRELIABLE, USES_TRUTH, wrapped
 from depbayes.publish.latex import ems, escaped, rounded, rounded_interval
 
 SOME_FAILED = "*"
 
 _NOTES = NOTES | {SOME_FAILED: "* Some replicates failed; the estimate uses the others."}
-_MARKS = {HANDED: r"\dagger", UNRELIABLE: r"\ddagger", SOME_FAILED: r"\ast"}
+_MARKS = {USES_TRUTH: r"\dagger", UNRELIABLE: r"\ddagger", SOME_FAILED: r"\ast"}
 _WIDEST, _EMS_IN_AN_INCH = 35.0, 7.8  # The first is the text's width in the class `article`.
 _MOST_LINES = 34
 _COLUMN_GAP, _NARROWEST_COLUMN, _VERDICT_WIDTH = 0.8, 5.0, 4.8
@@ -92,7 +92,7 @@ class Estimate:
     def cell(self) -> str:
         text = self.fields.get("estimate", "failed" if UNRELIABLE in self.marks else "--")
         se = f" ({self.fields['se']})" if "se" in self.fields else ""
-        return text + se + _raised(self.marks.replace(HANDED, ""))
+        return text + se + _superscript(self.marks.replace(USES_TRUTH, ""))
 
 
 def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
@@ -118,13 +118,13 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
 
 def _quotations(estimates: Sequence[Estimate]) -> dict[str, str]:
     """A key that two estimates share is left out, so that it can never quote the wrong one."""
-    keys = [_spelled(estimate.key) for estimate in estimates]
+    keys = [_tex_key(estimate.key) for estimate in estimates]
     counts, definitions, listed = Counter(keys), [], []
     for key, estimate in zip(keys, estimates, strict=True):
         if counts[key] == 1 and estimate.fields:
             fields = dict(estimate.fields)
             if UNRELIABLE in estimate.marks and "estimate" in fields:
-                fields["estimate"] += _raised(UNRELIABLE)
+                fields["estimate"] += _superscript(UNRELIABLE)
             texts = (fields.get(name, r"\depbayes@none") for name in _FIELDS)
             definitions.append(rf"\set{{{key}}}{{{{{'}{'.join(texts)}}}}}")
             listed.append(f"{key}\t{_plain(estimate.cell)}\t{estimate.verdict}".rstrip())
@@ -134,7 +134,7 @@ def _quotations(estimates: Sequence[Estimate]) -> dict[str, str]:
     }
 
 
-def _spelled(key: str) -> str:
+def _tex_key(key: str) -> str:
     """A character that TeX would not pass on as it is becomes its code, such as U+0025 for %."""
     unsafe = r"[^A-Za-z0-9_./=,+<>()\[\]:'\" -]| (?= |$)"
     return re.sub(unsafe, lambda match: f"U+{ord(match[0]):04X}", key)
@@ -207,7 +207,7 @@ class _Block:
         head = [_text(*pair, "b") for pair in zip(self.headings, leading, strict=True)]
         for name, width in group.items():
             used = "".join(estimate.marks for estimate in self.columns[name].values())
-            marks = "".join(mark for mark in (HANDED, UNRELIABLE) if mark in used)
+            marks = "".join(mark for mark in (USES_TRUTH, UNRELIABLE) if mark in used)
             head.append(_text(name, width - _COLUMN_GAP - verdicts, "b", marks, right=True))
             head += [_text("Verdict", _VERDICT_WIDTH, "b")] if verdicts else []
         align = "l" * len(leading) + "".join("rl" if verdicts else "r" for _ in group)
@@ -252,15 +252,15 @@ def _text(
     """A cell's LaTeX and its number of lines. Text that is too wide goes in a box that wraps it."""
     inner = room - 0.5 * len(marks)
     if ems(text) <= inner + 1e-9:
-        return escaped(text) + _raised(marks), 1
+        return escaped(text) + _superscript(marks), 1
     ragged = r"\raggedleft" if right else r"\raggedright"
-    body = rf"{ragged}\strut {escaped(text, inner)}{_raised(marks)}\strut"
+    body = rf"{ragged}\strut {escaped(text, inner)}{_superscript(marks)}\strut"
     return rf"\parbox[{anchor}]{{{room:.1f}em}}{{{body}}}", len(wrapped(text, inner, ems))
 
 
 def _line(cells: Sequence[tuple[str, int]]) -> str:
     line = " & ".join(latex for latex, _ in cells) + r" \\"
-    return "{}" + line if line.startswith("(") else line  # A rule would take it for its trimming.
+    return "{}" + line if line.startswith("(") else line  # `\midrule` would read `(` as its own.
 
 
 def _closed(lines: list[str]) -> str:
@@ -279,7 +279,9 @@ def _pages(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
 
 def _page(parts: Sequence[_Part], room: float, endings: Sequence[str]) -> str:
     used = "".join(part.marks for part in parts)
-    notes = [f"{_raised(mark)}{escaped(note[2:])}" for mark, note in _NOTES.items() if mark in used]
+    notes = [
+        f"{_superscript(mark)}{escaped(note[2:])}" for mark, note in _NOTES.items() if mark in used
+    ]
     note = " ".join(
         ["Monte Carlo standard errors are in parentheses.", *notes, *filter(None, endings)]
     )
@@ -294,7 +296,7 @@ def _page(parts: Sequence[_Part], room: float, endings: Sequence[str]) -> str:
     )
 
 
-def _raised(marks: str) -> str:
+def _superscript(marks: str) -> str:
     return rf"\ensuremath{{^{{{''.join(_MARKS[mark] for mark in marks)}}}}}" if marks else ""
 
 

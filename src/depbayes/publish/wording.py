@@ -90,7 +90,7 @@ def describe_scenario(runs: Sequence[Run]) -> dict[str, str]:
     designs = ", ".join(dict.fromkeys(each.design for each in runs))
     replicates = f"{scenario.replicates:,}" + (", as a pilot" if scenario.target_se else "")
     row = {"Scenario": run.name, **run.describe(), "Designs": designs}
-    row["One random draw"] = max((getattr(each, "drawn", "") for each in runs), key=len)
+    row["One random draw"] = max((each.drawn for each in runs), key=len)
     row |= {"Replicates": replicates, "Swept": ", ".join(run.setting)}
     return {column: text for column, text in row.items() if text}
 

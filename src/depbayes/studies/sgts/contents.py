@@ -9,8 +9,8 @@ from depbayes.montecarlo.sweeps import setting_label
 from depbayes.studies.sgts.labels import CURVES, RATES
 from depbayes.studies.sgts.methods import METHODS, described_by
 from depbayes.studies.sgts.run import Run
-from depbayes.studies.sgts.verdicts import AER_MARGIN
 
+AER_MARGIN = 0.01
 TEXTS = read_texts(Path(__file__).with_name("texts.yaml"))
 _GRID = {key: CURVES[key] for key in ("n", "times", "delta")}
 _PLACE = {"x": "x", "y": "y"}
@@ -21,7 +21,7 @@ QUOTED = [
         _PLACE,
         RATES | {"error": "Brute force"},
         {"method": described_by("eer")},
-        applies=lambda run: described_by("eer") in run.methods,
+        applies=lambda run: not run.scenario.process and described_by("eer") in run.methods,
     ),
     TableSpec(
         "ranking",
@@ -71,6 +71,12 @@ def table_names(runs: Sequence[Run]) -> list[str]:
     if any(run.scenario.curves for run in runs):
         names += ["sgts_curves", "sgts_theorem"]
     return names
+
+
+def has_findings(run: Run) -> bool:
+    approximated = _is_checked(run, "ar")
+    rivals = run.grid and len(run.scenario.designs or ()) > 1
+    return approximated or bool(run.design == "optimised" and rivals)
 
 
 def figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:

@@ -44,6 +44,10 @@ class SgtsModel(Run):
         return " and ".join(name for name, is_random in random.items() if is_random)
 
     @property
+    def has_two_losses(self) -> bool:
+        return super().has_two_losses and any(each.has_exact_loss for each in self.methods.values())
+
+    @property
     def points(self) -> list[int]:
         return [len(self.labels)] * len(self.scenario.checks or _CHECK_FRACTIONS)
 

@@ -1,7 +1,7 @@
 """The spatial study, as the workflow sees it."""
 
 from depbayes.montecarlo.study import Study, imported_on_call
-from depbayes.studies.sgts import checks, contents, formulas, stations, verdicts
+from depbayes.studies.sgts import checks, contents, formulas, stations
 from depbayes.studies.sgts.config import Config
 from depbayes.studies.sgts.run import Run
 
@@ -17,9 +17,9 @@ STUDY = Study(
     table_names=contents.table_names,
     figures=contents.figures,
     quoted=contents.QUOTED,
-    has_findings=verdicts.has_findings,
+    has_findings=contents.has_findings,
     tables=imported_on_call(f"{__package__}.summaries", "tables"),
-    claims=verdicts.claims,
-    findings=verdicts.findings,
+    claims=imported_on_call(f"{__package__}.verdicts", "claims"),
+    findings=imported_on_call(f"{__package__}.verdicts", "findings"),
     remarks=imported_on_call(f"{__package__}.summaries", "remarks"),
 )

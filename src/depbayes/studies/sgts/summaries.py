@@ -9,10 +9,10 @@ from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.scores import Results
 from depbayes.montecarlo.summaries import at_points, averages, labelled, summary, with_warnings
 from depbayes.spatial.expected_error import ExpectedError
-from depbayes.studies.sgts.contents import TEXTS
+from depbayes.studies.sgts.contents import AER_MARGIN, TEXTS
 from depbayes.studies.sgts.methods import described_by
 from depbayes.studies.sgts.run import Run
-from depbayes.studies.sgts.verdicts import AER_MARGIN, with_curves
+from depbayes.studies.sgts.verdicts import with_curves
 
 _NAMES = {
     "exact": "error",

@@ -11,12 +11,12 @@ from depbayes.montecarlo.contrasts import contrast
 from depbayes.montecarlo.findings import claim, finding, points_in_words
 from depbayes.montecarlo.scores import EXACT, SAMPLED, Results
 from depbayes.montecarlo.verdicts import HOLDS, Contrast
+from depbayes.studies.sgts.contents import AER_MARGIN
 from depbayes.studies.sgts.methods import described_by
 from depbayes.studies.sgts.run import Run
 
 LEMMA_MARGIN = 0.002
 THEOREM_MARGIN = 0.01
-AER_MARGIN = 0.01
 
 
 def claims(results: Sequence[Results[Run]]) -> Iterator[Row]:
@@ -79,12 +79,6 @@ def with_curves(results: Sequence[Results[Run]]) -> list[Results[Run]]:
     return list({each.run.name: each for each in results if "curves" in each.formulas}.values())
 
 
-def has_findings(run: Run) -> bool:
-    approximated = not run.scenario.process and described_by("eer") in run.methods_in("ar")
-    rivals = run.grid and len(run.scenario.designs or ()) > 1
-    return approximated or bool(run.design == "optimised" and rivals)
-
-
 def findings(results: Sequence[Results[Run]]) -> Iterator[Row]:
     plugin = described_by("eer")
     for each in results:
@@ -122,4 +116,4 @@ def _against_hand_made(optimised: Results[Run], results: Sequence[Results[Run]])
 
 def _drawn(used: Sequence[Results[Run]]) -> Row:
     """The column `drawn` of a verdict on several runs."""
-    return {"drawn": max((getattr(each.run, "drawn", "") for each in used), key=len)}
+    return {"drawn": max((each.run.drawn for each in used), key=len)}
