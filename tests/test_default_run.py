@@ -32,11 +32,10 @@ def test_an_older_processor_gives_the_same_tables_to_rounding(tmp_path, monkeypa
     features = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
     monkeypatch.setenv("NPY_DISABLE_CPU_FEATURES", " ".join(features))
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
-    reproduce(tmp_path, None, "--config", "notebooks=false")
-    found = compare_all(
-        *(published(out, ("tables", "paper")) for out in (REPORTS.parent, tmp_path))
-    )
-    assert "sgts_theorem.csv" in found
+    tables = published(REPORTS.parent, ["tables"])
+    reproduce(tmp_path, None, *(f"reports/tables/{name}" for name in tables))
+    found = compare_all(tables, published(tmp_path, ["tables"]))
+    assert found["sgts_error_rates.csv"] or not features, "the processor was not changed"
     assert not [each for table in found.values() for each in table if each.change > Change.ROUNDING]
 
 

@@ -15,6 +15,7 @@ COMMANDS = (
     "init",
     "archive",
     "verify",
+    "diff",
     "figures",
     "redraw",
     "clean",

@@ -117,6 +117,25 @@ def test_it_holds_and_lists_what_the_study_used_and_nothing_else(top, archived, 
     assert "humanfriendly==" in pins
 
 
+def test_a_folder_and_its_archive_do_not_differ_until_one_is_revised(
+    top, archived, members, tmp_path
+):
+    """The folder counts as it ran, whatever was done to its config and code afterwards."""
+    files = ("paper/config.yaml", "lib/far_helper.py", "paper/mine/methods.py")
+    texts = {name: (top / name).read_text() for name in files}
+    write(top, dict.fromkeys(files, "raise SystemExit"))
+    revised = {name: each.replace(b"seed: 7", b"seed: 8") for name, each in members.items()}
+    write_zip(revised | {"inputs/study/data/shift.txt": b"1"}, tmp_path / "revised.zip")
+    try:
+        same = invoke("diff", top / "out", archived[0])
+        other = invoke("diff", top / "out", tmp_path / "revised.zip")
+    finally:
+        write(top, texts)
+    assert same.exit_code == 0, same.output
+    assert other.exit_code == 1
+    assert other.output == "Config:\n  seed: 7 → 8\nFiles:\n  shift.txt: changed\n"
+
+
 def test_it_gives_no_path_away(top, archived, members):
     assert USER in (top / "out/reports/tables/failures.csv").read_text()
     assert b"a long way from [removed]" in members["reports/tables/failures.csv"]
@@ -177,7 +196,7 @@ def test_it_refuses_a_folder_that_is_not_up_to_date(top, tmp_path, name, old, ne
     [
         ("np.loadtxt(os.environ['SCALE'])", "it still reads", ""),
         ("np.loadtxt('scale.txt')", "FileNotFoundError", ""),
-        ("len(os.getcwd())", "", "regression.a"),
+        ("len(os.getcwd())", "", "regression/a"),
     ],
 )
 def test_the_rehearsal_finds_code_that_would_not_verify(

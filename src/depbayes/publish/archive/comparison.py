@@ -114,7 +114,7 @@ def compare_csv(old: bytes, new: bytes, rounding: float = RELATIVE) -> Iterator[
         yield Difference(Change.LAYOUT, row="the rows or columns", old="in order", new="reordered")
     for i, j in pairs.items():
         before, now = old_rows[i], new_rows[j]
-        if changed := [column for column in columns if not _same(before[column], now[column])]:
+        if changed := [key for key in columns if not _same_text(before[key], now[key])]:
             yield from _compare_row(_label(i, before, keys), before, now, changed, rounding)
 
 
@@ -213,7 +213,7 @@ def _compare_latex(old: bytes, new: bytes, *, numbers_moved: bool) -> Iterator[D
     """It shows the CSV tables' numbers, rounded, so the least move of one can turn a last digit."""
     lines = (text.decode(errors="replace").splitlines() for text in (old, new))
     for number, (before, now) in enumerate(zip_longest(*lines, fillvalue=""), 1):
-        if _same(before, now):
+        if _same_text(before, now):
             continue
         pairs = zip(*(map(Decimal, _DECIMAL.findall(line)) for line in (before, now)), strict=False)
         same_words = _DECIMAL.split(before) == _DECIMAL.split(now)
@@ -255,7 +255,7 @@ def _on_one_side(is_old: bool, what: str) -> Difference:
     return Difference(Change.LAYOUT, row=what, old=old, new=new)
 
 
-def _same(old: str, new: str) -> bool:
+def _same_text(old: str, new: str) -> bool:
     """Where an archive has a path removed, only what comes before it can be compared."""
     if old == new:
         return True

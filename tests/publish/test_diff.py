@@ -1,0 +1,127 @@
+"""What `depbayes diff` lists, for small archives. `test_round_trip` gives it a real folder."""
+
+import hashlib
+import shutil
+
+import pytest
+
+from depbayes.jobs.provenance import source
+from depbayes.publish.archive.container import Manifest, write_zip
+from depbayes.publish.diff.revision import InputFile
+from tests.publish.archive.helpers import invoke
+
+MANIFEST = Manifest(
+    config="inputs/study/config.yaml", folder="inputs/study", targets=["all"], versions={}
+)
+MEASURES = "method,n,value,value_se\nobr,20,{},0.01\nobr,60,{},0.01\niid,20,{},0.01\n"
+NUMBERS = "\n".join(
+    rf"\set{{{key}}}{{{{%s}}{{0.010}}{{}}{{}}{{}}}}" for key in ("obr/n=20", "obr/n=60", "iid/n=20")
+)
+FINDINGS = "statement,estimate,se,verdict\nobr < iid,-0.1,0.01,{}\n"
+OLD = {
+    "manifest.json": MANIFEST.model_dump_json(),
+    "inputs/study/config.yaml": "seed: 1\nregression: {sizes: [20, 60], test_points: 10}",
+    "inputs/study/mine.py": "open('ran', 'w')",
+    "inputs/study/manuscript.tex": "\\input{results} % \\depbayes{iid/n=20}",
+    "inputs/study/results.tex": r"\newcommand{\risk}[1]{\depbayes{obr/n=#1}}",
+    "reports/tables/measures.csv": MEASURES.format(0.5, 0.4, 0.6),
+    "reports/tables/findings.csv": FINDINGS.format("holds"),
+    "reports/paper/numbers.tex": NUMBERS % ("0.500", "0.400", "0.600"),
+}
+
+
+@pytest.fixture
+def diff(tmp_path, monkeypatch):
+    def listed(changes, *options, before=None):
+        for name, texts in ("old.zip", OLD | (before or {})), ("new.zip", OLD | changes):
+            members = {key: text.encode() for key, text in texts.items() if text is not None}
+            write_zip(members, tmp_path / name)
+        result = invoke("diff", "old.zip", "new.zip", *options)
+        assert result.exit_code == (0 if result.output.startswith("Nothing differs") else 1)
+        assert not (tmp_path / "ran").exists()
+        return result.output
+
+    monkeypatch.chdir(tmp_path)
+    return listed
+
+
+def test_rounding_and_the_way_a_config_is_typed_are_no_difference(diff):
+    changes = {
+        "inputs/study/config.yaml": "# a\nregression: {test_points: 10, sizes: [20, 60]}\nseed: 1",
+        "reports/tables/measures.csv": MEASURES.format(0.5 + 1e-12, 0.4, 0.6),
+    }
+    assert diff(changes) == "Nothing differs between old.zip and new.zip.\n"
+    shutil.unpack_archive("new.zip", "unzipped")
+    assert invoke("diff", "old.zip", "unzipped").exit_code == 0
+
+
+def test_a_revision_is_listed_with_what_the_manuscript_quotes_first(diff):
+    changes = {
+        "inputs/study/config.yaml": "seed: 2\nregression: {sizes: [20, 60], replicates: 9}",
+        "inputs/study/mine.py": "open('ran', 'a')",
+        "inputs/data-1/new.txt": "",
+        "reports/tables/measures.csv": MEASURES.format(0.505, 0.42, 0.7),
+        "reports/tables/findings.csv": FINDINGS.format("mixed"),
+        "reports/paper/numbers.tex": NUMBERS % ("0.505", "0.420", "0.700"),
+    }
+    assert diff(changes).splitlines() == [
+        "Config:",
+        "  seed: 1 → 2",
+        "  regression.test_points: 10 → (not set)",
+        "  regression.replicates: (not set) → 9",
+        "Files:",
+        "  mine.py: changed",
+        "  new.txt: added",
+        "Verdicts:",
+        "  findings.csv, row 2 (statement obr < iid): holds → mixed",
+        "Quoted in the manuscript:",
+        "  obr/n=60: 0.400 → 0.420 (2.0 standard errors)",
+        "Estimates that moved by more than their Monte Carlo error:",
+        "  measures.csv:",
+        "    row 4 (method iid, n 20), column value: 0.6 → 0.7 (10.0 standard errors)",
+        "    row 3 (method obr, n 60), column value: 0.4 → 0.42 (2.0 standard errors)",
+        "Other differences in the tables:",
+        "  measures.csv: 1 estimate moved within the error",
+    ]
+
+
+def test_the_config_may_name_the_manuscript_and_a_lost_quotation_is_listed(diff):
+    changes = {
+        "inputs/study/config.yaml": "paper: {manuscript: tex/paper.tex}",
+        "inputs/study/tex/paper.tex": r"\depbayes[se]{iid/n=20} \input{../reports/paper/t}",
+        "reports/paper/numbers.tex": "",
+        "reports/paper/t.tex": "new",
+    }
+    quoted = diff(changes).partition("Quoted in the manuscript:\n")[2].splitlines()
+    assert quoted == ["  iid/n=20: no longer exists", "  t.tex: the table changed"]
+
+
+def test_a_long_list_is_cut_unless_all_is_asked_for(diff):
+    old, new = (
+        {"reports/tables/t.csv": "n,a,a_se\n" + "".join(f"{n},{n + x},0.1\n" for n in range(25))}
+        for x in (0.25, 0.5)
+    )
+    assert "and 5 more" in diff(new, before=old)
+    assert diff(new, "--all", before=old).count("2.5 standard errors") == 25
+
+
+def test_a_difference_in_the_latex_alone_is_not_hidden(diff):
+    assert "t.tex" in diff({"reports/paper/t.tex": "a new table"})
+
+
+def test_a_folder_that_holds_no_study_gets_a_message(tmp_path):
+    result = invoke("diff", tmp_path, tmp_path)
+    assert result.exit_code == 1 and "holds no run" in result.output
+
+
+def test_a_file_is_compared_as_the_run_read_it_and_not_as_it_is_now(tmp_path):
+    first, second = b"def f():\n    return 1\n", b"def f():\n    return 2\n"
+    (path := tmp_path / "mine.py").write_bytes(second)
+    for part, checksum in (
+        (("f",), lambda text: source.digest(text, ("f",))),
+        (None, lambda text: hashlib.sha256(text).hexdigest()),
+    ):
+        old, new = (InputFile(path, {part: checksum(text)}) for text in (first, second))
+        assert old.matches(InputFile(first)) and new.matches(InputFile(second))
+        assert not old.matches(new) and not old.matches(InputFile(second))
+        assert not new.matches(InputFile(second + b"# a comment"))
