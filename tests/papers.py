@@ -39,7 +39,7 @@ AWKWARD = {
             "scenarios": {"one-size": "A scenario whose name is longer than a narrow panel"},
             "measures": {"bias": "The bias of the predictions, over all the test points"},
             "swept": {"prior.cov": "Prior variance λ"},
-        }
+        },
     },
     "regression": {
         "replicates": 50,

@@ -266,8 +266,8 @@ def test_one_random_draw_is_named_wherever_it_is_shown(study):
                 (("net", "random"), "design"),
                 (("own-field", "halves"), "layout"),
             }
-    files, note = typeset(study.estimates, 7.2), "One random draw of the design (random)"
+    files, note = typeset(study.estimates, 7.2), "one random draw of the design (random)"
     assert all(note in files[f"{name}.tex"] for name in ("ranking.sgts.net", "sgts.net.error"))
-    assert "One random draw of the layout:" in files["sgts.own-field.error.tex"]
+    assert "one random draw of the layout." in files["sgts.own-field.error.tex"]
     assert "random draw" not in files["curve-n.sgts.net.tex"] + files["regression.own.risk.tex"]
     assert note in draw(study, "sgts_ranking.net", 12).texts[0].get_text()

@@ -61,7 +61,8 @@ def _by_setting(
     for axes, ((design, rest), rows) in zip(grid, groups, strict=True):
         draw_methods(sheet, axes, rows, "value", column)
         _mark_ideal(sheet, axes, ideal)
-        title = ", ".join(filter(None, (str(design), titles[str(rest)])))
+        named = str(design) if table["design"].nunique() > 1 else ""
+        title = ", ".join(filter(None, (named, titles[str(rest)])))
         axes.set(title=title, xlabel=along, ylabel=label)
     share_vertical_axis(grid)
 

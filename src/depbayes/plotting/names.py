@@ -60,13 +60,14 @@ def one_draw_note(table: "pd.DataFrame") -> str:
     keys = [key for key in ("scenario", "design") if key in table and len(set(table[key])) > 1]
     places: dict[str, dict[str, None]] = {}
     for drawn, *place in zip(table["drawn"], *(table[key] for key in keys), strict=True):
-        places.setdefault(drawn, {})[" ".join(place)] = None
+        places.setdefault(drawn, {})["/".join(place)] = None
     named = (
         f"of the {drawn}" + (f" ({', '.join(where)})" if keys and len(places) > 1 else "")
         for drawn, where in places.items()
         if drawn
     )
-    return f"One random draw {', and '.join(named)}: errors leave out the spread between draws."
+    ending = "Standard errors leave out the spread between draws."
+    return f"Results are for one random draw {', and '.join(named)}. {ending}"
 
 
 def wrapped(text: str, room: float, width_of: Callable[[str], float]) -> list[str]:
