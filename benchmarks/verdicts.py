@@ -56,6 +56,7 @@ def share_called_nearer(scores, biases):
         stored = dict(zip(("left", "right"), trial, strict=True))
         results = SimpleNamespace(
             stream=lambda method, mode, key, stored=stored: [stored[method]],
+            moments=Moments.gather,
             failure_counts=lambda *_: True,
         )
         verdicts.append(difference(results, *pairs, "bias", points, 0).is_negative()["verdict"])

@@ -1,9 +1,10 @@
-"""What a run prints when it ends: failures, warnings and the precision that it reached."""
+"""What a run prints when it ends: notes, failures, warnings and the precision reached."""
 
 import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.montecarlo.statements import pair_name
 
@@ -16,7 +17,14 @@ def closing_lines(folder: Path = Path()) -> list[str]:
         lines[_MOST_LINES:] = [
             f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
         ]
-    return lines + list(map(_precision, _rows(folder, "precision")))
+    return _notes(folder) + lines + list(map(_precision, _rows(folder, "precision")))
+
+
+def _notes(folder: Path) -> list[str]:
+    if "tables/measures.csv" not in published_files(folder):
+        return []
+    runs = (entry.run.fields for entry in Plan.read(folder).entries)
+    return list({f"{run['name']}: {note}": None for run in runs for note in run.get("notes", ())})
 
 
 def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:

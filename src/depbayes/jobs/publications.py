@@ -23,7 +23,7 @@ from depbayes.jobs.tasks import (
     TablesTask,
     figure_files,
 )
-from depbayes.montecarlo.contents import measure_figures
+from depbayes.montecarlo.contents import caption, measure_figures
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec
 from depbayes.options import Model
@@ -55,7 +55,7 @@ def study_jobs(
     tables, figures, latex = list[Job](), list[Job](), list[Job]()
     for study, runs in studies.items():
         tables.append(_aggregate(study, runs, simulations, is_alone))
-        figures += _figure_jobs(study, specs[study], names[study], config.paper, tables[-1])
+        figures += _figure_jobs(runs, specs[study], names[study], config.paper, tables[-1])
         files = [f"reports/paper/{name}.tex" for name in latex_tables(load_study(study), runs)]
         task = LatexTask(names={study: names[study]}, width=config.paper.inches)
         files += _SHARED_LATEX if is_alone else []
@@ -140,14 +140,15 @@ def _figures(runs: Sequence[Run]) -> list[FigureSpec]:
 
 
 def _figure_jobs(
-    study: str, specs: list[FigureSpec], names: Names, paper: Paper, tables: Job
+    runs: Sequence[Run], specs: list[FigureSpec], names: Names, paper: Paper, tables: Job
 ) -> Iterator[Job]:
-    count, texts = -(-len(specs) // _FIGURES_IN_A_JOB), load_study(study).texts["captions"]
+    study = runs[0].study
+    count, texts = -(-len(specs) // _FIGURES_IN_A_JOB), load_study(study).texts
     look = {"names": names, "width": paper.inches, "style": paper.style, "formats": paper.formats}
     for number in range(count):
         task = FiguresTask(study=study, figures=specs[number::count], **look)
         files = {
-            file: texts[spec.kind]
+            file: caption(texts, spec, runs)
             for spec in task.figures
             for file in figure_files(study, spec.name, paper.formats).values()
         }

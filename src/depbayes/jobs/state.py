@@ -16,6 +16,7 @@ from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.planner import make_plan
 from depbayes.jobs.provenance.receipts import NOT_RUN, Inspector
 from depbayes.jobs.publishing import REPORTS, check_free, in_reports, published_files
+from depbayes.jobs.storing import DESCRIPTIVE
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,11 @@ class State:
         )
         if not (old and new):
             return ""
+        before = old.get("files", {})
+        if edited := [name for name, now in new["files"].items() if before.get(name, now) != now]:
+            return f"{edited[0]} has changed"
         old, new = (fields | fields["scenario"] | {"scenario": None} for fields in (old, new))
-        keys = [key for key in new if old.get(key) != new[key] and key != "inapplicable"]
+        keys = [key for key in new if old.get(key) != new[key] and key not in DESCRIPTIVE]
         return f"the config's {', '.join(keys)} changed" if keys else ""
 
     @cached_property

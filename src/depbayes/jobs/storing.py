@@ -6,11 +6,14 @@ from typing import Any
 from depbayes.jobs.plan import Location, StoredRun, fingerprint
 from depbayes.montecarlo.run import Run
 
+# The fields of a run that cannot change a replicate.
+DESCRIPTIVE = ("setting", "inapplicable", "notes", "files", "replicate_times")
+
 
 def specification(run: Run) -> dict[str, Any]:
     """All that can change a replicate, in a form that no order of names can change."""
     unscored = dict.fromkeys(run.scenario.PRESENTATION, True)
-    left_out: Any = {"setting": True, "inapplicable": True}
+    left_out: Any = dict.fromkeys(DESCRIPTIVE, True)
     left_out["scenario"] = unscored | {"own_measures": {"__all__": {"best"}}}
     fields = run.model_dump(mode="json", exclude=left_out)
     scenario = fields["scenario"]

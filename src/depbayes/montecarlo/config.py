@@ -202,3 +202,7 @@ class StudyConfig(SimulationSettings):
     """A study's section. A subclass narrows `scenarios` to its own kind."""
 
     scenarios: Annotated[dict[Name, Any], Field(min_length=1)]
+
+    def inherited_by(self, scenario: Any) -> dict[str, Any]:
+        """The values of the keys that a scenario does not set for itself."""
+        return self.model_dump(exclude={"scenarios", *scenario.model_fields_set})

@@ -1,6 +1,6 @@
 """The figures that any study can have, and helpers for listing a study's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +8,8 @@ from ruamel.yaml import YAML
 
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec
+from depbayes.montecarlo.sweeps import setting_label
+from depbayes.plotting.names import with_errors_named
 
 R = TypeVar("R", bound=Run)
 
@@ -23,6 +25,17 @@ def by_scenario(runs: Sequence[R]) -> dict[str, list[R]]:
     for run in runs:
         groups.setdefault(run.name, []).append(run)
     return groups
+
+
+def caption(texts: Mapping[str, Any], spec: FigureSpec, runs: Sequence[Run]) -> str:
+    """From a study's ``texts``, in words that suit those of its runs that the figure shows."""
+    shown = (
+        run
+        for run in runs
+        if spec.rows.get("scenario", run.name) == run.name
+        and spec.rows.get("setting") in (None, setting_label(run.setting))
+    )
+    return with_errors_named(texts["captions"][spec.kind], (run.errors for run in shown))
 
 
 def sweep_figure(run: Run, over: str = "", kind: str = "sweep") -> FigureSpec:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.moments import Moments, count_diverged
+from depbayes.montecarlo.moments import count_diverged
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import EXACT, Results, weighted_sum
 from depbayes.montecarlo.statements import Pair
@@ -59,7 +59,7 @@ def contrast(
                 terms.append(weight * scores)
             yield weighted_sum(terms)[:, used] @ matrix[used]
 
-    whole, *parts = Contrast.of_columns(Moments.gather(blocks()))
+    whole, *parts = Contrast.of_columns(results.moments(blocks()))
     reasons = [
         f"{method} {verb} on {count:,} of {attempts:,} replicates"
         for verb, counts, most in (("failed", failed, MOST_FAILURES), ("diverged", diverged, 0))
@@ -108,7 +108,7 @@ def _side_of_ideal(
     Noise alone moves a mean away from the ideal. So where the mean's interval holds the ideal, the
     whole of its distance may be bias.
     """
-    moments = Moments.gather(results.stream(*pair, key))
+    moments = results.moments(results.stream(*pair, key))
     lower, upper = np.transpose([each.interval() for each in Contrast.of_columns(moments)])
     gap = moments.mean - ideal
     return np.where(gap < 0, -1.0, 1.0), np.where((lower < ideal) & (ideal < upper), abs(gap), 0)

@@ -1,12 +1,14 @@
 """Means and their Monte Carlo errors, gathered block by block.
 
-Every standard error of a table, a verdict or a target precision is computed here.
+Every standard error of a table, a verdict or a target precision is computed here or, for the rows
+of a real series, in `serial.py`.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,6 +24,8 @@ class Moments:
     They are kept in multiples of ``unit``, a power of two near the largest value, so that the
     squares and cubes of a diverging loss do not overflow.
     """
+
+    INDEPENDENT: ClassVar[bool] = True
 
     count: Ints
     unit: Floats
@@ -65,6 +69,16 @@ class Moments:
     @property
     def standard_error(self) -> Floats:
         return self._error_in_units * self.unit
+
+    @property
+    def df(self) -> Floats:
+        """The degrees of freedom of the standard error."""
+        return np.asarray(self.count - 1, dtype=float)
+
+    @property
+    def effective_count(self) -> Floats:
+        """The number of independent replicates that would give the same standard error."""
+        return self.count.astype(float)
 
     @property
     def skewness(self) -> Floats:

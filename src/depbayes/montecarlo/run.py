@@ -13,6 +13,7 @@ from depbayes.montecarlo.loading import named_arguments
 from depbayes.montecarlo.own import OwnCode, Seeds
 from depbayes.montecarlo.statements import Statement
 from depbayes.options import Model
+from depbayes.plotting.names import MONTE_CARLO, SAMPLING
 
 
 class Run(Model):
@@ -32,6 +33,8 @@ class Run(Model):
     """The config keys that make a replicate large, for the message that refuses one."""
     BLOCK_SIZE: ClassVar[int] = 500
     """The replicates of the first job, unless the config or a measurement says otherwise."""
+    IS_SERIAL: ClassVar[bool] = False
+    """Whether the replicates are consecutive rows of a real series, and so are not independent."""
 
     study: str
     seed: int
@@ -41,6 +44,12 @@ class Run(Model):
     setting: dict[str, Any] = {}
     inapplicable: dict[str, list[str]] = {}
     """By method, the measures that a trial of users' code showed not to apply to it."""
+    notes: list[str] = []
+    """What was decided on the user's behalf, for the report and for the end of a run."""
+    files: dict[str, str] = {}
+    """The checksum of each file that its fields were read from, by its name in the config."""
+    replicate_times: list[str] = []
+    """The time of each replicate of a real series."""
 
     @property
     def process(self) -> Process:
@@ -93,6 +102,11 @@ class Run(Model):
     def has_two_losses(self) -> bool:
         """False if the exact loss can only repeat the sampled one."""
         return self.scenario.process is None
+
+    @property
+    def errors(self) -> str:
+        """What its standard errors are called."""
+        return SAMPLING if self.IS_SERIAL else MONTE_CARLO
 
     def stream(self, *names: object) -> np.random.Generator:
         """Settings of a sweep share their scenario's streams, which smooths curves across them."""

@@ -1,6 +1,6 @@
 """Reading a run's stored results, a few thousand replicates at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,9 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import Arrays
+from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.serial import SerialMoments
 from depbayes.montecarlo.sweeps import setting_label
 from depbayes.montecarlo.verdicts import MOST_FAILURES
 
@@ -109,6 +111,10 @@ class Results(Generic[R]):
                 rest = rest[_ROWS:]
         if len(rest):
             yield rest
+
+    def moments(self, blocks: Iterable[Floats]) -> Moments:
+        """Of values for each replicate, in order, with the standard errors that suit the run."""
+        return (SerialMoments if self.run.IS_SERIAL else Moments).gather(blocks)
 
     def saw_the_same_draws(self) -> bool:
         """Whether methods that were scored by different jobs had the same data, up to rounding."""

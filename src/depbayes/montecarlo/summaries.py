@@ -9,7 +9,6 @@ import pandas as pd
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.contracts import Row
-from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import EXACT, SAMPLED, Results, weighted_sum
 from depbayes.montecarlo.sweeps import setting_label, value_label
@@ -33,7 +32,7 @@ def summary(results: Results[Any], mode: str) -> pd.DataFrame:
         )
         assert counts is not None
         streams = [results.stream(method, mode, key) for key in (EXACT, SAMPLED)]
-        total = Moments.gather(
+        total = results.moments(
             _with_average(np.stack([exact, sampled, weighted_sum([own, -first])], axis=1))
             for exact, sampled, first in zip(
                 *streams, results.stream(methods[0], mode, common), strict=True
@@ -45,6 +44,7 @@ def summary(results: Results[Any], mode: str) -> pd.DataFrame:
         columns |= {"replicates": total.count[0], "failures": counts.attempts - total.count[0]}
         for index, name in enumerate((EXACT, SAMPLED, "difference")):
             columns |= {name: total.mean[index], f"{name}_se": total.standard_error[index]}
+            columns |= _df_column(results, name, total.df[index])
         columns |= {"pairs": total.count[2], "against": methods[0]}
         columns |= {
             "first_error": counts.first_error,
@@ -76,6 +76,14 @@ def with_draws(table: pd.DataFrame, everything: Sequence[Results[Any]]) -> pd.Da
     return table.assign(drawn=[drawn.get(run, "") for run in runs])
 
 
+def with_errors(table: pd.DataFrame, everything: Sequence[Results[Any]]) -> pd.DataFrame:
+    """If some scenario is a real series, the column `errors` says which kind each row has."""
+    if "scenario" not in table or not any(each.run.IS_SERIAL for each in everything):
+        return table
+    errors = {each.run.name: each.run.errors for each in everything}
+    return table.assign(errors=table["scenario"].map(errors))
+
+
 def labelled(rows: pd.DataFrame, results: Results[Any], mode: str) -> pd.DataFrame:
     leading = {**results.identity, "sigma_mode": mode}
     return rows.assign(**leading)[[*leading, *rows.columns]]
@@ -89,8 +97,8 @@ def at_points(rows: pd.DataFrame) -> pd.DataFrame:
 def averages(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
     """The rows of a `summary` that average over the points, with the sweep's first key apart."""
     (swept, value), *rest = results.run.setting.items() or [("", "")]
-    table = rows[rows["point"] == OVERALL].drop(columns=["point", "sampled", "sampled_se"])
-    table = table.rename(columns={"exact": "loss", "exact_se": "loss_se"})
+    table = rows[rows["point"] == OVERALL].drop(columns=["point", *rows.filter(like=SAMPLED)])
+    table = table.rename(columns=lambda column: column.replace(EXACT, "loss"))
     table = table.assign(swept=swept, value=value_label(value), rest=setting_label(dict(rest)))
     return with_warnings(table, results)
 
@@ -128,32 +136,36 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
             for name, key in results.keys.items():
                 if (counts := results.failure_counts(method, mode, key)) is None:
                     continue
-                total = Moments.gather(
+                total = results.moments(
                     by_size(run, part) for part in results.stream(method, mode, key)
                 )
                 cells = zip(
                     dict.fromkeys(run.points),
                     total.mean,
                     total.standard_error,
+                    total.df,
                     total.count,
                     strict=True,
                 )
                 rows += [
                     key_columns(results.run, mode, method)
                     | {"n": n, "measure": name, "value": mean, "value_se": se}
+                    | _df_column(results, "value", df)
                     | swept_columns(run)
                     | {"replicates": count, "failures": counts.attempts - count}
-                    for n, mean, se, count in cells
+                    for n, mean, se, df, count in cells
                 ]
     order = [*KEYS, "n", "measure", "value", "value_se", *swept, "replicates", "failures"]
-    return pd.DataFrame(rows, columns=order, dtype=object)
+    return pd.DataFrame(rows, columns=_with_df(order, "value", everything), dtype=object)
 
 
 def measure_averages(everything: Sequence[Results[Any]]) -> pd.DataFrame:
     """Each further measure, averaged over the points within each replicate."""
     columns = [*KEYS, "measure", "mean", "mean_se", "replicates", "failures", "unreliable"]
     columns += ["handed", "swept", "value", "rest"]
-    return pd.DataFrame(_measure_averages(everything), columns=columns)
+    return pd.DataFrame(
+        _measure_averages(everything), columns=_with_df(columns, "mean", everything)
+    )
 
 
 def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
@@ -165,11 +177,12 @@ def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
                 if (counts := results.failure_counts(method, mode, results.keys[name])) is None:
                     continue
                 parts = results.stream(method, mode, results.keys[name])
-                total = Moments.gather(part.mean(axis=1) for part in parts)
+                total = results.moments(part.mean(axis=1) for part in parts)
                 yield key_columns(results.run, mode, method) | {
                     "measure": name,
                     "mean": float(total.mean),
                     "mean_se": float(total.standard_error),
+                    **_df_column(results, "mean", float(total.df)),
                     "replicates": int(total.count),
                     "failures": counts.failures,
                     "unreliable": counts.is_unreliable,
@@ -193,6 +206,17 @@ def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
                 own = results.failure_counts(method, mode, results.keys[name])
                 if own and (own.failures > main.failures or own.warnings):
                     yield keys | {"measure": name} | asdict(own) | {"unreliable": own.is_unreliable}
+
+
+def _df_column(results: Results[Any], name: str, df: Any) -> dict[str, Any]:
+    """The degrees of freedom of a sampling error, which the number of replicates does not tell."""
+    return {f"{name}_df": df} if results.run.IS_SERIAL else {}
+
+
+def _with_df(columns: list[str], name: str, everything: Sequence[Results[Any]]) -> list[str]:
+    place = columns.index(f"{name}_se") + 1
+    added = [f"{name}_df"] if any(each.run.IS_SERIAL for each in everything) else []
+    return [*columns[:place], *added, *columns[place:]]
 
 
 def _with_average(values: Floats) -> Floats:

@@ -18,8 +18,7 @@ MOST_SETTINGS = 200
 
 def settings(study: StudyConfig, scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
     """Each setting of the sweep, with the scenario at it; the study's keys fill those not set."""
-    inherited = study.model_dump(exclude={"scenarios", *scenario.model_fields_set})
-    base = _with_lists(scenario.model_dump()) | inherited
+    base = _with_lists(scenario.model_dump()) | study.inherited_by(scenario)
     seen = []
     for typed in _listed(scenario):
         given = deepcopy(base)

@@ -14,6 +14,7 @@ CONFIDENCE = 0.99
 POWER = 0.8
 MOST_FAILURES = 0.01
 FEWEST_FOR_A_VERDICT = 50
+FEWEST_EFFECTIVE = 8  # Below it, a persistent series cannot be told from one that has no mean.
 # A sample that has missed the long tail understates its skewness as well as its mean and spread.
 SKEW_SAFETY = 3
 # Among many sizes or locations, some sample misses its tail by far. Their t has this share of the
@@ -42,11 +43,14 @@ class Contrast:
     withheld
         Why it supports no verdict, if it does not.
     simulated
-        False if more replicates would not reduce its error, as with the scrambles of an integral.
+        False if its error is not one that more replicates would reduce, as with the scrambles of
+        an integral or the rows of a real series.
     bias_bound
         How far the estimate may be biased. It widens the interval on both sides.
     parts
         The same contrast at each size or location that it averages over, by name.
+    df
+        The degrees of freedom of ``se``; by default one less than the replicates.
     """
 
     estimate: float
@@ -58,15 +62,17 @@ class Contrast:
     simulated: bool = True
     bias_bound: float = 0.0
     parts: Mapping[str, "Contrast"] = field(default_factory=dict)
+    df: float | None = None
 
     @classmethod
     def of_columns(cls, moments: Moments) -> list["Contrast"]:
         """One for the mean of each column of replicates."""
-        too_few = f"a verdict needs {FEWEST_FOR_A_VERDICT} replicates"
-        columns = moments.mean, moments.standard_error, moments.count, moments.skewness
+        columns = moments.mean, moments.standard_error, moments.count, moments.skewness, moments.df
+        rows = enumerate(zip(*(each.tolist() for each in columns), strict=True))
+        simulated = moments.INDEPENDENT
         return [
-            cls(mean, se, count, skewness, withheld=too_few if count < FEWEST_FOR_A_VERDICT else "")
-            for mean, se, count, skewness in zip(*(each.tolist() for each in columns), strict=True)
+            cls(mean, se, count, skewness, 0, _too_few(moments, column), simulated, df=df)
+            for column, (mean, se, count, skewness, df) in rows
         ]
 
     @classmethod
@@ -102,7 +108,7 @@ class Contrast:
 
         As one of several ``tests``, it has Bonferroni's correction.
         """
-        freedom = (self.replicates - 1) * (
+        freedom = (self.df or self.replicates - 1) * (
             _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
         )
         t = float(stdtrit(max(freedom, 1), 1 - (1 - CONFIDENCE) / (2 * tests)))
@@ -140,6 +146,8 @@ class Contrast:
         return self.parts or {"": self}
 
     def _judge(self, low: float, high: float, tests: int = 1) -> str:
+        if self.withheld:
+            return TOO_CLOSE
         lower, upper = self.interval(tests)
         if low < lower and upper < high:
             return HOLDS
@@ -167,6 +175,24 @@ class Contrast:
         advice = needed if needed and verdict == TOO_CLOSE else None
         values = (self.estimate, self.se, *self.interval(), self.replicates, verdict, advice)
         return dict(zip(COLUMNS, (*values, self.failures, self.withheld, *places), strict=True))
+
+
+def _too_few(moments: Moments, column: int) -> str:
+    """Why a column's replicates are too few for a verdict, if they are."""
+    count, effective = moments.count[column], moments.effective_count[column]
+    if count < FEWEST_FOR_A_VERDICT:
+        needs = f"a verdict needs {FEWEST_FOR_A_VERDICT}"
+        return (
+            f"{needs} replicates" if moments.INDEPENDENT else f"{needs} predicted rows, not {count}"
+        )
+    if effective < FEWEST_EFFECTIVE:
+        return (
+            f"the scores are so persistent that {count:,} rows count as {max(int(effective), 1)}"
+            f" independent, and a verdict needs {FEWEST_EFFECTIVE}"
+        )
+    if not moments.INDEPENDENT and moments.mean[column] and not moments.standard_error[column]:
+        return "every row has the same score, which does not show how persistent the scores are"
+    return ""
 
 
 def _weighted_sum(terms: Sequence[Contrast], weights: Sequence[float]) -> Contrast:

@@ -82,7 +82,10 @@ def draw_methods(
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(dtype=float)
     ordered = len(values) > 1 and bool(np.isfinite(numbers).all())
     place = dict(zip(values, numbers if ordered else range(len(values)), strict=True))
-    rows = rows.assign(at=rows[x].map(place), half=half_widths(rows[f"{y}_se"], rows["replicates"]))
+    counts = rows["replicates"]
+    if f"{y}_df" in rows:  # A sampling error has fewer degrees of freedom than its rows suggest.
+        counts = (rows[f"{y}_df"] + 1).fillna(counts)
+    rows = rows.assign(at=rows[x].map(place), half=half_widths(rows[f"{y}_se"], counts))
     rows = _on_the_scale(sheet, rows, y)
     curves = rows.sort_values("at", kind="stable").groupby(["method", "sigma_mode"], sort=False)
     for index, ((method, mode), curve) in enumerate(curves):

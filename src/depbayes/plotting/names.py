@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 MODES = {"known": "Σ known", "estimated": "Σ estimated", "ar": "Σ fitted as AR(p)"}
 USES_TRUTH, UNRELIABLE = "†", "‡"
+MONTE_CARLO, SAMPLING = "Monte Carlo", "sampling"
 NOTES = {
     USES_TRUTH: "† Uses true parameter values.",
     UNRELIABLE: "‡ Failed on more than 1% of the replicates.",
@@ -51,6 +52,16 @@ def mode_label(mode: object) -> str:
 def with_mode(label: str, mode: object, modes: Iterable[object]) -> str:
     """The label and the Σ mode, unless that is the only one of the ``modes`` shown."""
     return ", ".join(filter(None, (label, mode_label(mode)))) if len(set(modes)) > 1 else label
+
+
+def with_errors_named(text: str, errors: Iterable[str]) -> str:
+    """A text that speaks of Monte Carlo errors, reworded for results with these kinds of errors."""
+    kinds = set(errors)
+    if SAMPLING not in kinds or MONTE_CARLO not in text:
+        return text
+    name = SAMPLING if len(kinds) == 1 else f"{MONTE_CARLO} (or, on real data, {SAMPLING})"
+    text = text.replace(MONTE_CARLO, name)
+    return f"{text[0].upper()}{text[1:]} Sampling errors allow for serial dependence."
 
 
 def one_draw_note(table: "pd.DataFrame") -> str:

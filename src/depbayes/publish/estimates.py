@@ -10,7 +10,14 @@ import pandas as pd
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.study import TableSpec
 from depbayes.montecarlo.sweeps import keys_that_matter
-from depbayes.plotting.names import UNRELIABLE, USES_TRUTH, Names, one_draw_note, with_mode
+from depbayes.plotting.names import (
+    MONTE_CARLO,
+    UNRELIABLE,
+    USES_TRUTH,
+    Names,
+    one_draw_note,
+    with_mode,
+)
 from depbayes.publish.reading import matching
 from depbayes.publish.typesetting import SOME_FAILED, Estimate, Place
 from depbayes.publish.wording import records, remark, worded_findings
@@ -93,6 +100,7 @@ class _Study:
                     place = Place(table, row["words"], where, "Contrast", note)
                 else:
                     place = Place(table, "", (("Statement", row["words"]),), "Contrast", note)
+                place = replace(place, errors=_errors(row))
                 for setting, whole in self._settings[row["scenario"]].items():
                     if values.items() <= whole.items():
                         key = self._key(row | {"setting": setting}, row["statement"])
@@ -118,6 +126,7 @@ class _Study:
                     place = Place(
                         name, with_mode("", mode, modes), cells, spec.values[column], note
                     )
+                    place = replace(place, errors=_errors(row))
                     key, se = self._key(row, spec.name, *path, column), row.get(f"{column}_se")
                     yield Estimate(key, row[column], se, marks, place if spec.typeset else None)
 
@@ -160,7 +169,7 @@ class _Study:
             block += f", for any {self.names.keys_label(idle)}"
         cells = self._where(row, kept) + cells or (("", self.names.scenarios[scenario]),)
         table, column = f"{self.name}.{scenario}.{kind}", self.names.method(row["method"])
-        return Place(table, block, cells, column, self._notes[scenario])
+        return Place(table, block, cells, column, self._notes[scenario], errors=_errors(row))
 
     def _where(self, row: Row, values: Mapping[str, str]) -> Cells:
         """The leading cells: the ``values`` of a setting, and the design if there are several."""
@@ -243,6 +252,10 @@ def _with_verdict(key: str, row: Row, place: Place | None) -> Estimate:
         place = replace(place, remark=f"({text})")
     interval = row["lower"], row["upper"]
     return Estimate(key, row["estimate"], row["se"], marks, place, interval, row["verdict"])
+
+
+def _errors(row: Row) -> str:
+    return row.get("errors") or MONTE_CARLO
 
 
 def _method_run(row: Row) -> tuple[str, ...]:

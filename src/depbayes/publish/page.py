@@ -12,10 +12,10 @@ from ruamel.yaml import YAML
 from depbayes.files.atomic import write_text
 from depbayes.jobs.tasks import ReportTask
 from depbayes.jobs.worker import Context
-from depbayes.montecarlo.contents import by_scenario, read_texts
+from depbayes.montecarlo.contents import by_scenario, caption, read_texts
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec, Study
-from depbayes.plotting.names import Names, one_draw_note
+from depbayes.plotting.names import Names, one_draw_note, with_errors_named
 from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
 from depbayes.publish.reading import Tables, matching
 from depbayes.publish.wording import describe_scenario, sentences, verdict_columns, worded_findings
@@ -32,7 +32,7 @@ def write_report(context: Context) -> None:
     texts = read_texts(templates / "texts.yaml")
     report = Report(Tables(context.inputs), pictures, texts, task.names)
     runs = [entry.run.load() for entry in plan.entries]
-    sections = [Section("Claims", list(report.claims()))]
+    sections = [Section("Claims", list(report.claims(runs)))]
     for name, specs in task.figures.items():
         own = [run for run in runs if run.study == name]
         sections += report.study(load_study(name), own, specs)
@@ -50,22 +50,23 @@ class Report:
     texts: Mapping[str, Any]
     names: Mapping[str, Names]
 
-    def claims(self) -> Iterator[Part]:
-        yield from self.texts["opening"]
+    def claims(self, runs: list[Run]) -> Iterator[Part]:
+        for paragraph in self.texts["opening"]:
+            yield with_errors_named(paragraph, (run.errors for run in runs))
         if len(self.tables["failures"]):
             yield self.texts["some_failures"]
         claims = self.tables["claims"]
         if len(claims):
             shown = claims[["statement", "contrast", "scenarios"]].join(verdict_columns(claims))
             order = ["statement", "verdict", *shown.columns.drop(["statement", "verdict"])]
-            caption = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
-            yield Listing(shown[order].rename(columns=str.capitalize), caption)
+            text = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
+            yield Listing(shown[order].rename(columns=str.capitalize), text)
         yield self.texts["untested"]
 
     def study(self, study: Study, runs: list[Run], specs: list[FigureSpec]) -> Iterator[Section]:
         text, scenarios = study.texts, by_scenario(runs)
         pictures = [
-            (spec.rows.get("scenario"), self._picture(spec, text["captions"][spec.kind]))
+            (spec.rows.get("scenario"), self._picture(spec, caption(text, spec, runs)))
             for spec in specs
             if spec.name in self.pictures
         ]
@@ -78,9 +79,10 @@ class Report:
         parts += [picture for scenario, picture in pictures if scenario is None]
         yield Section(text["heading"], [*parts, *study.remarks(self.tables)])
         findings = worded_findings(self.tables, runs[0].study, names)
-        for name, (first, *_) in scenarios.items():
+        for name, (first, *others) in scenarios.items():
+            notes = " ".join({note: None for run in (first, *others) for note in run.notes})
             own = [picture for scenario, picture in pictures if scenario == name]
-            if parts := [*own, *self._findings(findings, first)]:
+            if parts := [*filter(None, [notes]), *own, *self._findings(findings, first)]:
                 about = first.scenario.about
                 yield Section(names.scenarios[name], [about, *parts] if about else parts)
 
@@ -99,14 +101,14 @@ class Report:
         yaml.dump(config, text)
         yield Verbatim("The config", text.getvalue())
 
-    def _picture(self, spec: FigureSpec, caption: str) -> Picture:
+    def _picture(self, spec: FigureSpec, text: str) -> Picture:
         shown = "; ".join(
             f"{key.replace('sigma_mode', 'Σ')} {value}"
             for key, value in spec.rows.items()
             if value and key != "study"
         )
         draws = one_draw_note(matching(self.tables[spec.tables[0]], spec.rows))
-        parts = caption, shown and f"Shown: {shown}.", draws
+        parts = text, shown and f"Shown: {shown}.", draws
         return Picture(self.pictures[spec.name], " ".join(filter(None, parts)))
 
     def _precision(self, study: str) -> Iterator[Part]:
@@ -124,5 +126,5 @@ class Report:
             keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
             shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
             shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)
-            caption = f"{self.texts['findings']} {one_draw_note(rows)}".strip()
-            yield Listing(shown, caption, folded=len(shown) > 8)
+            text = f"{self.texts['findings']} {one_draw_note(rows)}".strip()
+            yield Listing(shown, text, folded=len(shown) > 8)

@@ -7,7 +7,7 @@ import pandas as pd
 
 _TEXT = [
     *("study", "scenario", "scenarios", "setting", "design", "method", "measure", "against"),
-    *("handed", "swept", "rest", "first_error", "first_warning", "withheld"),
+    *("handed", "errors", "swept", "rest", "first_error", "first_warning", "withheld"),
     *("holds_at", "fails_at", "sigma_mode", "against_mode", "best", "over", "drawn"),
 ]
 

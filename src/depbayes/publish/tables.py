@@ -41,7 +41,8 @@ def aggregate(context: Context) -> None:
     own = study.tables(results)
     for file in map(Path, context.job.outputs):
         table = own[file.stem] if file.stem in own else shared[file.stem]()
-        write_csv(summaries.with_draws(table, results), context.staging / file)
+        table = summaries.with_errors(summaries.with_draws(table, results), results)
+        write_csv(table, context.staging / file)
 
 
 def _check_draws(context: Context, everything: Sequence[Results[Any]]) -> None:

@@ -11,7 +11,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from depbayes.plotting.names import NOTES, UNRELIABLE, USES_TRUTH, wrapped
+from depbayes.plotting.names import (
+    MONTE_CARLO,
+    NOTES,
+    UNRELIABLE,
+    USES_TRUTH,
+    with_errors_named,
+    wrapped,
+)
 from depbayes.publish.latex import ems, escaped, rounded, rounded_interval
 
 SOME_FAILED = "*"
@@ -63,6 +70,7 @@ class Place:
     column: str
     note: str = ""
     remark: str = ""
+    errors: str = MONTE_CARLO
 
 
 @dataclass(frozen=True)
@@ -100,9 +108,11 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
     estimates = list(estimates)
     tables: dict[str, dict[str, _Block]] = {}
     notes: dict[str, dict[str, None]] = {}
+    errors: dict[str, str] = {}
     for estimate in estimates:
         if place := estimate.place:
             notes.setdefault(place.table, {})[escaped(place.note)] = None
+            errors[place.table] = place.errors
             blocks = tables.setdefault(place.table, {})
             blocks.setdefault(place.block, _Block(place.block)).add(place, estimate)
     room, files = min(_WIDEST, _EMS_IN_AN_INCH * width), _quotations(estimates)
@@ -112,7 +122,7 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
         for number, page in enumerate(pages, start=1):
             part = f"Part {number} of {len(pages)}." if len(pages) > 1 else ""
             file = f"{name}.tex" if number == 1 else f"{name}.{number}.tex"
-            files[file] = _page(page, room, [*notes[name], part])
+            files[file] = _page(page, room, errors[name], [*notes[name], part])
     return files
 
 
@@ -277,14 +287,13 @@ def _pages(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
     yield page
 
 
-def _page(parts: Sequence[_Part], room: float, endings: Sequence[str]) -> str:
+def _page(parts: Sequence[_Part], room: float, errors: str, endings: Sequence[str]) -> str:
     used = "".join(part.marks for part in parts)
     notes = [
         f"{_superscript(mark)}{escaped(note[2:])}" for mark, note in _NOTES.items() if mark in used
     ]
-    note = " ".join(
-        ["Monte Carlo standard errors are in parentheses.", *notes, *filter(None, endings)]
-    )
+    opening = with_errors_named("Monte Carlo standard errors are in parentheses.", [errors])
+    note = " ".join([opening, *notes, *filter(None, endings)])
     return "\n".join(
         [
             "% Written by depbayes. It needs the package booktabs.",

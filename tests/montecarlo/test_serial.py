@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy.fft import dct
+from scipy.signal import lfilter
+from scipy.stats import t
+
+from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.serial import SerialMoments
+from depbayes.montecarlo.verdicts import FAILS, HOLDS, MIXED, NO_VERDICT, Contrast
+
+
+def autoregression(rho, rows, columns, seed=0):
+    noise = np.random.default_rng(seed).normal(size=(rows + 200, columns))
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], noise, axis=0)[200:]
+
+
+def verdicts(values):
+    return [each.is_negative() for each in Contrast.of_columns(SerialMoments.of(values))]
+
+
+@pytest.mark.parametrize("rho", [0, 0.5, 0.9])
+def test_the_sampling_error_is_the_spread_of_the_mean(rho):
+    errors = SerialMoments.of(autoregression(rho, 1000, 100)).standard_error
+    assert 0.95 < np.median(errors) / np.sqrt((1 + rho) / (1 - rho) / 1000) < 1.15
+
+
+def test_a_slow_wave_under_noise_is_measured_by_the_cosine_transforms():
+    values = np.random.default_rng(1).normal(size=400) + 0.4 * np.cos(np.arange(400) / 40)
+    values[::2] += 1  # This cancels the wave's autocorrelation at the first lag.
+    found = SerialMoments.of(values)
+    powers = dct(values, norm="ortho")[1 : 1 + int(found.df)] ** 2
+    assert found.standard_error == pytest.approx(np.sqrt(powers.mean() / 399))
+    assert found.standard_error > Moments.of(values).standard_error
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_a_tie_of_persistent_scores_rarely_gets_a_verdict(power):
+    found = verdicts(autoregression(0.85, 120, 1000, seed=2) ** power - (power - 1))
+    assert np.mean([row["verdict"] in (HOLDS, FAILS, MIXED) for row in found]) <= 0.03
+
+
+def test_a_clear_win_holds_and_no_more_replicates_are_advised():
+    noise = autoregression(0.5, 200, 50)
+    assert {row["verdict"] for row in verdicts(noise - 2)} == {HOLDS}
+    assert {row["replicates_needed"] for row in verdicts(noise)} == {None}
+
+
+def test_the_interval_has_the_degrees_of_freedom_of_the_cosines():
+    values = autoregression(0, 60, 1)
+    (found,) = Contrast.of_columns(SerialMoments.of(np.vstack([values, -values])))
+    assert 3 <= found.df <= 7
+    assert found.interval()[1] == pytest.approx(t.ppf(0.995, found.df) * found.se)
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        (autoregression(0, 49, 1) - 5, "50 predicted rows, not 49"),
+        (np.linspace(-9, -8, 200)[:, None], "so persistent that 200 rows count as"),
+        (np.ones((200, 1)), "every row has the same score"),
+        (np.full((200, 1), np.nan), "not 0"),
+    ],
+)
+def test_too_little_information_gets_no_verdict(values, reason):
+    (row,) = verdicts(values)
+    assert row["verdict"] == NO_VERDICT
+    assert reason in row["withheld"]
+
+
+def test_blocks_failures_and_units_change_nothing():
+    values = autoregression(0.7, 300, 2)
+    gappy = np.insert(1e200 * values, [5, 5, 170], np.nan, axis=0)
+    found, plain = SerialMoments.gather(np.array_split(gappy, 4)), SerialMoments.of(values)
+    np.testing.assert_allclose(found.standard_error, 1e200 * plain.standard_error)
+    np.testing.assert_array_equal(found.df, plain.df)
