@@ -210,7 +210,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with threads_for(stations):
             blend, sites = self.blend_, self.sites_of(X)
             novelty = np.hstack([blend.novelty(sites[rows]) for rows in sites.batches(stations)])
-            return table.assign(novelty=novelty, novel=novelty > blend.novelty_limit)
+            return table.assign(novelty=novelty, novel=novelty > blend.novelty_limit(sites))
 
     def correlogram(self) -> pd.DataFrame:
         """Set the spatial correlation of the residuals beside the fitted one.

@@ -107,9 +107,8 @@ def describe_novelty(classes: pd.DataFrame) -> str:
     """Count the novel series in the table of `SGTSClassifier.classify`."""
     novel = list(classes.index[classes["novel"]])
     count = f"Series unlike every class (the column novel): {len(novel):,} of {len(classes):,}"
-    if not novel:
-        return f"{count}."
-    return f"{count}: {quoted(novel)}. Their probabilities assume one of the labelled classes."
+    caveat = f": {quoted(novel)}. Their probabilities assume one of the labelled classes"
+    return f"{count}{caveat if novel else ''}."
 
 
 def describe_comparison(comparison: Comparison) -> list[str]:

@@ -34,18 +34,19 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
             f"Every station has a class in column '{options.label}'. Empty the label of those to"
             " classify, or use `depbayes compare` to cross-validate."
         )
-    errors: list[str] = []
-    scores: list[Table] = []
-    if options.validation:
-        model = fitted or empirical_model(options, table)
-        classifier, held_out = model.classifier, (model.comparison, model.method)
-        errors = describe_classes(*held_out) + model.describe_expected_error(targets)
-        scores = class_tables(*held_out)
+    model = (fitted or empirical_model(options, table)) if options.validation else None
+    if model:
+        classifier = model.classifier
     else:
         classifier = new_classifier(options, table, options.rule).fit(*table.labelled, table.groups)
-    classes = classifier.classify(targets)
+    classes, scores = classifier.classify(targets), []
     summary = table.notes + describe_fit(classifier) + describe_targets(classifier, targets)
     summary.append(describe_novelty(classes))
+    if model:
+        risks = 1 - classes["probability"].to_numpy() if options.rule == "blend" else None
+        summary += describe_classes(model.comparison, model.method)
+        summary += model.describe_expected_error(targets, risks)
+        scores = class_tables(model.comparison, model.method)
 
     placed = targets[table.place].join(classes)
     title = "The class given to each classified station"
@@ -60,4 +61,4 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
     if table.lonlat:
         save = partial(write_geojson, placed.reset_index(), table.place)
         parts.append(File("classes.geojson", save))
-    return Result(summary + errors, parts, preview(classes[["class", "probability"]].reset_index()))
+    return Result(summary, parts, preview(classes[["class", "probability"]].reset_index()))

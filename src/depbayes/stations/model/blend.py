@@ -27,7 +27,7 @@ _BELIEVABLE_LOG_ODDS = 3.0
 # comes from two scores of the series alone, each with this weight.
 _FAR_SHARE, _FAR_WEIGHT = 0.25, 0.6
 # A series is novel beyond this quantile of the labelled ones' novelty, times a margin that grows
-# as the stations get fewer and the quantile less certain.
+# as the stations get fewer, and with remoteness, since every class changes from place to place.
 _NOVEL_QUANTILE, _NOVEL_MARGIN, _MARGIN_STATIONS = 0.98, 1.1, 30
 
 
@@ -82,16 +82,16 @@ class Blend:
 
     def novelty(self, sites: Sites) -> Floats:
         """``(L,)``: each series' distance to the most similar station's, over the usual one."""
-        distances = self._series_distances(Forecast.at(self.model, sites), sites)
+        distances = self._series_distances(Forecast.at(self._uncorrelated, sites), sites)
         return np.asarray(
             distances.min(axis=1) / np.quantile(self._labelled_distances, USUAL_SHARE)
         )
 
-    @property
-    def novelty_limit(self) -> float:
-        """The novelty above which a series is unlike every class."""
+    def novelty_limit(self, sites: Sites) -> Floats:
+        """``(L,)``: the novelty above which a site's series is unlike every class."""
         usual, rare = np.quantile(self._labelled_distances, [USUAL_SHARE, _NOVEL_QUANTILE])
-        return float(rare / usual * (_NOVEL_MARGIN + _MARGIN_STATIONS / self.model.network.size))
+        margin = _NOVEL_MARGIN + _MARGIN_STATIONS / self.model.network.size
+        return np.asarray(rare / usual * margin * self.spacing.remoteness(sites.coordinates) ** 0.2)
 
     @cached_property
     def _labelled_distances(self) -> Floats:

@@ -123,13 +123,15 @@ class EmpiricalErrorModel(BaseErrorModel):
             stations, labels, patches, fitted.classes_, fitted.columns_, fitted, comparison, blocks
         )
 
-    def expected_error(self, X: Any) -> MeanError:
+    def expected_error(self, X: Any, *, risks: Floats | None = None) -> MeanError:
         """Predict the share of some stations that the classifier gets wrong.
 
         Parameters
         ----------
         X : DataFrame or array, (L, columns)
             The stations to classify, as for `SGTSClassifier.predict`.
+        risks : (L,), optional
+            One minus the blend's probability of each given class, if it is computed already.
 
         Returns
         -------
@@ -138,10 +140,10 @@ class EmpiricalErrorModel(BaseErrorModel):
         """
         sites = self.classifier.sites_of(X)
         with threads_for(len(self.patches.sizes)):
-            errors = self._corrected(self._risk.given_series(sites), sites.coordinates)
-        count = float(len(sites.series))
+            risks = self._risk.given_series(sites) if risks is None else risks
+        errors, count = self._corrected(risks, sites.coordinates), float(len(risks))
         if not self.patches.are_single:  # Then these may be in patches too, which err together.
-            count = Patches.find(sites.coordinates, np.zeros(int(count), np.int64)).effective_size
+            count = Patches.find(sites.coordinates, np.zeros(len(risks), np.int64)).effective_size
         return MeanError.spanning(errors.rates.mean(), errors.share_interval(round(count)))
 
     def errors_at(self, points: pd.DataFrame, *, progress: bool = False) -> SiteErrors:
@@ -228,9 +230,11 @@ class EmpiricalErrorModel(BaseErrorModel):
             lines.append(f"The columns eer_before and eer_after {_THEORY}")
         return lines
 
-    def describe_expected_error(self, targets: pd.DataFrame) -> list[str]:
+    def describe_expected_error(
+        self, targets: pd.DataFrame, risks: Floats | None = None
+    ) -> list[str]:
         """State the error to expect at the stations to classify, and what it rests on."""
-        expected, count = self.expected_error(targets), len(targets)
+        expected, count = self.expected_error(targets, risks=risks), len(targets)
         fewest, most = round(count * expected.lower), round(count * expected.upper)
         return [
             f"Error to expect at the stations classified: {expected.rounded()}, or about"
