@@ -18,6 +18,8 @@ from depbayes import (
     error_map,
     remove_stations,
 )
+from depbayes.stations.model.blend import Blend
+from depbayes.stations.model.forecast import Forecast
 from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_comparison
 from tests.station_samples import FIXED, ar1, field_pixels
@@ -54,6 +56,24 @@ def test_the_covariance_within_patches_is_that_about_their_means(gaps):
     series[rng.random(series.shape) < gaps] = np.nan
     found = patches.within_cov(rng.random((4000, 2)), series)
     assert found == pytest.approx(ar1(3) * 7 / 8, abs=4 * np.sqrt(2 / 3000))
+
+
+def test_a_forecast_has_the_variance_of_one_pixel_and_not_of_a_patchs_mean():
+    """Each pixel has noise of variance 9, beside 1.09 for the field and its small variation."""
+    X, y, _ = field_pixels(2, 150)
+    X.iloc[:, 2:] += np.random.default_rng(0).normal(0, 3, (len(X), 4))
+    fitted = SGTSClassifier(coords=("x", "y"), rule="predictive", **FIXED).fit(X, y)
+    model = fitted.model_
+    for forecast in (Forecast.at(model, fitted.sites_of(X + 50)), Forecast.left_out(model, [0, 1])):
+        variance = forecast.scales.mean() * model.temporal_cov.diagonal().mean()
+        assert variance == pytest.approx(10.09, abs=4 * 10.09 * np.sqrt(2 / (4 * 1200)))
+
+
+def test_copies_of_a_series_in_its_patch_add_nothing_to_the_weights():
+    fitted = CLASSIFIER.fit(X[::9], y[::9])
+    owners = np.repeat(np.arange(24), 1 + np.arange(24) % 5)
+    copies = Blend(fitted.model_, fitted.sites_of(X[::9])[owners], owners)
+    assert copies.weights == pytest.approx(fitted.weights_.to_numpy(), abs=1e-3)
 
 
 def test_the_probabilities_and_the_map_are_honest_in_other_fields():

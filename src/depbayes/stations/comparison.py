@@ -72,10 +72,7 @@ class Comparison:
 
     @property
     def class_scores(self) -> pd.DataFrame:
-        """``method, class, stations, given, found, recall, precision``, for each of both.
-
-        ``given`` counts the stations that were given the class, and ``found`` those that have it.
-        """
+        """``method, class, stations, given, found, recall, precision``, by method and class."""
         tables = []
         for method in self.probabilities:
             counts = self.confusion(method).to_numpy()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from depbayes.stations.error.empirical.siting import NearestStationDistance
+from depbayes.stations.error.empirical.siting import NearestStationDistance, spacing_power
 
 STATIONS, REGION, CANDIDATES = np.random.default_rng(0).random((3, 30, 2))
 ERRORS, RISKS = np.random.default_rng(1).uniform(0, 0.5, (2, 30))
@@ -54,3 +54,16 @@ def test_the_gains_interval_is_that_of_simulated_independent_stations():
     gains = gain * rng.normal(1, 0.4, 20_000) + stations.sum(axis=1)
     covered = np.mean(np.abs(gains - gain) < DISTANCE.gain_margin(gain, 9))
     assert abs(covered - 0.9) < 3.5 * np.sqrt(0.9 * 0.1 / 20_000)
+
+
+@pytest.mark.parametrize(
+    ("stations", "skill", "change", "power"),
+    [
+        (800, 0.9, {"adding": True}, 0.4),
+        (800, 0.9, {"adding": True, "series": 1}, 0.5),
+        (800, 0.25, {"adding": False}, 0.45),
+        (50, -0.1, {"adding": True}, 0),
+    ],
+)
+def test_the_power_is_that_of_the_manuals_table(stations, skill, change, power):
+    assert spacing_power(stations, skill, **change) == pytest.approx(power)
