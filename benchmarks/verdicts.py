@@ -55,9 +55,10 @@ def share_called_nearer(scores, biases):
     for trial in scores + np.reshape(biases, (2, 1, 1)):
         stored = dict(zip(("left", "right"), trial, strict=True))
         results = SimpleNamespace(
-            stream=lambda method, mode, key, stored=stored: [stored[method]],
+            stream=lambda method, mode, key, stored=stored, **_: [stored[method]],
+            failure_counts=lambda *_: SimpleNamespace(failures=0, attempts=1),
             moments=Moments.gather,
-            failure_counts=lambda *_: True,
+            applies=lambda *_: np.ones(len(points), dtype=bool),
         )
         verdicts.append(difference(results, *pairs, "bias", points, 0).is_negative()["verdict"])
     return np.mean([verdict != TOO_CLOSE for verdict in verdicts])

@@ -174,8 +174,8 @@ def test_a_claim_is_mixed_if_one_size_goes_the_other_way(tmp_path, monkeypatch):
     (results,) = results_of("regression", PROCESS | {"sizes": [10, 40, 80]}, tmp_path)
     stream = type(results).stream
 
-    def worse_at_40(self, method, mode, key="exact"):
-        for block in stream(self, method, mode, key):
+    def worse_at_40(self, method, mode, *key, **pairing):
+        for block in stream(self, method, mode, *key, **pairing):
             yield block + np.array([0, 5, 0]) * ((method, mode) == ("obr", "estimated"))
 
     monkeypatch.setattr(type(results), "stream", worse_at_40)

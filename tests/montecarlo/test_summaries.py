@@ -145,9 +145,9 @@ def test_measures_have_rows_where_they_apply_and_can_be_compared(tmp_path):
     scenario["compare"] = ["obr/known < obr/estimated on coverage"]
     results = results_of("regression", scenario, tmp_path)
     table = summaries.measures(results)
-    assert list(table.columns[:11]) == [
-        *("study", "scenario", "setting", "design", "sigma_mode", "method", "n", "measure"),
-        *("value", "value_se", "prior.shift"),
+    assert list(table.columns[:12]) == [
+        *("study", "scenario", "setting", "design", "sigma_mode", "method", "n", "estimand"),
+        *("measure", "value", "value_se", "prior.shift"),
     ]
     assert set(table.query("measure == 'coverage'")["method"]) == {"obr"}
     assert set(table.query("measure == 'bias'")["method"]) == {"obr", "plugin", "iid"}

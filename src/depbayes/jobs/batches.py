@@ -276,7 +276,7 @@ def _built_in_seconds(part: Run) -> float:
 
 
 def _kept_bytes(run: Run) -> int:
-    return 8 * (2 + len(run.measure_labels)) * len(run.points) * len(run.methods)
+    return 8 * len(run.replicate_keys) * len(run.points) * len(run.methods)
 
 
 def _most(run: Run) -> int:

@@ -150,8 +150,10 @@ def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any
 
 
 def _written_in(value: Any, folder: str) -> Any:
+    """Texts learn their folder. The key `null`, which YAML reads as None, becomes that word."""
     if isinstance(value, Mapping):
-        return {key: _written_in(each, folder) for key, each in value.items()}
+        named = {"null" if key is None else key: each for key, each in value.items()}
+        return {key: _written_in(each, folder) for key, each in named.items()}
     if isinstance(value, list):
         return [_written_in(each, folder) for each in value]
     if isinstance(value, str):

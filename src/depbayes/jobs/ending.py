@@ -52,7 +52,8 @@ def _failure(row: dict[str, str]) -> str:
 def _precision(row: dict[str, str]) -> str:
     target, reached = float(row["target_se"]), float(row["reached_se"] or "nan")
     line = f"{row['scenario']}: {int(row['replicates']):,} replicates give a standard error of"
-    line += f" {reached:.2g}, for a target of {target:g}."
+    line += f" {reached:.2g}" + (f" in {row['measure']}" if row.get("measure") else "")
+    line += f", for a target of {target:g}."
     if reached > target and int(row["replicates"]) >= int(row["max_replicates"]):
         line += " Raise max_replicates to reach it."
     return line

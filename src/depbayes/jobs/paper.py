@@ -57,6 +57,8 @@ class Labels(Model):
     """By default, `Scenario NAME`."""
     measures: Labelled = {}
     """The measures, and the losses `risk`, `mse`, `error` and `test_error`."""
+    estimands: Labelled = {}
+    """The names in the truth that a process returns."""
     swept: Labelled = {}
     """The keys of sweeps, such as `prior.shift`."""
 
@@ -116,4 +118,5 @@ def _default_names(runs: Sequence[Run]) -> Names:
         {**study.LOSSES, **measures}
         | {name: label for run in runs for name, label in run.measure_labels.items()},
         {key: key for run in runs for key in run.setting},
+        {name: name for run in runs for name in run.estimands if name},
     )

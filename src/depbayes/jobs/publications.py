@@ -107,7 +107,8 @@ def _aggregate(study: str, runs: Sequence[Run], simulations: Simulations, is_alo
         f"reports/tables/{name}.csv": described.get(name, f"The table {name}.")
         for name in load_study(study).table_names(runs)
     }
-    unused = set() if any(run.measure_labels for run in runs) else {"measure_averages"}
+    averaged = any(run.measure_labels and run.LOSSES for run in runs)
+    unused = set() if averaged else {"measure_averages"}
     unused |= set() if any(run.scenario.target_se for run in runs) else {"precision"}
     folder = "reports" if is_alone else f"results/{study}"
     shared = {
@@ -118,7 +119,9 @@ def _aggregate(study: str, runs: Sequence[Run], simulations: Simulations, is_alo
     entries = [entry for entry in simulations.entries if entry.run.fields["study"] == study]
     task = TablesTask(study=study, entries=fingerprint([e.model_dump_json() for e in entries]))
     earlier = [job for job in simulations.jobs if job.name.startswith(f"{study}/")]
-    job = _job("aggregate", ALL if is_alone else study, task, [*captions, *shared], earlier)
+    plotted = [f"results/{study}/tables/{name}.csv" for name in load_study(study).plot_tables]
+    files = [*captions, *shared, *plotted]
+    job = _job("aggregate", ALL if is_alone else study, task, files, earlier)
     scores = [name for name in simulations.scores if name.startswith(f"{study}/")]
     captions |= shared if is_alone else {}
     return job.model_copy(update={"scores": scores, "captions": captions})

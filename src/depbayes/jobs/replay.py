@@ -38,7 +38,8 @@ def replay(
     Returns
     -------
     dict
-        If nothing raises, each loss and measure by its name, at each size or location.
+        If nothing raises, each loss, output and measure by its name, at each size, location, or
+        estimand and size.
 
     Raises
     ------
@@ -74,6 +75,5 @@ def replay(
             scores = chain.score_block(run, mode, Block(start, stop))
     finally:
         sys.path[:] = usual
-    keys = dict(zip(run.LOSSES, ("exact", "sampled"), strict=True))
-    keys |= {name: f"measure.{name}" for name in run.measure_labels}
+    keys = run.replicate_keys
     return {name: scores[key][replicate - start, 0] for name, key in keys.items() if key in scores}

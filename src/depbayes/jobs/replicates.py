@@ -15,7 +15,7 @@ from depbayes.jobs.plan import Entry, Plan
 from depbayes.jobs.provenance.receipts import Inspector
 from depbayes.jobs.results import load_results, scoring_jobs
 from depbayes.montecarlo.scores import Results
-from depbayes.montecarlo.summaries import KEYS, by_size, key_columns, swept_columns
+from depbayes.montecarlo.summaries import KEYS, by_cell, cells, key_columns, swept_columns
 from depbayes.options import unknown
 
 
@@ -36,7 +36,8 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     pandas.DataFrame
         The columns `study`, `scenario`, `setting`, `design`, `sigma_mode`, `method`, `n`,
         `measure`, `replicate` (from 0) and `value`, and one for each swept key. A failure is NaN.
-        The means of `value` are those of `reports/tables/measures.csv`.
+        The means of `value` are those of `reports/tables/measures.csv`. A study of estimators
+        adds the column `estimand`, and has each `estimate`, `se` and `truth` under `measure`.
 
     Raises
     ------
@@ -53,7 +54,8 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     totals = plan.totals(list(plan.scores), folder)
     everything = load_results(plan, folder)
     swept = list({key: None for each in everything for key in swept_columns(each.run)})
-    columns = [*KEYS, "n", "measure", "replicate", "value", *swept]
+    has_estimands = any(each.run.OUTPUTS or any(each.run.estimands) for each in everything)
+    columns = [*KEYS, "n", *["estimand"] * has_estimands, "measure", "replicate", "value", *swept]
     allowed = [column for column in columns if column not in ("replicate", "value")]
     if strangers := [key for key in wanted if key not in allowed]:
         raise InputError(unknown("column", strangers[0], allowed))
@@ -76,27 +78,27 @@ def _frames(
     totals: dict[str, int],
 ) -> Iterator[pd.DataFrame]:
     run, plan = results.run, inspector.plan
-    sizes = np.array(list(dict.fromkeys(run.points)))
+    sizes, estimands = map(np.array, zip(*cells(run), strict=True))
     chosen = np.isin(sizes, choice.get("n", sizes))
+    chosen &= np.isin(estimands, choice.get("estimand", estimands))
     for method, mode in results.files:
-        for measure, key in results.keys.items():
+        for measure, key in run.replicate_keys.items():
             row = key_columns(results.run, mode, method) | {"measure": measure} | swept_columns(run)
-            matches = all(row.get(name) in choice[name] for name in choice.keys() - {"n"})
-            if not (matches and chosen.any()):
+            keys = choice.keys() - {"n", "estimand"}
+            if not (all(row.get(name) in choice[name] for name in keys) and chosen.any()):
                 continue
             batch = entry.scores[method][0]
             receipts = f"{WORK}/evaluate/{plan.scores[batch].receipts or batch}"
             jobs = scoring_jobs(plan, entry, method, mode, totals)
             _check(inspector, [f"{receipts}{job.name.removeprefix(batch)}.json" for job in jobs])
-            if results.failure_counts(method, mode, key) is None:
+            shown = chosen & (by_cell(run, results.applies(method, mode, key)[None])[0] > 0)
+            if not shown.any():
                 continue
-            values = np.vstack(
-                [by_size(run, part)[:, chosen] for part in results.stream(method, mode, key)]
-            )
-            numbers, n = np.meshgrid(np.arange(len(values)), sizes[chosen])
-            yield pd.DataFrame(
-                row | {"n": n.ravel(), "replicate": numbers.ravel(), "value": values.T.ravel()}
-            )
+            parts = results.stream(method, mode, key)
+            values = np.vstack([by_cell(run, part)[:, shown] for part in parts])
+            cell, number = np.divmod(np.arange(values.size), len(values))
+            row |= {"n": sizes[shown][cell], "estimand": estimands[shown][cell]}
+            yield pd.DataFrame(row | {"replicate": number, "value": values.T.ravel()})
 
 
 def _is_several(value: Any) -> bool:

@@ -14,7 +14,9 @@ from .contracts import Cost as Cost
 from .contracts import Evaluation as Evaluation
 from .contracts import Measure as Measure
 from .contracts import Method as Method
+from .contracts import Outputs as Outputs
 from .contracts import Row as Row
+from .contracts import Summary as Summary
 from .contrasts import contrast as contrast
 from .findings import claim as claim
 from .findings import finding as finding

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
-from depbayes.montecarlo.contracts import Evaluation, Rule
-from depbayes.montecarlo.loading import load_callable, named_arguments
+from depbayes.montecarlo.contracts import Evaluation, Outputs, Rule, Summary
+from depbayes.montecarlo.loading import load_callable
 from depbayes.montecarlo.own import Call, FailureLog, OwnCode
-from depbayes.montecarlo.returned import as_numbers, numbers_in
-from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.returned import as_numbers
+from depbayes.montecarlo.run import Run, measure_arguments
 
 if TYPE_CHECKING:
     from depbayes.arrays import Floats
@@ -36,8 +36,8 @@ class Draw:
 class Scores:
     """The arrays of a scores file, filled in chunk by chunk.
 
-    ``exact``, ``sampled`` and each ``measure.NAME`` are ``(replicates, methods, points)``, with NaN
-    for a failure. The other arrays say what went wrong: see docs/outputs.md.
+    The losses or outputs, and each ``measure.NAME``, are ``(replicates, methods, points)``, with
+    NaN for a failure. The other arrays say what went wrong: see docs/outputs.md.
     """
 
     block: Block
@@ -51,6 +51,11 @@ class Scores:
             self.arrays[key] = np.full(shape, np.nan)
         first = chunk.replicates.start - self.block.start
         self.arrays[key][first : first + chunk.size, self.methods.index(method)] = values
+
+    def mark(self, key: str, method: str, points: Any) -> None:
+        """Keep the points at which a measure applies to a method."""
+        blank = np.zeros((len(self.methods), self.points), dtype=bool)
+        self.arrays.setdefault(f"{key}.points", blank)[self.methods.index(method)] |= points
 
     def note(self, prefix: str, method: str, log: FailureLog) -> None:
         """Keep a method's first error and first warning, and which replicates warned."""
@@ -73,7 +78,8 @@ def simulate(run: Run, chunk: Chunk) -> Draw:
     arrays = run.process.simulate(chunk, log)
     log.error = log.error and f"The process: {log.error}"
     log.warning = log.warning and f"The process: {log.warning}"
-    return Draw(chunk, arrays, log, np.sum([_checksums(each) for each in arrays.values()], axis=0))
+    checksums = [_checksums(each) for each in arrays.values() if not each.dtype.hasobject]
+    return Draw(chunk, arrays, log, np.sum(checksums, axis=0))
 
 
 def fit(run: Run, mode: str, draw: Draw) -> dict[str, Rule]:
@@ -98,16 +104,17 @@ def evaluate(
             log = FailureLog()
             with np.errstate(over="ignore"):
                 found = rule.score(test, log)
-            failed = ~(np.isfinite(found.exact) & np.isfinite(found.sampled))
-            if np.isinf(found.sampled).any():
+            if isinstance(found, Evaluation) and np.isinf(found.sampled).any():
                 log.error = log.error or "its loss is too large to compute"
-            scores.put("exact", chunk, method, np.where(failed, np.nan, found.exact))
-            scores.put("sampled", chunk, method, np.where(failed, np.nan, found.sampled))
+            for key, values in found.stored.items():
+                scores.put(key, chunk, method, values)
             scores.note("", method, draw.log)
             scores.note("", method, log)
-            for name, (values, its_log) in _measured(run, found, failed, chunk).items():
-                sound = np.isfinite(values) & ~failed
-                scores.put(f"measure.{name}", chunk, method, np.where(sound, values, np.nan))
+            for name, (values, points, its_log) in _measured(run, found, chunk).items():
+                if not run.summary(name):
+                    scores.put(f"measure.{name}", chunk, method, values)
+                if any(run.estimands):
+                    scores.mark(f"measure.{name}", method, points)
                 scores.note(f"measure.{name}.", method, its_log)
     return scores.arrays | {"methods": np.array(scores.methods), "draws": np.hstack(checksums)}
 
@@ -119,21 +126,26 @@ def score_block(run: Run, mode: str, block: Block) -> Arrays:
 
 
 def _measured(
-    run: Run, evaluation: Evaluation, failed: Any, chunk: Chunk
-) -> dict[str, tuple["Floats", FailureLog]]:
-    """The values of each measure that applies to this rule, ``(replicates, points)``."""
-    found: dict[str, tuple[Floats, FailureLog]] = {}
+    run: Run, evaluation: Evaluation | Outputs, chunk: Chunk
+) -> dict[str, tuple["Floats", Any, FailureLog]]:
+    """Each measure that applies to this rule: ``(replicates, points)``, and where it applies."""
+    found: dict[str, tuple[Floats, Any, FailureLog]] = {}
+    failed, first = evaluation.failed, run.SCORED_PAIR
     for point in range(len(run.points) if run.measure_labels else 0):
         arrays = evaluation.at(point)
-        for name in run.measure_labels:
+        for name in run.measure_labels if arrays else ():
             own = run.scenario.own_measures.get(name)
             function = load_callable(own.call) if own else run.MEASURES[name].score
             options = own.options if own else {}
-            if (asked := named_arguments(function, [*arrays, "rng", *options])) is None:
+            if (asked := measure_arguments(function, [*arrays, "rng", *options])) is None:
                 continue
-            values, log = found.setdefault(name, (np.full(failed.shape, np.nan), FailureLog()))
+            blank = np.full(failed.shape, np.nan), np.zeros(len(run.points), bool), FailureLog()
+            values, applies, log = found.setdefault(name, blank)
+            applies[point] = True
+            if isinstance(function, Summary):
+                continue
             asked = [key for key in asked if key not in options]
-            given = {key: arrays[key] for key in ("y", "predicted", *asked) if key != "rng"}
+            given = {key: arrays[key] for key in (*first, *asked) if key != "rng"}
             if own is None:
                 values[:, point] = function(**given)
                 continue
@@ -146,6 +158,9 @@ def _measured(
                 inputs=list(given.values()),
                 skipped=failed[:, point],
             )
+    for values, _, log in found.values():
+        log.error = log.error or ("it is infinite" if np.isinf(values[~failed]).any() else "")
+        values[failed | np.isinf(values)] = np.nan
     return found
 
 
@@ -157,7 +172,5 @@ def _call_measure(
 
 
 def _checksums(replicates: Any) -> "Floats":
-    if replicates.dtype.hasobject:
-        return np.array([_checksums(numbers_in(each)[None])[0] for each in replicates])
     rows = replicates.reshape(len(replicates), -1)
     return np.asarray(rows @ np.cos(np.arange(rows.shape[1])))

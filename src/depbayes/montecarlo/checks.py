@@ -27,7 +27,7 @@ def check_names(run: Run, home: Path) -> None:
         if strangers := [name for name in getattr(scenario, f"{kind}s") if name not in known]:
             raise InputError(f"{kind}s: " + unknown(kind, strangers[0], list(known)))
     for name in scenario.own_measures:
-        if name in run.MEASURES or name in run.LOSSES:
+        if name in (*run.MEASURES, *run.LOSSES, *run.OUTPUTS):
             raise InputError(
                 f"own_measures.{name}: a built-in measure has this name; choose another"
             )
@@ -53,15 +53,25 @@ def check_names(run: Run, home: Path) -> None:
             raise InputError(f"{key}: '{name}' {advice}")
     with config_key("compare"):
         _ = run.statements
+    known_measures = [*run.LOSSES, *run.measure_labels]
+    if strangers := [name for name in run.target_errors if name not in known_measures]:
+        raise InputError("target_se: " + unknown("measure", strangers[0], known_measures))
 
 
 def check_comparisons(run: Run) -> None:
-    """Refuse a statement about a measure that one of its methods cannot have."""
+    """Refuse a statement or a target about what the trials showed that the run does not have."""
+    for measure in run.target_errors.keys() - {*run.LOSSES, *run.applying_measures}:
+        raise InputError(f"target_se: no method has the measure {measure}; name another")
     for text, statement in run.statements.items():
+        if statement.estimand and statement.estimand not in run.estimands:
+            known = list(dict.fromkeys(run.estimands))
+            advice = unknown("estimand", statement.estimand, known)
+            nameless = f"no estimand has a name here; remove 'for {statement.estimand}'"
+            raise InputError(f"compare: {advice if any(known) else nameless}")
         for method, _ in (statement.left, statement.right):
             if statement.measure and not run.has_measure(method, statement.measure):
                 raise InputError(
-                    f"compare: '{text}' cannot be judged, because {method} gives no distribution"
+                    f"compare: '{text}' cannot be judged, because {method} {run.WHY_NO_MEASURE}"
                     f" and so has no {statement.measure}; compare another measure"
                 )
 
@@ -95,7 +105,7 @@ def check_signatures(run: Run) -> None:
     for key, own in run.own_calls.items():
         with config_key(key):
             if isinstance(own, OwnMeasure):
-                _check_measure(own, (*run.MEASURE_ARGUMENTS, "rng"))
+                _check_arguments(own, run.SCORED_PAIR, (*run.MEASURE_ARGUMENTS, "rng"))
             elif isinstance(own, OwnMethod):
                 _check_method(own, run)
             else:
@@ -106,7 +116,7 @@ def check_signatures(run: Run) -> None:
 def _check_method(own: OwnMethod, run: Run) -> None:
     found = load_callable(own.call)
     if not is_estimator(found):
-        check_signature(own.call, own.options, "training")
+        _check_arguments(own, run.METHOD_ARGUMENTS[:1], run.METHOD_ARGUMENTS[1:])
         return
     if own.vectorised:
         raise InputError("an estimator fits one replicate at a time; remove vectorised")
@@ -116,14 +126,15 @@ def _check_method(own: OwnMethod, run: Run) -> None:
         raise InputError(f"cannot be called with its options ({describe(error)})") from None
 
 
-def _check_measure(own: OwnCall, offered: Sequence[str]) -> None:
+def _check_arguments(own: OwnCall, first: Sequence[str], offered: Sequence[str]) -> None:
+    """It is called with the ``first``, and by name with those of the ``offered`` that it takes."""
     function = load_callable(own.call)
     try:
-        asked = named_arguments(function, [*offered, *own.options])
+        asked = named_arguments(function, [*offered, *own.options], len(first)) if offered else []
     except (TypeError, ValueError):
         asked = None
     if asked is None:
         raise InputError(
-            f"must take y and the predictions, then its options and any of {', '.join(offered)}"
+            f"must take {' and '.join(first)}, then its options and any of {', '.join(offered)}"
         )
-    check_signature(own.call, dict.fromkeys(asked) | own.options, "y", "predicted")
+    check_signature(own.call, dict.fromkeys(asked) | own.options, *first)

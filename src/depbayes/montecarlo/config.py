@@ -142,9 +142,13 @@ class SimulationSettings(Model):
 
     replicates: Replicates = 500
     """Training samples."""
-    target_se: Positive | None = None
+    target_se: Annotated[
+        Positive | Annotated[dict[Name, Positive], Field(min_length=1)] | None,
+        described_as("a positive number, or one for each of some measures"),
+    ] = None
     """Makes `replicates` a pilot, and adds as many as it says that every method needs for this
-    standard error of the main loss, at each size or location."""
+    standard error of the main loss, at each size or location. To aim at other measures, name them:
+    `{coverage: 0.005}`."""
     max_replicates: Replicates = 100_000
     """The most that `target_se` may ask for."""
     block_size: BlockSize | None = None
@@ -190,12 +194,15 @@ class Scenario(SimulationSettings):
     compare: list[
         Annotated[
             str,
-            _matching(STATEMENT, "write 'method/mode < method/mode [on MEASURE] [at n=SIZE]'"),
+            _matching(
+                STATEMENT,
+                "write 'method/mode < method/mode [on MEASURE] [for ESTIMAND] [at n=SIZE]'",
+            ),
         ]
     ] = []
     """Statements to judge, such as `obr/known < plugin/known`: the left method is the better one.
     A method that runs in one mode needs no `/mode`. Add `on MEASURE` to compare that measure,
-    and then `at n=20` to judge one training size."""
+    then `for ESTIMAND` to judge one estimand, and then `at n=20` to judge one training size."""
 
 
 class StudyConfig(SimulationSettings):

@@ -49,8 +49,11 @@ def sweep_figure(run: Run, over: str = "", kind: str = "sweep") -> FigureSpec:
 
 
 def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
-    """One for each further measure of each scenario, unless it applies to no method."""
-    for name, members in by_scenario(runs).items():
+    """One for each further measure of each scenario, unless it applies to no method.
+
+    They show averages over the points, so a study with no loss draws its own.
+    """
+    for name, members in by_scenario([run for run in runs if run.LOSSES]).items():
         study = members[0].study
         for measure in dict.fromkeys(key for run in members for key in run.applying_measures):
             best = next(run.best(measure) for run in members if measure in run.measure_labels)

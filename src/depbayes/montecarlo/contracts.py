@@ -1,11 +1,13 @@
 """The parts of a simulation: a process draws data, a method makes a rule, and a rule is scored.
 
-A *point* is where a replicate is scored: a training size, or a location.
+A *point* is where a replicate is scored: a training size, a location, or an estimand at one size.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Chunk
 from depbayes.montecarlo.own import FailureLog
@@ -16,13 +18,18 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 NO_MODE = ""  # the one Σ mode of a study that has no Σ
+EXACT, SAMPLED, SUCCEEDED = "exact", "sampled", "succeeded"  # arrays of a scores file
 
 
 class Process(Protocol):
     """The source of the data. Its draws depend on the chunk's number alone."""
 
     def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
-        """The training data, with the replicates on the first axis."""
+        """The training data, with the replicates on the first axis.
+
+        Only numbers are checked for being drawn the same again, so an array of objects needs one of
+        checksums beside it.
+        """
 
     def test_set(self, drawn: Arrays, chunk: Chunk) -> Any:
         """What every rule is scored on."""
@@ -46,11 +53,45 @@ class Evaluation:
     sampled: "Floats"
     at: Callable[[int], Mapping[str, "Floats"]]
 
+    @property
+    def failed(self) -> Any:
+        return ~(np.isfinite(self.exact) & np.isfinite(self.sampled))
+
+    @property
+    def stored(self) -> Arrays:
+        losses = {EXACT: self.exact, SAMPLED: self.sampled}
+        return {key: np.where(self.failed, np.nan, loss) for key, loss in losses.items()}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What one rule gave on one chunk, in a study that has no loss.
+
+    Attributes
+    ----------
+    values
+        Each of the run's `OUTPUTS` that the rule gives, ``(replicates, points)``.
+    failed
+        Of the same shape.
+    at
+        For a point, the arrays that measures may ask for by name, and that a `Summary` names. What
+        it lacks for an estimand, it lacks at every size.
+    """
+
+    values: Mapping[str, "Floats"]
+    failed: Any
+    at: Callable[[int], Mapping[str, Any]]
+
+    @property
+    def stored(self) -> Arrays:
+        named = {f"output.{name}": each for name, each in self.values.items()}
+        return named | {SUCCEEDED: np.where(self.failed, np.nan, 1.0)}
+
 
 class Rule(Protocol):
     """A method, fitted to each replicate of a chunk."""
 
-    def score(self, test: Any, log: FailureLog) -> Evaluation: ...
+    def score(self, test: Any, log: FailureLog) -> Evaluation | Outputs: ...
 
 
 @dataclass(frozen=True)
@@ -88,19 +129,42 @@ class Method:
     seconds: float = 0.0
 
 
+class Term(NamedTuple):
+    """The moments of an output over the replicates, at each point."""
+
+    mean: Any
+    variance: Any
+    mean_square: Any
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A measure that is no mean over the replicates, such as a standard deviation.
+
+    ``function`` takes a `Term` for each of the method's ``outputs``, and then one for each output
+    ``of_first``, the scenario's first method. It must be smooth, and work on complex numbers.
+    """
+
+    function: Callable[..., Any]
+    outputs: tuple[str, ...]
+    of_first: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Measure:
     """A score of predictions, beside the study's main loss.
 
     ``score`` names the arrays of `Evaluation.at` that it takes, and returns a number for each
-    replicate. It does not apply to a rule that lacks one of them. Smaller is better, unless it has
-    an ``ideal``. With a ``margin``, the report judges whether it is that close to the ideal.
+    replicate; or it is a `Summary`. It does not apply to a rule that lacks one of them. Smaller is
+    better, unless it has an ``ideal``. With a ``margin``, the report judges whether it is that
+    close to the ideal. If it ``is_share``, each replicate scores 0 or 1.
     """
 
-    score: Callable[..., "Floats"]
+    score: Callable[..., "Floats"] | Summary
     label: str
     ideal: float | None = None
     margin: float | None = None
+    is_share: bool = False
 
 
 @dataclass(frozen=True)

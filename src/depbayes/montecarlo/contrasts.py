@@ -12,18 +12,21 @@ from depbayes.montecarlo.moments import count_diverged
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import EXACT, Results, weighted_sum
 from depbayes.montecarlo.statements import Pair
-from depbayes.montecarlo.verdicts import MOST_FAILURES, Contrast
+from depbayes.montecarlo.verdicts import CONFIDENCE, MOST_FAILURES, Contrast
 
 Weights = Mapping[Pair, Floats | float]  # for each method, one weight or one at each point
 
 
-def each_point(run: Run, size: int | None = None) -> dict[str, Floats]:
-    """By the name of each size or location, the weights that pick it out of the run's points."""
-    by_size, picks = len(set(run.points)) == len(run.points), np.eye(len(run.points))
+def each_point(run: Run, size: int | None = None, estimand: str | None = None) -> dict[str, Floats]:
+    """By the name of each point, the weights that pick it out of the run's points."""
+    points, picks = list(zip(run.points, run.estimands, strict=True)), np.eye(len(run.points))
+    names = [f"n={n} for {name}" if name else f"n={n}" for n, name in points]
+    if len(set(names)) < len(names):
+        names = [f"location {index + 1}" for index in range(len(points))]
     return {
-        f"n={n}" if by_size else f"location {index + 1}": picks[index]
-        for index, n in enumerate(run.points)
-        if size in (None, n)
+        names[index]: picks[index]
+        for index, (n, name) in enumerate(points)
+        if size in (None, n) and estimand in (None, name)
     }
 
 
@@ -50,7 +53,8 @@ def contrast(
 
     def blocks() -> Iterator[Floats]:
         nonlocal attempts
-        for block in zip(*(results.stream(*pair, key) for pair in weights), strict=True):
+        streams = (results.stream(*pair, key, paired_with=list(weights)) for pair in weights)
+        for block in zip(*streams, strict=True):
             attempts += len(block[0])
             terms = [-np.broadcast_to(minus, block[0].shape)]
             for (pair, weight), scores in zip(weights.items(), block, strict=True):
@@ -66,8 +70,8 @@ def contrast(
         for (method, _), count in counts.items()
         if count > most * attempts
     ]
-    if missing := [pair[0] for pair in weights if results.failure_counts(*pair, key) is None]:
-        reasons = [f"{method} gives no distribution" for method in missing]
+    if missing := [pair[0] for pair in weights if _lacks(results, pair, key, used)]:
+        reasons = [f"{method} {results.run.WHY_NO_MEASURE}" for method in missing]
     return replace(
         whole,
         failures=attempts - whole.replicates,
@@ -82,14 +86,16 @@ def difference(
     right: Pair,
     key: str,
     points: Mapping[str, Floats],
-    ideal: float | None = None,
+    ideal: Floats | float | None = None,
+    *,
+    is_share: bool = False,
 ) -> Contrast:
     """The left method's mean minus the right's or, given an ``ideal``, their distances from it."""
     if ideal is None or left == right:
         weights = {left: 1.0, right: -1.0} if left != right else {left: 0.0}
         return contrast(results, weights, key, points=points)
     (left_side, left_bias), (right_side, right_bias) = (
-        _side_of_ideal(results, pair, key, ideal) for pair in (left, right)
+        _side_of_ideal(results, pair, key, ideal, is_share) for pair in (left, right)
     )
     minus = ideal * (left_side - right_side)
     found = contrast(
@@ -100,15 +106,27 @@ def difference(
     return replace(found, bias_bound=float(np.mean([*bounds.values()])), parts=parts)
 
 
+def _lacks(results: Results[Any], pair: Pair, key: str, points: Any) -> bool:
+    """Whether the measure is known not to apply. A method that always failed has not shown that."""
+    counts = results.failure_counts(*pair)
+    assert counts is not None
+    return counts.failures < counts.attempts and not results.applies(*pair, key)[points].all()
+
+
 def _side_of_ideal(
-    results: Results[Any], pair: Pair, key: str, ideal: float
+    results: Results[Any], pair: Pair, key: str, ideal: Floats | float, is_share: bool
 ) -> tuple[Floats, Floats]:
     """At each point, the sign of the mean minus the ideal, and a bound on the distance's bias.
 
     Noise alone moves a mean away from the ideal. So where the mean's interval holds the ideal, the
-    whole of its distance may be bias.
+    whole of its distance may be bias. A share of 0 or 1 has no standard error, but may still be as
+    far from the truth as its exact binomial interval is long.
     """
     moments = results.moments(results.stream(*pair, key))
     lower, upper = np.transpose([each.interval() for each in Contrast.of_columns(moments)])
     gap = moments.mean - ideal
-    return np.where(gap < 0, -1.0, 1.0), np.where((lower < ideal) & (ideal < upper), abs(gap), 0)
+    bound = np.where((lower < ideal) & (ideal < upper), abs(gap), 0)
+    if is_share:
+        longest = 1 - ((1 - CONFIDENCE) / 2) ** (1 / np.maximum(moments.count, 1))
+        bound = np.where(moments.standard_error == 0, longest, bound)
+    return np.where(gap < 0, -1.0, 1.0), bound

@@ -1,8 +1,10 @@
 """The rows of `findings.csv` and `claims.csv`: statements, with their verdicts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from depbayes.montecarlo import verdicts
@@ -49,14 +51,7 @@ def findings_table(everything: Sequence[Results[Any]], of_studies: Iterable[Row]
 
 def comparisons(results: Results[Any]) -> Iterator[Row]:
     """The scenario's statements, and each own method against the first method of its mode."""
-    run = results.run
-    statements = dict(run.statements)
-    for mode in run.modes:
-        first, *others = ((name, mode) for name in run.methods_in(mode))
-        for pair in (pair for pair in others if pair[0] in run.scenario.own_methods):
-            if (statement := Statement(pair, first)) not in statements.values():
-                statements[f"{pair_name(*pair)} < {pair_name(*first)}"] = statement
-    for text, statement in statements.items():
+    for text, statement in results.run.comparisons.items():
         yield finding(results, text, _compared(results, statement))
 
 
@@ -99,10 +94,23 @@ def claim(
 
 def points_in_words(points: Mapping[str, Any]) -> str:
     """The names of `each_point`, as `n = 20, 50`, `9 sizes from n = 20 to 100` or `4 locations`."""
-    sizes = [name.removeprefix("n=") for name in points if name.startswith("n=")]
+    named = [name.removeprefix("n=").partition(" for ") for name in points if name[:2] == "n="]
+    if not named:
+        return f"{len(points)} locations"
+    sizes, _, estimands = (list(dict.fromkeys(column)) for column in zip(*named, strict=True))
+    words = f"n = {', '.join(sizes)}"
     if len(sizes) > 4:
-        return f"{len(sizes)} sizes from n = {sizes[0]} to {sizes[-1]}"
-    return f"n = {', '.join(sizes)}" if sizes else f"{len(points)} locations"
+        words = f"{len(sizes)} sizes from n = {sizes[0]} to {sizes[-1]}"
+    if len(estimands) > 4:
+        return f"{words} and {len(estimands)} estimands"
+    if len(estimands) > 1:
+        return f"{words} and the estimands {', '.join(estimands)}"
+    return f"{words} for {estimands[0]}" if estimands[0] else words
+
+
+def _where(points: dict[str, Any], chosen: Any) -> dict[str, Any]:
+    """The ``chosen`` ones. If none is, they all stay, and the verdict will be withheld."""
+    return {name: pick for name, pick in points.items() if pick @ chosen} or points
 
 
 def _compared(results: Results[Any], statement: Statement) -> Row:
@@ -112,8 +120,22 @@ def _compared(results: Results[Any], statement: Statement) -> Row:
     if key == EXACT:
         key = results.common_key([left[0], right[0]])
     measure = next(name for name in keys if keys[name] == key)
-    best, points = results.run.best(measure), each_point(results.run, statement.size)
-    found = difference(results, left, right, key, points, None if isinstance(best, str) else best)
-    about = *left, *right, measure, best if isinstance(best, str) else f"{best:.15g}"
+    run, shared = results.run, results.applies(*left, key) & results.applies(*right, key)
+    points = _where(each_point(run, statement.size, statement.estimand), shared)
+    if (best := run.ideals(measure, results)) is None:
+        best = run.best(measure)
+    if isinstance(best, str):
+        found = difference(results, left, right, key, points)
+    else:
+        ideals = np.broadcast_to(best, len(run.points))
+        points = _where(points, ~np.isnan(ideals))
+        found = difference(
+            results, left, right, key, points, ideals, is_share=run.is_share(measure)
+        )
+        distinct = {f"{ideals[pick.argmax()]:.15g}" for pick in points.values()}
+        if distinct == {"nan"}:
+            found = replace(found, failures=0, withheld=f"{measure} has no ideal value here")
+        best = distinct.pop() if len(distinct - {"nan"}) == 1 else "its ideal"
+    about = *left, *right, measure, best
     verdict = found.is_positive() if best == "high" else found.is_negative()
     return verdict | dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))

@@ -67,9 +67,11 @@ def check_signature(call: str, options: Mapping[str, Any], *arguments: str) -> N
         ) from None
 
 
-def named_arguments(function: Callable[..., Any], offered: Collection[str]) -> list[str] | None:
-    """Which of ``offered`` a measure takes by name, after its first two; None if it needs more."""
-    rest = list(signature(function).parameters.values())[2:]
+def named_arguments(
+    function: Callable[..., Any], offered: Collection[str], after: int = 2
+) -> list[str] | None:
+    """Which of ``offered`` it takes by name, ``after`` its first few; None if it needs more."""
+    rest = list(signature(function).parameters.values())[after:]
     named = [each for each in rest if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     if any(each.default is Parameter.empty and each.name not in offered for each in named):
         return None

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import CHUNK
-from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.contracts import EXACT, Row
 from depbayes.montecarlo.moments import Moments, count_diverged
 from depbayes.montecarlo.scores import Results
 
@@ -18,12 +19,13 @@ _NINETY_PERCENT = 1.28
 
 def total_replicates(pilots: Sequence[Results[Any]]) -> dict[str, int]:
     """From a scenario's runs: the replicates ``needed``, and the ``replicates`` to simulate."""
-    target_se, most = pilots[0].run.scenario.target_se, pilots[0].run.scenario.max_replicates
+    most = pilots[0].run.scenario.max_replicates
     needed = max(
         (
-            replicates_needed(np.vstack(list(pilot.stream(*pair))), target_se)
+            replicates_needed(np.vstack([*scores, *_unseen(pilot, measure, scores)]), target_se)
             for pilot in pilots
-            for pair in _reliable(pilot)
+            for measure, target_se in pilot.run.target_errors.items()
+            for scores in map(list, _reliable(pilot, measure))
         ),
         default=0,
     )
@@ -44,23 +46,24 @@ def replicates_needed(losses: Floats, target_se: float) -> int:
 
 
 def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
-    """For each scenario with a target, the largest standard error that it was left with."""
-    scenarios: dict[tuple[str, str], list[Results[Any]]] = {}
+    """For each target of a scenario, the largest standard error that it was left with."""
+    targets: dict[tuple[str, str, str], list[Results[Any]]] = {}
     for results in everything:
-        if results.run.scenario.target_se:
-            scenarios.setdefault((results.run.study, results.run.name), []).append(results)
-    for (study, name), members in scenarios.items():
-        protocol = members[0].run.scenario
+        for measure in results.run.target_errors:
+            targets.setdefault((results.run.study, results.run.name, measure), []).append(results)
+    for (study, name, measure), members in targets.items():
+        run, protocol = members[0].run, members[0].run.scenario
         errors = [
-            float(Moments.gather(results.stream(*pair)).standard_error.max())
+            float(Moments.gather(scores).standard_error.max())
             for results in members
-            for pair in _reliable(results)
+            for scores in _reliable(results, measure)
         ]
         all_counts = [results.failure_counts(*next(iter(results.files))) for results in members]
         yield {
             "study": study,
             "scenario": name,
-            "target_se": protocol.target_se,
+            **({} if run.score_keys[measure] == EXACT else {"measure": measure}),
+            "target_se": run.target_errors[measure],
             "pilot": protocol.replicates,
             "max_replicates": protocol.max_replicates,
             "replicates": max(counts.attempts for counts in all_counts if counts),
@@ -68,13 +71,17 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
         }
 
 
-def _reliable(results: Results[Any]) -> Iterator[tuple[str, str]]:
-    """The methods that the target applies to: not one that fails often, or that diverges."""
+def _reliable(results: Results[Any], measure: str) -> Iterator[Iterator[Floats]]:
+    """The scores of each method that a target applies to: not one that fails often, or diverges."""
+    key = results.keys[measure]
     for pair in results.files:
-        counts = results.failure_counts(*pair)
-        if (
-            counts
-            and not counts.is_unreliable
-            and not any(map(count_diverged, results.stream(*pair)))
-        ):
-            yield pair
+        counts, applies = results.failure_counts(*pair, key), results.applies(*pair, key)
+        if counts and not counts.is_unreliable:
+            parts = (part[:, applies] for part in results.stream(*pair, key))
+            if not any(map(count_diverged, parts)):
+                yield map(itemgetter((slice(None), applies)), results.stream(*pair, key))
+
+
+def _unseen(pilot: Results[Any], measure: str, scores: Sequence[Floats]) -> list[Floats]:
+    """For a share, a 0 and a 1 more, since a pilot in which all agree would show no variance."""
+    return [np.full(scores[0].shape[1], value) for value in (0, 1) if pilot.run.is_share(measure)]

@@ -1,9 +1,7 @@
 """Reading what users' code returned, with a message that says what was expected."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Number
+from collections.abc import Sequence
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 
@@ -32,20 +30,6 @@ def as_arrays(value: Any, shapes: Sequence[tuple[int, ...]], expected: str) -> l
     if [array.shape for array in arrays] != list(shapes):
         raise unexpected(expected, value)
     return arrays
-
-
-def numbers_in(value: Any) -> Any:
-    """The finite numbers in any object, in one array. Text counts by its checksum."""
-    if isinstance(value, str | bytes):
-        return np.array([crc32(value.encode() if isinstance(value, str) else value) / 2**32])
-    if isinstance(value, Number) or hasattr(value, "__array__"):
-        if (array := np.asarray(value)).dtype.kind in "biufc":
-            return np.nan_to_num(array.real.ravel().astype(float), posinf=0, neginf=0)
-        value = array.ravel().tolist()
-    elif not isinstance(value, Mapping | list | tuple):
-        value = {} if callable(value) else getattr(value, "__dict__", {})
-    parts = value.values() if isinstance(value, Mapping) else value
-    return np.hstack([np.empty(0), *map(numbers_in, parts)])
 
 
 def unexpected(expected: str, value: Any) -> InputError:

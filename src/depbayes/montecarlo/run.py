@@ -1,6 +1,6 @@
 """A run: one scenario at one setting of its sweep, with all that is needed to simulate it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, cast
 
@@ -8,10 +8,21 @@ import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Chunk, stream
 from depbayes.montecarlo.config import OwnCall, OwnMethod
-from depbayes.montecarlo.contracts import NO_MODE, Cost, Measure, Method, Process, Rule
+from depbayes.montecarlo.contracts import (
+    EXACT,
+    NO_MODE,
+    SAMPLED,
+    SUCCEEDED,
+    Cost,
+    Measure,
+    Method,
+    Process,
+    Rule,
+    Summary,
+)
 from depbayes.montecarlo.loading import named_arguments
 from depbayes.montecarlo.own import OwnCode, Seeds
-from depbayes.montecarlo.statements import Statement
+from depbayes.montecarlo.statements import Statement, pair_name
 from depbayes.options import Model
 from depbayes.plotting.names import MONTE_CARLO, SAMPLING
 
@@ -22,13 +33,25 @@ class Run(Model):
     METHODS: ClassVar[Mapping[str, Method]] = {}
     MEASURES: ClassVar[Mapping[str, Measure]] = {}
     LOSSES: ClassVar[Mapping[str, str]]
-    """The name and label of the exact loss, and then of the sampled one."""
+    """The name and label of the exact loss, and then of the sampled one.
+
+    A study with none has `OUTPUTS` instead, and publishes no average over its points."""
+    OUTPUTS: ClassVar[tuple[str, ...]] = ()
+    """What is stored of each replicate, in a study with no loss."""
+    MAIN_MEASURE: ClassVar[str | None] = None
+    """Stands for the main loss in `compare` and `target_se`, in a study with no loss."""
     ORACLE_INPUTS: ClassVar[tuple[str, ...]] = ()
     """The true values that an own method may ask for under `needs`."""
     PROCESS_ARGUMENTS: ClassVar[tuple[str, ...]] = ()
     """What an own process is called with."""
+    METHOD_ARGUMENTS: ClassVar[tuple[str, ...]] = ("training",)
+    """What an own method is called with, and then what it may take by name."""
+    SCORED_PAIR: ClassVar[tuple[str, str]] = ("y", "predicted")
+    """What every measure is called with."""
     MEASURE_ARGUMENTS: ClassVar[tuple[str, ...]] = ()
-    """What a measure may take by name, after y and the predictions."""
+    """What a measure may take by name, after those two."""
+    WHY_NO_MEASURE: ClassVar[str] = "gives no distribution"
+    """Said of a method to which a measure does not apply."""
     SIZE_KEYS: ClassVar[str] = "sizes"
     """The config keys that make a replicate large, for the message that refuses one."""
     BLOCK_SIZE: ClassVar[int] = 500
@@ -67,6 +90,11 @@ class Run(Model):
     def points(self) -> list[int]:
         """The training size n at each point."""
         raise NotImplementedError
+
+    @property
+    def estimands(self) -> list[str]:
+        """The name of the estimand at each point, if the study has named ones."""
+        return [""] * len(self.points)
 
     @property
     def cost(self) -> Cost:
@@ -149,8 +177,38 @@ class Run(Model):
         if measure in self.inapplicable.get(method, ()):
             return False
         given = set(self.MEASURE_ARGUMENTS) - self.methods[method].lacks
+        if (summary := self.summary(measure)) and summary.of_first:
+            first, *others = self.methods
+            if not others or measure in self.inapplicable.get(first, ()):
+                return False
         built_in = self.MEASURES.get(measure)
-        return built_in is None or named_arguments(built_in.score, given) is not None
+        return built_in is None or measure_arguments(built_in.score, given) is not None
+
+    @property
+    def score_keys(self) -> dict[str, str]:
+        """By name, the key in a scores file of each loss and measure."""
+        losses = dict(zip(self.LOSSES, (EXACT, SAMPLED), strict=False))
+        return losses | {name: f"measure.{name}" for name in self.measure_labels}
+
+    @property
+    def replicate_keys(self) -> dict[str, str]:
+        """The same for all that one replicate has a value of: outputs too, but no summary."""
+        outputs = {name: f"output.{name}" for name in self.OUTPUTS}
+        keys = self.score_keys.items()
+        return outputs | {name: key for name, key in keys if not self.summary(name)}
+
+    @property
+    def success_key(self) -> str:
+        """That of an array which is NaN just where the method failed."""
+        return EXACT if self.LOSSES else SUCCEEDED
+
+    def summary(self, measure: str) -> Summary | None:
+        """None if the measure is a mean over the replicates."""
+        score = self.MEASURES[measure].score if measure in self.MEASURES else None
+        return score if isinstance(score, Summary) else None
+
+    def is_share(self, measure: str) -> bool:
+        return measure in self.MEASURES and self.MEASURES[measure].is_share
 
     @property
     def applying_measures(self) -> list[str]:
@@ -165,12 +223,41 @@ class Run(Model):
         ideal = self.MEASURES[measure].ideal if measure in self.MEASURES else None
         return "low" if ideal is None else ideal
 
+    def ideals(self, measure: str, results: Any) -> Any:
+        """In place of `best`, if the ideal differs between points: one for each, or NaN."""
+        return None
+
+    @property
+    def target_errors(self) -> dict[str, float]:
+        """The standard errors that `target_se` asks for, by loss or measure."""
+        target = self.scenario.target_se or {}
+        main = self.MAIN_MEASURE or next(iter(self.LOSSES))
+        return target if isinstance(target, dict) else {main: target}
+
     @property
     def statements(self) -> dict[str, Statement]:
         """Those of `compare`, by their text, with every mode filled in."""
         running = [(name, mode) for mode in self.modes for name in self.methods_in(mode)]
         known = running, [*self.LOSSES, *self.measure_labels], self.points
-        return {text: Statement.parse(text).resolved(*known) for text in self.scenario.compare}
+        parsed = {text: Statement.parse(text, self.MAIN_MEASURE) for text in self.scenario.compare}
+        return {text: statement.resolved(*known) for text, statement in parsed.items()}
+
+    @property
+    def comparisons(self) -> dict[str, Statement]:
+        """The `statements`, and each own method against the first method of its mode."""
+        found, main = self.statements, self.MAIN_MEASURE
+        for mode in self.modes:
+            first, *others = ((name, mode) for name in self.methods_in(mode))
+            for pair in (pair for pair in others if pair[0] in self.scenario.own_methods):
+                can_be_judged = main is None or all(
+                    main in self.measure_labels and self.has_measure(name, main)
+                    for name, _ in (pair, first)
+                )
+                if can_be_judged and Statement(pair, first, main) not in found.values():
+                    found[f"{pair_name(*pair)} < {pair_name(*first)}"] = Statement(
+                        pair, first, main
+                    )
+        return found
 
     @property
     def own_calls(self) -> dict[str, OwnCall]:
@@ -211,3 +298,12 @@ class Run(Model):
             has_exact_loss=False,
             fitted_in_batch=False,
         )
+
+
+def measure_arguments(
+    score: Callable[..., Any] | Summary, offered: Collection[str]
+) -> list[str] | None:
+    """Which of the ``offered`` arrays a measure takes by name; None if it needs others."""
+    if isinstance(score, Summary):
+        return [*score.outputs] if set(score.outputs) <= set(offered) else None
+    return named_arguments(score, offered)

@@ -9,7 +9,7 @@ from depbayes.options import unknown
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 _METHOD = rf"({NAME})(?:/(\w+))?"
-STATEMENT = rf"{_METHOD} < {_METHOD}(?: on ({NAME}))?(?: at n ?= ?([0-9]{{1,9}}))?"
+STATEMENT = rf"{_METHOD} < {_METHOD}(?: on ({NAME}))?(?: for (.+?))?(?: at n ?= ?([0-9]{{1,9}}))?"
 
 Pair = tuple[str, str]  # a method and its Σ mode
 
@@ -18,22 +18,23 @@ Pair = tuple[str, str]  # a method and its Σ mode
 class Statement:
     """That the ``left`` method is better than the ``right``.
 
-    A mode that was left out is "". Without a ``measure`` it is about the main loss, and without a
-    ``size`` about every training size.
+    A mode that was left out is "". Without a ``measure`` it is about the main loss, without a
+    ``size`` about every training size, and without an ``estimand`` about every estimand.
     """
 
     left: Pair
     right: Pair
     measure: str | None = None
     size: int | None = None
+    estimand: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Statement":
+    def parse(cls, text: str, main_measure: str | None = None) -> "Statement":
         match = re.fullmatch(STATEMENT, text)
         assert match, "the config has checked the pattern"
-        left, left_mode, right, right_mode, measure, size = match.groups("")
+        left, left_mode, right, right_mode, measure, estimand, size = match.groups("")
         pairs = (left, left_mode), (right, right_mode)
-        return cls(*pairs, measure or None, int(size) if size else None)
+        return cls(*pairs, measure or main_measure, int(size) if size else None, estimand or None)
 
     def resolved(
         self, running: Sequence[Pair], measures: Sequence[str], sizes: Sequence[int]

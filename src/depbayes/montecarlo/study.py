@@ -99,6 +99,8 @@ class Study:
     table_names, figures, quoted
         What it publishes, known before any job runs: its own tables, its figures, and the estimates
         in its tables that a manuscript can quote.
+    plot_tables
+        Further tables of its own, which only its figures read, and which are not published.
     has_findings
         Whether `findings` has any for a run.
     tables
@@ -120,6 +122,7 @@ class Study:
     table_names: Callable[[Sequence[Any]], Iterable[str]] = _nothing
     figures: Callable[[Sequence[Any]], Iterable[FigureSpec]] = _nothing
     quoted: Sequence[TableSpec] = ()
+    plot_tables: Sequence[str] = ()
     has_findings: Callable[[Any], bool] = _nothing
     tables: Callable[[Sequence["Results[Any]"]], dict[str, "pd.DataFrame"]] = _nothing
     claims: Callable[[Sequence["Results[Any]"]], Iterable[Row]] = _nothing

@@ -15,7 +15,8 @@ from depbayes.montecarlo.sweeps import setting_label, value_label
 
 OVERALL = -1  # the point that stands for the average over points, within each replicate
 KEYS = ("study", "scenario", "setting", "design", "sigma_mode", "method")
-_FIXED_COLUMNS = {*KEYS, "n", "measure", "value", "value_se", "replicate", "replicates", "failures"}
+_FIXED_COLUMNS = {*KEYS, "n", "estimand", "measure", "value", "value_se"}
+_FIXED_COLUMNS |= {"replicate", "replicates", "failures"}
 
 
 def summary(results: Results[Any], mode: str) -> pd.DataFrame:
@@ -103,12 +104,19 @@ def averages(rows: pd.DataFrame, results: Results[Any]) -> pd.DataFrame:
     return with_warnings(table, results)
 
 
-def by_size(run: Run, values: Floats) -> Floats:
-    """``(replicates, sizes)``: points that share a training size are averaged."""
-    points = np.array(run.points)
-    if len(set(run.points)) == len(points):
+def cells(run: Run) -> dict[tuple[int, str], list[int]]:
+    """The points of each training size and estimand."""
+    found: dict[tuple[int, str], list[int]] = {}
+    for point, cell in enumerate(zip(run.points, run.estimands, strict=True)):
+        found.setdefault(cell, []).append(point)
+    return found
+
+
+def by_cell(run: Run, values: Floats) -> Floats:
+    """``(replicates, cells)``: the points of each of the `cells` are averaged."""
+    if len(groups := cells(run).values()) == len(run.points):
         return values
-    return np.column_stack([values[:, points == n].mean(axis=1) for n in dict.fromkeys(points)])
+    return np.column_stack([values[:, points].mean(axis=1) for points in groups])
 
 
 def key_columns(run: Run, mode: str, method: str) -> dict[str, str]:
@@ -127,7 +135,7 @@ def swept_columns(run: Run) -> dict[str, Any]:
 
 
 def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
-    """The tidy table of every loss and measure, at each training size."""
+    """The tidy table of every loss and measure, at each training size and estimand."""
     rows, swept = [], dict[str, Any]()
     for results in everything:
         run = results.run
@@ -137,25 +145,21 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
                 if (counts := results.failure_counts(method, mode, key)) is None:
                     continue
                 total = results.moments(
-                    by_size(run, part) for part in results.stream(method, mode, key)
+                    by_cell(run, part) for part in results.stream(method, mode, key)
                 )
-                cells = zip(
-                    dict.fromkeys(run.points),
-                    total.mean,
-                    total.standard_error,
-                    total.df,
-                    total.count,
-                    strict=True,
-                )
+                applies = results.applies(method, mode, key)
+                found = cells(run).items(), total.mean, total.standard_error, total.df, total.count
                 rows += [
                     key_columns(results.run, mode, method)
-                    | {"n": n, "measure": name, "value": mean, "value_se": se}
+                    | {"n": n, "estimand": estimand, "measure": name, "value": mean, "value_se": se}
                     | _df_column(results, "value", df)
                     | swept_columns(run)
                     | {"replicates": count, "failures": counts.attempts - count}
-                    for n, mean, se, df, count in cells
+                    for ((n, estimand), points), mean, se, df, count in zip(*found, strict=True)
+                    if applies[points].any()
                 ]
-    order = [*KEYS, "n", "measure", "value", "value_se", *swept, "replicates", "failures"]
+    order = [*KEYS, "n", "estimand", "measure", "value", "value_se"]
+    order += [*swept, "replicates", "failures"]
     return pd.DataFrame(rows, columns=_with_df(order, "value", everything), dtype=object)
 
 

@@ -159,5 +159,5 @@ def _inapplicable(run: Run, scores: Arrays) -> dict[str, list[str]]:
             if not scores.get(f"measure.{name}.applies", np.zeros(column + 1))[column]
         ]
         for column, method in enumerate(scores["methods"])
-        if np.isfinite(scores["exact"][:, column]).any()
+        if np.isfinite(scores[run.success_key][:, column]).any()
     }

@@ -25,11 +25,14 @@ class Names:
     scenarios: dict[str, str] = field(default_factory=dict)
     measures: dict[str, str] = field(default_factory=dict)
     swept: dict[str, str] = field(default_factory=dict)
+    estimands: dict[str, str] = field(default_factory=dict)
 
     def method(self, name: str) -> str:
         """Its label, and its name too if another method has the same label."""
-        label = self.methods[name]
-        return label if list(self.methods.values()).count(label) == 1 else f"{label} ({name})"
+        return _distinct_label(self.methods, name)
+
+    def estimand(self, name: str) -> str:
+        return name and _distinct_label(self.estimands, name)
 
     def values(self, setting: str) -> dict[str, str]:
         """By key, the values of a setting such as `times=2, delta=1`."""
@@ -43,6 +46,11 @@ class Names:
     def setting(self, setting: str) -> str:
         values = self.values(setting)
         return ", ".join(f"{self.swept[key]} = {value}" for key, value in values.items())
+
+
+def _distinct_label(labels: dict[str, str], name: str) -> str:
+    label = labels[name]
+    return label if list(labels.values()).count(label) == 1 else f"{label} ({name})"
 
 
 def mode_label(mode: object) -> str:

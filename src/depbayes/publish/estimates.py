@@ -56,12 +56,13 @@ class _Study:
     def by_size(self) -> Iterator[Estimate]:
         for row in self._rows("measures"):
             measure, n = row["measure"], str(row["n"])
-            title, cells = self.names.measures[measure], (("n", n),)
+            title, estimand = self.names.measures[measure], row["estimand"]
+            cells: Cells = (("Estimand", self.names.estimand(estimand)),) if estimand else ()
             if self._several(row, "n"):
-                place = self._place(row, measure, measure, title, cells)
+                place = self._place(row, measure, measure, title, (*cells, ("n", n)))
             else:
-                place = self._place(row, measure, measure, f"{title} at n = {n}")
-            key = self._key(row, row["method"], row["sigma_mode"], measure, f"n={n}")
+                place = self._place(row, measure, measure, f"{title} at n = {n}", cells)
+            key = self._key(row, row["method"], row["sigma_mode"], estimand, measure, f"n={n}")
             yield Estimate(key, row["value"], row["value_se"], self._marks(row, measure), place)
 
     def averages(self) -> Iterator[Estimate]:

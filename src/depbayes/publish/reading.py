@@ -9,6 +9,7 @@ _TEXT = [
     *("study", "scenario", "scenarios", "setting", "design", "method", "measure", "against"),
     *("handed", "errors", "swept", "rest", "first_error", "first_warning", "withheld"),
     *("holds_at", "fails_at", "sigma_mode", "against_mode", "best", "over", "drawn"),
+    "estimand",
 ]
 
 

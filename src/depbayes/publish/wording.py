@@ -100,7 +100,10 @@ def _in_words(row: Row, names: Names, several_modes: bool) -> str:
         return names.method(method) + (f" ({mode_label(mode)})" if several_modes else "")
 
     over = row["over"]
-    at_one_size = re.fullmatch(r"n = \d+", over)
+    at_one_size = re.fullmatch(r"n = \d+( for .+)?", over)
+    if named := re.fullmatch(r"(.+?(?: for | the estimands ))(.+)", over):
+        labels = (names.estimands.get(name, name) for name in named[2].split(", "))
+        over = named[1] + ", ".join(labels)
     if row["against"]:
         left, right = (
             labelled(row["method"], row["sigma_mode"]),

@@ -27,7 +27,7 @@ NEGLIGIBLE = 0.05
 # Columns that say what a row is about. The second kind can be reworded, or be a result elsewhere.
 _KEYS = (
     *("claim", "study", "scenario", "setting", "design", "sigma_mode", "method", "measure"),
-    *("curve", "prior", "n"),
+    *("curve", "prior", "n", "estimand"),
 )
 _WEAK_KEYS = ("statement", "times", "range", "ar", "delta", "x", "y")
 _COUNT = re.compile(r"[+-]?\d+")
