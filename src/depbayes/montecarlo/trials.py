@@ -60,7 +60,7 @@ def try_process(run: Run, check: Callable[[Run], None]) -> Trial:
 
     seconds, first = _repeated(short, draws)
     sound = first["process"][np.isfinite(first["process"])]
-    if len(set(sound)) < 2:
+    if _agree(sound, sound[:1]):
         draw = chain.simulate(short, Chunk(0, CHUNK if len(sound) else MOST_TRIED))
         sound = draw.checksums[np.isfinite(draw.checksums)]
         if not len(sound):
