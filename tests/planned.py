@@ -88,7 +88,7 @@ def run_jobs(state, only=None):
     chosen = [job for job in jobs if only is None or job.rule in only]
     ordered = {each.receipt: each for job in chosen for each in (*plan.temporary_inputs(job), job)}
     with chdir(state.folder), TemporaryDirectory() as scratch:
-        Path(scratch, "draft").write_text(json.dumps(state.orders))
+        Path(scratch, "draft").write_text(json.dumps(state.orders()))
         begin(f"{scratch}/draft", plan.file, str(plan.number))
         done = subprocess.run(
             [sys.executable, "-P", "-c", _WORK],

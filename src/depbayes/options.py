@@ -52,6 +52,11 @@ class Model(BaseModel):
             raise InputError("\n".join(lines)) from None
 
 
+def skip_help_texts() -> None:
+    """For a job, which shows no help: reading the docstrings is a fifth of its start-up."""
+    Model.model_config["use_attribute_docstrings"] = False
+
+
 class Options(Model):
     """What a command takes, from flags, from a case in the config, or from a Python call."""
 

@@ -1,12 +1,25 @@
-"""Runs one job of a plan: `python -m depbayes.jobs PLAN RECEIPT LOG STEP`."""
+"""Runs one job of a plan: `python -m depbayes.jobs PLAN RECEIPT LOG STEP`.
+
+The planner runs `python -m depbayes.jobs try FILE`, to try users' code in the same way.
+"""
 
 import gc
+import os
 import sys
 
 if __name__ == "__main__":
     # Imports are most of a short job, and collecting garbage among them is a fifth of their time.
     gc.set_threshold(100_000)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    from depbayes.options import skip_help_texts
 
-    from depbayes.jobs.worker import main
+    skip_help_texts()
+    if sys.argv[1] == "try":
+        from depbayes.jobs.trying import answer_request
 
-    main(*sys.argv[1:])
+        answer_request(sys.argv[2])
+    else:
+        from depbayes.jobs.worker import main
+
+        main(*sys.argv[1:])
+    gc.freeze()  # There is no need to collect garbage at exit.

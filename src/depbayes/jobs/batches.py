@@ -22,6 +22,7 @@ MOST_BLOCKS = 5_000
 
 # A job holds its libraries, one chunk's workings, and its scores. Samples stay on disk.
 _BASE_MB, _SCORES_MB, _SAMPLES_MB = 300, 160, 320
+_KEPT_MB = 200  # of a scenario's samples from a user's process
 # Starting a job takes a second, so light work travels together, for about this many seconds.
 _FIRST_BLOCK_SECONDS, _JOB_SECONDS, _LARGEST_BLOCK_SECONDS, _FORMULA_SECONDS = 20, 90, 600, 6
 _MOST_SPLITS = 500  # Past this many blocks of a batch, slow code gets longer jobs.
@@ -130,8 +131,12 @@ class Simulations:
                 seconds = _built_in_seconds(part) + part_seconds.get(name, 0)
                 parts.setdefault(key, {})[_extent(part)] = Timed(part, seconds)
         places: dict[str, tuple[str, int]] = {}
+        megabytes = sum(8e-6 * run.cost.stored * _most(run) for run, _ in processes.values())
+        keeps_samples = bool(planned[0].run.scenario.process) and megabytes <= _KEPT_MB
         for keys in _batches(processes, _share_of_samples):
-            samples = self._add_samples(study, scenario, [processes[key] for key in keys])
+            samples = self._add_samples(
+                study, scenario, [processes[key] for key in keys], keeps_samples
+            )
             scored = {part: timed for key in keys for part, timed in parts[key].items()}
             position = {part: index for index, key in enumerate(keys) for part in parts[key]}
             batches = list(_batches(scored, _share_of_scores))
@@ -146,7 +151,9 @@ class Simulations:
                 places |= {key: (name, index) for index, key in enumerate(members)}
         return places
 
-    def _add_samples(self, study: Study, scenario: str, members: Sequence[Timed]) -> str:
+    def _add_samples(
+        self, study: Study, scenario: str, members: Sequence[Timed], keeps_samples: bool
+    ) -> str:
         run, seconds = members[0].run, sum(each.seconds for each in members)
         on_disk = sum(8 * each.run.cost.stored for each in members)
         longest = max(_LARGEST_BLOCK_SECONDS / seconds, _most(run) / _MOST_SPLITS)
@@ -156,6 +163,7 @@ class Simulations:
         self.samples[name] = Batch(
             scenario=scenario,
             splits=[(run.scenario.block_size or usual, largest)],
+            keeps_samples=keeps_samples,
             own=_distinct(each.run.scenario.process for each in members),
             **self._shared_fields(study, members),
         )

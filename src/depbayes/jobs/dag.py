@@ -109,7 +109,8 @@ class Jobs:
                     " is current as it is, and a dry run (-n) says why a job is due."
                 )
             if self.state and not self._workflow.dryrun and not self._draft.exists():
-                self._draft.write_text(json.dumps(self.state.orders), encoding="utf-8")
+                orders = self.state.orders(redraw=self._forces("plan", "simulate", "evaluate"))
+                self._draft.write_text(json.dumps(orders), encoding="utf-8")
                 self.state.inspector.roots.checksums.save()
                 if self.plan.source["skips_notebooks"]:
                     logger.warning("The notebooks are skipped; they need depbayes[notebooks].")
@@ -212,12 +213,13 @@ class Jobs:
         dag, names = self._workflow.dag, {"plan", job.rule, self.rule_name(job)}
         if job.rule == "evaluate":
             names |= {"simulate", *["fit"] * self.plan.scores[job.task["batch"]].stores_fits}
-        forced = {rule.name for rule in dag.forcerules}
-        if forced.intersection(map(self._modifier.modify_rulename, names)):
-            return True
-        if dag.forcefiles.intersection(job.outputs):
+        if self._forces(*names) or dag.forcefiles.intersection(job.outputs):
             return True
         return bool(self._workflow.persistence._filter_incomplete_keys(job.outputs))
+
+    def _forces(self, *rules: str) -> bool:
+        forced = {rule.name for rule in self._workflow.dag.forcerules}
+        return bool(forced.intersection(map(self._modifier.modify_rulename, rules)))
 
     def _announce(self, job: Job) -> None:
         """To the progress bar; and to the user, if it is a change that makes the job run."""

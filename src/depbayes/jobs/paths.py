@@ -4,6 +4,7 @@ from pathlib import Path
 
 WORK = "results/.workflow"
 PLAN = f"{WORK}/plan.json"
+KEPT_SAMPLES = f"{WORK}/samples"
 LOGS = "logs/workflow"
 
 

@@ -90,6 +90,8 @@ class Batch(Model):
     seconds: float = 0.0
     kept_bytes: int = 0
     base_megabytes: int = 0
+    keeps_samples: bool = False
+    """Whether a copy of its samples stays, so that an edited method needs no new simulation."""
 
     def blocks(self, total: int = 0) -> list[Block]:
         """``total`` is what a pilot called for."""

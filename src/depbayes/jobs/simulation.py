@@ -1,6 +1,7 @@
 """The steps simulate, fit and evaluate, each for one block of one batch; and formulas."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,9 @@ import numpy as np
 
 from depbayes.files.atomic import atomic, write_text
 from depbayes.jobs import progress
+from depbayes.jobs.paths import KEPT_SAMPLES
 from depbayes.jobs.plan import Batch, StoredRun, key_prefix
+from depbayes.jobs.provenance.receipts import Inspector
 from depbayes.jobs.records import reading_records, writing_records
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo import chain
@@ -23,11 +26,19 @@ _USAGE = "usage"  # the key of the record that says what a temporary file's job 
 
 def simulate(context: Context) -> None:
     batch = context.plan.samples[context.job.task["batch"]]
-    with writing_records(context.job.outputs[0]) as write:
+    output, kept = context.job.outputs[0], Path(KEPT_SAMPLES, context.job.name)
+    if batch.keeps_samples and _are_current(kept, context):
+        shutil.copyfile(kept, output)
+        progress.advance(context.job.receipt, 1)
+        return
+    with writing_records(output) as write:
         for position, run in _runs(batch):
             for chunk in _chunks(context, batch):
                 write((position, chunk.number), chain.simulate(run, chunk))
         write(_USAGE, context.usage())
+    if batch.keeps_samples:
+        with atomic(kept) as draft:
+            shutil.copyfile(output, draft)
 
 
 def fit(context: Context) -> None:
@@ -71,6 +82,16 @@ def formulas(context: Context) -> None:
         found = resolve_name(formula["function"])(run, **formula["arguments"])
         arrays |= _prefixed(found, position, len(planned))
     _save(context.job.outputs[0], arrays)
+
+
+def _are_current(samples: Path, context: Context) -> bool:
+    """By the rule for scores: nothing that their job used has changed."""
+    with context.tracker.recorder.paused():
+        try:
+            with reading_records(str(samples)) as read:
+                return not Inspector(context.plan).changed_usage(read(_USAGE))
+        except Exception:  # A damaged pickle can raise anything.
+            return False
 
 
 def _runs(batch: Batch) -> Iterator[tuple[int, Run]]:

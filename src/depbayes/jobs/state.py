@@ -11,7 +11,7 @@ from typing import Any
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
 from depbayes.jobs.config import Source
-from depbayes.jobs.paths import project_folder
+from depbayes.jobs.paths import KEPT_SAMPLES, project_folder
 from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.planner import make_plan
 from depbayes.jobs.provenance.receipts import NOT_RUN, Inspector
@@ -117,18 +117,18 @@ class State:
             if self.current_files.get(f"{REPORTS}/{name}") != checksum(self.folder / REPORTS / name)
         ]
 
-    @property
-    def orders(self) -> dict[str, Any]:
-        """For the first job: see `begin`."""
-        batches = [*self.plan.samples, *self.plan.scores]
-        pickles = (
-            file for name in batches for file in self.folder.glob(f"results/{name}/*/*.pickle")
-        )
+    def orders(self, *, redraw: bool = False) -> dict[str, Any]:
+        """For the first job: see `begin`. To ``redraw``, the samples that were kept are deleted."""
+        batches, kept = [*self.plan.samples, *self.plan.scores], self.folder / KEPT_SAMPLES
+        left = [file for name in batches for file in self.folder.glob(f"results/{name}/*/*.pickle")]
+        for file in kept.glob("*/*/*"):
+            if redraw or file.parent.relative_to(kept).as_posix() not in self.plan.samples:
+                left.append(file)
         return {
             "plan": self.plan.model_dump(mode="json"),
             "outdated": self.outdated,
             "inputs": self._inputs,
-            "left_over": [str(file.relative_to(self.folder)) for file in pickles],
+            "left_over": [str(file.relative_to(self.folder)) for file in left],
             "kept": list(self.current_files),
         }
 

@@ -1,8 +1,6 @@
-"""Trying users' code for the planner, in a process of its own that is set up as a job is.
+"""Trying users' code for the planner, in a process of its own that is set up as a job is."""
 
-It is run as `python -m depbayes.jobs.trying FILE`, which has the request and then the answer.
-"""
-
+import faulthandler
 import logging
 import os
 import pickle
@@ -57,7 +55,7 @@ def try_in_subprocess(
         file = Path(scratch, "trials.pickle")
         file.write_bytes(pickle.dumps(search_path) + pickle.dumps((wanted, known)))
         with Path(scratch, "log").open("w+", errors="replace") as log:
-            call = [sys.executable, "-P", "-m", __name__, file]
+            call = [sys.executable, "-P", "-m", "depbayes.jobs", "try", file]
             environment = os.environ | JOB_ENVIRONMENT
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             if subprocess.run(call, env=environment, **streams).returncode:  # type: ignore[call-overload]
@@ -88,7 +86,7 @@ def try_each(wanted: Mapping[str, Subject], known: Mapping[str, Trial]) -> dict[
 def _try_settings(
     keys: Sequence[str], wanted: Mapping[str, Subject], trials: Mapping[str, Trial]
 ) -> Iterator[tuple[str, Trial]]:
-    """The first and the last setting of a sweep, and the others for as long as that is quick."""
+    """The first and last settings of a sweep are repeated. Others are timed while that is quick."""
     start, tried = time.monotonic(), list[Trial]()
     for key in dict.fromkeys([keys[0], keys[-1], *keys]):
         run, is_process, process_key = wanted[key]
@@ -100,15 +98,18 @@ def _try_settings(
                 yield key, slowest.model_copy(update={"fields": fields})
                 continue
             if is_process:
-                tried.append(try_process(run, load_study(run.study).check))
+                tried.append(try_process(run, load_study(run.study).check, repeat=len(tried) < 2))
             else:
                 run = run.updated(**trials[process_key].fields) if process_key else run
                 load_study(run.study).check(run)
-                tried.append(try_methods(run))
+                tried.append(try_methods(run, repeat=len(tried) < 2))
         yield key, tried[-1]
 
 
-def _main(file: Path) -> None:
+def answer_request(name: str) -> None:
+    """The file has the request, and then gets the answer."""
+    file = Path(name)
+    faulthandler.enable()
     logging.disable()  # The jobs will log the same failures.
     with file.open("rb") as request:
         sys.path[:] = pickle.load(request)
@@ -118,10 +119,3 @@ def _main(file: Path) -> None:
     except (InputError, MemoryError) as error:
         answer = str(error) or "There is too little memory to try your code."
     file.write_bytes(pickle.dumps(answer))
-
-
-if __name__ == "__main__":
-    import faulthandler
-
-    faulthandler.enable()
-    _main(Path(sys.argv[1]))

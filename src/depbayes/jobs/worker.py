@@ -1,6 +1,5 @@
 """What every job does around its step: check its inputs, publish its files, write its receipt."""
 
-import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -91,7 +90,6 @@ def main(plan_file: str, receipt: str, log: str, step: str) -> None:
     logging.captureWarnings(True)
     try:
         work(step, plan_file, receipt)
-        gc.freeze()  # There is no need to collect garbage at exit.
     except InputError as error:
         logging.error(error)
         sys.exit(f"Error: {error}")

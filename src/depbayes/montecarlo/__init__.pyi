@@ -20,6 +20,7 @@ from .contracts import Summary as Summary
 from .contrasts import contrast as contrast
 from .findings import claim as claim
 from .findings import finding as finding
+from .own import PROCESS as PROCESS
 from .own import Call as Call
 from .own import FailureLog as FailureLog
 from .own import OwnCode as OwnCode

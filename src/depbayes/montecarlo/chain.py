@@ -10,7 +10,7 @@ import numpy as np
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
 from depbayes.montecarlo.contracts import Evaluation, Outputs, Rule, Summary
 from depbayes.montecarlo.loading import load_callable
-from depbayes.montecarlo.own import Call, FailureLog, OwnCode
+from depbayes.montecarlo.own import PROCESS, Call, FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_numbers
 from depbayes.montecarlo.run import Run, measure_arguments
 
@@ -76,8 +76,8 @@ class Scores:
 def simulate(run: Run, chunk: Chunk) -> Draw:
     log = FailureLog()
     arrays = run.process.simulate(chunk, log)
-    log.error = log.error and f"The process: {log.error}"
-    log.warning = log.warning and f"The process: {log.warning}"
+    log.error = log.error and f"{PROCESS}: {log.error}"
+    log.warning = log.warning and f"{PROCESS}: {log.warning}"
     checksums = [_checksums(each) for each in arrays.values() if not each.dtype.hasobject]
     return Draw(chunk, arrays, log, np.sum(checksums, axis=0))
 

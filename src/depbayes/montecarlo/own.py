@@ -8,6 +8,7 @@ import errno
 import logging
 import os
 import random
+import sys
 import time
 import warnings
 from collections import Counter, defaultdict
@@ -15,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,8 @@ from depbayes.montecarlo.loading import (
 )
 
 Shape = tuple[int, ...] | None  # of one replicate's part of a result; None for any object
+
+PROCESS = "The process"  # the title of every own process
 
 _SECONDS_PER_REPLY = 0.05
 _MOST_CRASHES_LOGGED = 20
@@ -88,8 +91,19 @@ class Call:
     @cached_property
     def _seeded(self) -> tuple[np.random.Generator, int]:
         """The generator, and the seed of the global ones. Most calls need neither."""
-        rng = stream(self.seeds.seed, *self.seeds.before, self.unit, *self.seeds.after)
-        return rng, int(rng.integers(2**31))
+        rng, state, seed = _generator(self.seeds, self.unit)
+        if rng.bit_generator.seed_seq.n_children_spawned:  # type: ignore[attr-defined]
+            rng, state, seed = _generator.__wrapped__(self.seeds, self.unit)
+        rng.bit_generator.state = state
+        return rng, seed
+
+
+@lru_cache(maxsize=8192)
+def _generator(seeds: Seeds, unit: int | str) -> tuple[np.random.Generator, Any, int]:
+    """With its first state. Sizes and settings share it, and rewinding is quicker than seeding."""
+    rng = stream(seeds.seed, *seeds.before, unit, *seeds.after)
+    seed = int(rng.integers(2**31))
+    return rng, rng.bit_generator.state, seed
 
 
 # From a call and its row of each input to the parts of its result. A part may be None.
@@ -135,7 +149,8 @@ class OwnCode:
         rows = np.arange(size) if skipped is None else np.flatnonzero(~skipped)
         if _replayed is not None and not vectorised:
             rows = rows[numbers[rows] == _replayed]
-        request = _Request(self, adapter, seeds, shapes, vectorised, numbers, inputs).of(rows)
+        request = _Request(self, adapter, seeds, shapes, vectorised, numbers, inputs)
+        request = request.of(rows) if len(rows) < size else request
         done = 0
         for reply in _replies(request):
             for part, values in zip(found, reply.parts, strict=True):
@@ -263,11 +278,11 @@ class _Caller:
 
     def __init__(self, name: str) -> None:
         self.folder = str(working_folder(name))
-        self.seeds_every_call = self.has_replied = self.has_forked = False
+        self.seeds_every_call = self.has_replied = self.has_forked = self.has_moved = False
 
     def serve(self, request: _Request) -> Iterator[_Reply]:
-        if not self.has_replied:  # A forked worker could draw from the global generators unseen.
-            os.register_at_fork(before=lambda: setattr(self, "has_forked", True))
+        if not self.has_replied and _replayed is None:
+            sys.addaudithook(self._on_audit_event)
         row = 0
         while row < len(request.numbers):
             seed = self._call(request, row)._seeded[1]
@@ -290,6 +305,7 @@ class _Caller:
         step, title = request.step, request.code.title
         reply = _Reply(_blanks(len(request.numbers) - first, request.shapes))
         os.chdir(self.folder)
+        self.has_moved = False
         filters, start = list(warnings.filters), time.perf_counter()
         pause = start + (0 if request.careful or not self.has_replied else _SECONDS_PER_REPLY)
         for row in range(first, len(request.numbers), step):
@@ -314,12 +330,17 @@ class _Caller:
                 reply.warning = reply.warning or describe(caught[0].message)
                 _log_first(title, "warned", request.place(row), caught[0].message)
                 caught.clear()
-            moved = os.getcwd() != self.folder  # noqa: PTH109 (a Path would be slow)
-            if moved or warnings.filters != filters or time.perf_counter() > pause:
+            if self.has_moved or warnings.filters != filters or time.perf_counter() > pause:
                 break
         reply.seconds = time.perf_counter() - start
         reply.parts = [part[: row + step - first] for part in reply.parts]
         return reply
+
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.chdir":
+            self.has_moved = True
+        elif event == "os.fork":  # A worker could draw from the global generators unseen.
+            self.has_forked = True
 
     def _call(self, request: _Request, row: int) -> Call:
         own, number = request.code.own, int(request.numbers[row])

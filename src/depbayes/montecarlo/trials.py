@@ -1,12 +1,11 @@
 """Trying users' code on a few replicates before a study starts.
 
 A trial measures how long the code takes, and refuses code whose answer to a replicate depends on
-anything but that replicate. It compares two runs of the same replicates: one straight after
-importing the code, and one after importing it again and running another replicate first.
+anything but that replicate. It compares two runs of the same replicates: one that follows another
+replicate, and one straight after importing the code again.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from depbayes.errors import InputError
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Block, Chunk
 from depbayes.montecarlo.loading import forget_users_modules
-from depbayes.montecarlo.own import seconds_spent, start_afresh
+from depbayes.montecarlo.own import PROCESS, seconds_spent, start_afresh
 from depbayes.montecarlo.run import Run
 from depbayes.options import Model, config_key
 
@@ -45,7 +44,7 @@ class Trial(Model):
     """By method, the measures that do not apply to it."""
 
 
-def try_process(run: Run, check: Callable[[Run], None]) -> Trial:
+def try_process(run: Run, check: Callable[[Run], None], *, repeat: bool) -> Trial:
     """Also refuses a process that never succeeds, or whose replicates are all the same.
 
     ``check`` is the study's, which can run once the process has shown its shapes.
@@ -58,13 +57,13 @@ def try_process(run: Run, check: Callable[[Run], None]) -> Trial:
     def draws(chunk: Chunk) -> Arrays:
         return {"process": chain.simulate(short, chunk).checksums}
 
-    seconds, first = _repeated(short, draws)
+    seconds, first = _tried(short, draws, is_process=True, repeat=repeat)
     sound = first["process"][np.isfinite(first["process"])]
     if _agree(sound, sound[:1]):
         draw = chain.simulate(short, Chunk(0, CHUNK if len(sound) else MOST_TRIED))
         sound = draw.checksums[np.isfinite(draw.checksums)]
         if not len(sound):
-            error = draw.log.error.removeprefix("The process: ")
+            error = draw.log.error.removeprefix(f"{PROCESS}: ")
             raise InputError(
                 f"process: it failed on each of its first {MOST_TRIED} replicates: {error}"
             )
@@ -77,7 +76,7 @@ def try_process(run: Run, check: Callable[[Run], None]) -> Trial:
     return Trial(seconds=seconds * len(run.points) / len(short.points), fields=fields)
 
 
-def try_methods(run: Run) -> Trial:
+def try_methods(run: Run, *, repeat: bool) -> Trial:
     """For a run with one method of the user's, or with built-in ones and the user's measures."""
     short, inapplicable = run.shortened(), {}
 
@@ -91,23 +90,28 @@ def try_methods(run: Run) -> Trial:
                     found[f"{owner} {mode} {key}"] = values
         return found
 
-    seconds, _ = _repeated(short, scores, leaving_out="The process")
+    seconds, _ = _tried(short, scores, is_process=False, repeat=repeat)
     seconds *= len(run.points) / len(short.points) / len(run.modes)
     return Trial(seconds=seconds, inapplicable=inapplicable)
 
 
-def _repeated(
-    run: Run, compute: Callable[[Chunk], Arrays], leaving_out: str = ""
+def _tried(
+    run: Run, compute: Callable[[Chunk], Arrays], *, is_process: bool, repeat: bool
 ) -> tuple[float, Arrays]:
     """The seconds for a replicate, and the results, whose keys start with the code's config key."""
-    timed = partial(_timed, compute, leaving_out)
-    _import_again()
+
+    def timed(chunk: Chunk) -> tuple[float, Arrays]:
+        seconds_spent.clear()
+        found = compute(chunk)
+        return sum(seconds_spent.values()) - (not is_process) * seconds_spent[PROCESS], found
+
     seconds, _ = timed(Chunk(1, 1))
-    methods = run.scenario.own_methods.values()
-    tried = list(methods) if leaving_out else [run.scenario.process]
+    tried = [run.scenario.process] if is_process else run.scenario.own_methods.values()
     size = 10 * _FEW if any(own.vectorised for own in tried) else _FEW
     few = Chunk(0, 1 if seconds > _SLOW_SECONDS else size)
     seconds, later = timed(few)
+    if not repeat:
+        return seconds / few.size, later
     _import_again()
     first = compute(few)
     for key in (key for key in first if key in later):
@@ -128,14 +132,6 @@ def _owner(run: Run, key: str) -> str:
     measure = key.replace("measure.", "own_measures.", 1)
     methods = (f"own_methods.{name}" for name in run.scenario.own_methods)
     return measure if measure in run.own_calls else next(methods, "")
-
-
-def _timed(
-    compute: Callable[[Chunk], Arrays], leaving_out: str, chunk: Chunk
-) -> tuple[float, Arrays]:
-    seconds_spent.clear()
-    found = compute(chunk)
-    return sum(each for title, each in seconds_spent.items() if title != leaving_out), found
 
 
 def _import_again() -> None:

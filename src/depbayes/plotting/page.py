@@ -4,12 +4,13 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from depbayes.plotting.result import Chart, Table
+if TYPE_CHECKING:  # The studies' report needs no Matplotlib, which is slow to load.
+    from depbayes.plotting.result import Chart, Table
 
 ROWS_LISTED = 50
 
@@ -53,8 +54,10 @@ class Section:
     parts: Sequence[str | Picture | Listing | Verbatim]
 
 
-def shown(part: Table | Chart, folder: Path) -> Listing | Picture:
+def shown(part: "Table | Chart", folder: Path) -> Listing | Picture:
     """Write a part of a command's result into ``folder``, and return it as a part of a page."""
+    from depbayes.plotting.result import Chart
+
     part.write(folder)
     if isinstance(part, Chart):
         return Picture(folder / f"{part.name}.png", part.caption)

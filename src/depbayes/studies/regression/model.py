@@ -7,7 +7,7 @@ import numpy as np
 
 from depbayes.arrays import Floats, cholesky
 from depbayes.errors import InputError
-from depbayes.montecarlo import Cost, OwnCode, Run
+from depbayes.montecarlo import PROCESS, Cost, OwnCode, Run
 from depbayes.options import config_key
 from depbayes.studies.regression.config import RegressionScenario
 from depbayes.studies.regression.processes import OwnData, VARData
@@ -27,7 +27,7 @@ class RegressionModel(Run):
         scenario = self.scenario
         shared = scenario.sizes, scenario.test_points
         if scenario.process:
-            code = OwnCode("The process", scenario.process)
+            code = OwnCode(PROCESS, scenario.process)
             return OwnData(self.seeds("process"), *shared, code, self.dimension)
         truth_prior = self.prior if scenario.truth == "prior" else None
         return VARData(self.stream, *shared, self.var, scenario.regime, truth_prior)

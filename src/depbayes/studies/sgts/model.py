@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from depbayes.arrays import Floats, solve_positive
-from depbayes.montecarlo import Cost, OwnCode, Run
+from depbayes.montecarlo import PROCESS, Cost, OwnCode, Run
 from depbayes.options import config_key
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field
@@ -34,7 +34,7 @@ class SgtsModel(Run):
         scenario = self.scenario
         shared = self.network, self.checks, scenario.test_points
         if scenario.process:
-            code = OwnCode("The process", scenario.process)
+            code = OwnCode(PROCESS, scenario.process)
             return OwnData(self.seeds(self.design, "process"), *shared, scenario.times, code)
         return FieldData(partial(self.stream, self.design), *shared, self.field)
 

@@ -1,0 +1,158 @@
+"""Routes to a method's input that no audit hook hears, or that it hears only in part."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import depbayes
+from depbayes.jobs.plan import Plan
+from depbayes.jobs.provenance.recorder import _is_input
+from depbayes.jobs.state import State
+from tests.planned import PROCESS, due, run_jobs, state_of
+
+MINE = """
+import os, sqlite3, subprocess, sys
+from functools import cache
+from pathlib import Path
+import numpy as np
+
+os.chdir(Path(__file__).parent)
+ELSEWHERE = Path("../elsewhere")
+
+def predicting(read):
+    return lambda training: lambda x: np.full(len(x), float(read()))
+
+def plain(training):
+    return predicting(lambda: 0)(training)
+
+def parquet(training):
+    import pyarrow.parquet
+    table = pyarrow.parquet.read_table("data/a" + ".parquet")
+    return predicting(table[0][0].as_py)(training)
+
+def named(training):
+    return predicting((ELSEWHERE / "flags" / "on").exists)(training)
+
+def database(training):
+    with sqlite3.connect(f"file:{ELSEWHERE}/a.db?mode=ro", uri=True) as file:
+        return predicting(lambda: file.execute("select * from t").fetchone()[0])(training)
+
+def mapped(training):
+    return predicting(lambda: np.memmap(ELSEWHERE / "a.bin", dtype=float)[0])(training)
+
+def variable(training):
+    return predicting(lambda: os.getenv("GUESS", 0))(training)
+
+@cache
+def from_program():
+    return subprocess.check_output([ELSEWHERE / "program"])
+
+def program(training):
+    return predicting(from_program)(training)
+
+@cache
+def from_worker():
+    return subprocess.check_output([sys.executable, "-Bc", "import helper; print(helper.X)"])
+
+def worker(training):
+    return predicting(from_worker)(training)
+"""
+LISTED = {name: [] for name in ("database", "mapped", "variable", "program")}
+LISTED["named"] = ["../elsewhere/flags"]
+UNLISTED = {"plain", "parquet", "worker"}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    root = tmp_path_factory.mktemp("unheard")
+    for folder in ("study/data", "elsewhere/flags"):
+        (root / folder).mkdir(parents=True)
+    own = {name: f"mine:{name}" for name in sorted(UNLISTED)}
+    own |= {name: {"call": f"mine:{name}", "inputs": files} for name, files in LISTED.items()}
+    scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
+    config = {"regression": {"scenarios": {"s": scenario | {"own_methods": own}}}}
+    texts = {"config.yaml": json.dumps(config), "mine.py": MINE, "helper.py": "X = 1"}
+    for name, text in (texts | {"paper.tex": "", "results.ipynb": ""}).items():
+        (root / "study" / name).write_text(text)
+    pd.DataFrame({"a": [1.0]}).to_parquet(root / "study/data/a.parquet")
+    np.ones(1).tofile(root / "elsewhere/a.bin")
+    with closing(sqlite3.connect(root / "elsewhere/a.db")) as file:
+        file.executescript("create table t(a); insert into t values (1)")
+    (root / "elsewhere/program").write_text("#!/bin/sh\necho 1\n")
+    (root / "elsewhere/program").chmod(0o755)
+    run_jobs(state_of(root / "study"), only=["evaluate"])
+    assert depbayes.replicates(root / "study")["value"].notna().all()
+    return root
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    """In place, since what lies outside the study's folder is known by its whole path."""
+    shutil.copytree(finished, tmp_path / "saved")
+    yield finished / "study"
+    shutil.rmtree(finished)
+    shutil.copytree(tmp_path / "saved", finished)
+
+
+def reasons(study):
+    """By method. The last plan serves, since the config is the same."""
+    state = State(Plan.read(study), study)
+    jobs = (job for job in due(state) if job.rule == "evaluate")
+    return {job.task["batch"].split("-")[0].split(".")[-1]: state.cause(job) for job in jobs}
+
+
+@pytest.mark.parametrize(
+    ("file", "methods"),
+    [
+        ("data/a.parquet", UNLISTED),
+        ("data/new.dbf", UNLISTED),
+        ("helper.py", {"worker"}),
+        ("../elsewhere/flags/on", {"named"}),
+        ("../elsewhere/a.db", {"database"}),
+        ("../elsewhere/a.bin", {"mapped"}),
+        ("../elsewhere/program", {"program"}),
+        ("paper.tex", set()),
+        ("results.ipynb", set()),
+        ("analysis.py", set()),
+        ("reports/mine.csv", set()),
+    ],
+)
+def test_a_changed_file_is_named_as_the_cause_for_all_code_that_may_read_it(file, methods, study):
+    (study / file).parent.mkdir(exist_ok=True)
+    with (study / file).open("ab") as changed:
+        changed.write(b"\n")
+    found = reasons(study)
+    assert found.keys() == methods
+    cause = "flags" if "flags" in file else os.path.split(file)[1]
+    assert all(cause in reason for reason in found.values())
+
+
+def test_so_is_an_environment_variable_whose_value_is_not_stored(study, monkeypatch):
+    monkeypatch.setenv("UNREAD", "1")
+    monkeypatch.setenv("GUESS", "31337")
+    assert reasons(study) == {"variable": "the environment variable GUESS has changed"}
+    run_jobs(state_of(study), only=["evaluate"])
+    assert not any('"31337"' in file.read_text() for file in study.glob("results/**/*.json"))
+
+
+def test_a_new_file_does_not_keep_a_notebook_from_the_scores(study):
+    depbayes.replicates(study, method="plain").to_csv(study / "export.csv")
+    assert len(depbayes.replicates(study, method="plain")) == 40
+    (study / "data/a.parquet").write_text("")
+    with pytest.raises(depbayes.InputError, match=r"a\.parquet has changed"):
+        depbayes.replicates(study, method="parquet")
+
+
+@pytest.mark.parametrize(
+    ("path", "counts"),
+    [("/dev/shm/a", True), ("/run/media/me/disk/a", True), ("/dev/null", False), ("/etc/a", False)],
+)
+def test_disks_among_the_systems_folders_hold_inputs(path, counts):
+    assert _is_input(Path(path)) == counts
