@@ -138,7 +138,7 @@ def test_a_failed_replicate_raises_again_in_this_process(study):
 
 @pytest.mark.parametrize(
     ("last", "message"),
-    [("Total,45,45,1", "is a total"), (",45,45,", "is the sum"), ("k,-999,3,1", "'-999'")],
+    [("Total,45,45,1", "is a total"), (",45,45,", "is the total"), ("k,-999,3,1", "'-999'")],
 )
 def test_a_layout_file_gets_the_checks_of_any_table(last, message, tmp_path):
     rows = [f"s{i},{i},{3 * i % 10},{1 + i % 2}" for i in range(10)]

@@ -1,5 +1,7 @@
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +31,13 @@ def queue(states, field):
 
 def test_quick_config_gives_the_same_bytes_as_a_local_run(tmp_path):
     before = len(queue("completed", "%i"))
-    reproduce(tmp_path / "cluster", QUICK, *ON_SLURM)
+    config = shutil.copy(QUICK, tmp_path)
+    with subprocess.Popen(
+        command(tmp_path / "cluster", config, *ON_SLURM, "--retries", "0")
+    ) as run:
+        wait_for(lambda: run.poll() is not None or any(tmp_path.glob("cluster/results/.*/plan*")))
+        Path(config).write_text("regression: {half typed")  # The nodes must not read it.
+    assert run.returncode == 0
     reproduce(tmp_path / "local", QUICK)
     assert published(tmp_path / "cluster") == published(tmp_path / "local")
     # A block for each of three scenarios, and the formulas.

@@ -50,7 +50,7 @@ def write_config(folder, **keys):
 
 
 def rules_run(log):
-    return set(re.findall(r"^(?:local)?rule (\w+):", log, re.MULTILINE))
+    return set(re.findall(r"^ *(?:local)?rule (\w+):", log, re.MULTILINE))
 
 
 def on_a_terminal(call):

@@ -1,6 +1,7 @@
 """Running Snakemake behind one progress bar of replicates."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -50,7 +51,9 @@ def _show(progress: Progress, snakemake: "subprocess.Popen[str]") -> None:
             snakemake.wait(_SECONDS_BETWEEN_UPDATES)
         done, total = progress.read()
         if total:
-            bar = tqdm(total=total, bar_format=_FORMAT, smoothing=0) if bar is None else bar
+            if bar is None:  # Some terminals report no size, and tqdm would then show nothing.
+                width = shutil.get_terminal_size().columns - 1
+                bar = tqdm(total=total, bar_format=_FORMAT, ncols=width, nrows=2)
             bar.total, bar.n = total, done
             bar.set_description_str("Simulating " if done < total else "Publishing ")
     if bar is not None:

@@ -101,6 +101,9 @@ class Jobs:
 
     def prepare(self) -> list[str]:
         """For the job `plan`, which has no inputs: leave it its orders."""
+        persistence = self._workflow.persistence
+        if "{" in str(getattr(persistence, "_lockdir", "")):  # Snakemake would see a wildcard.
+            persistence._lockdir = os.path.relpath(persistence._lockdir)
         with exit_on_bad_input():
             if self._workflow.touch:
                 raise InputError(

@@ -94,7 +94,7 @@ def take_inventory(state: State) -> Inventory:
             found.variables.add(use.path)
             continue
         path = _plain(next(filter(Path.exists, places.locate(use))))
-        if _is_the_users(path, plan):
+        if is_the_users(path, plan):
             found.used.add(path)
             if use.anchor == MODULE:
                 module_folders.add(path.parents[use.path.count("/")])
@@ -140,7 +140,7 @@ def _uses(state: State, parts: list[str]) -> set[Dependency]:
     return found
 
 
-def _is_the_users(path: Path, plan: Plan) -> bool:
+def is_the_users(path: Path, plan: Plan) -> bool:
     """As opposed to what comes with depbayes, with another package or with the machine."""
     project, home = Path(plan.project), Path(plan.home)
     if path.is_relative_to(project / "config"):  # An installed package holds our example configs.

@@ -23,7 +23,7 @@ from depbayes.jobs.provenance.dependencies import MISSING, MODULE, Dependency, S
 from depbayes.jobs.provenance.receipts import Receipt
 from depbayes.publish.archive.comparison import TABLES
 from depbayes.publish.archive.container import INPUTS, Manifest, Members, read_archive, unzipped_top
-from depbayes.publish.archive.inventory import _is_the_users
+from depbayes.publish.archive.inventory import is_the_users
 from depbayes.publish.archive.privacy import REMOVED
 
 HIDDEN_FOLDER = "…"  # in place of an archive's `REMOVED`, which YAML would read as a list
@@ -140,7 +140,7 @@ def _used_files(plan: Plan, folder: Path) -> Iterator[tuple[Path, Dependency]]:
         is_ours = used.anchor == MODULE and used.path.startswith("depbayes/")
         if used.checksum != MISSING and not is_ours and (places := roots.locate(used)):
             path = Path(os.path.normpath(max(places, key=Path.exists)))
-            if _is_the_users(path, plan) and not path.is_dir():
+            if is_the_users(path, plan) and not path.is_dir():
                 yield path, used
 
 
