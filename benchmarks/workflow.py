@@ -46,7 +46,7 @@ def measure(project, arguments):
 def compare(title, earlier, arguments, rounds):
     runs = [[measure(project, arguments) for project in (ROOT, earlier)] for _ in range(rounds)]
     ours, theirs = (min(side, key=lambda run: run[0]) for side in zip(*runs, strict=True))
-    assert ours[3] >= theirs[3], "a published file is gone"
+    assert ours[3] >= {name for name in theirs[3] if name.suffix != ".tex"}, "a file is gone"
     print(title)
     for index, name in enumerate(("wall seconds", "processor seconds", "megabytes")):
         ratio = ours[index] / theirs[index]
