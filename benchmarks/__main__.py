@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 
 # In this order: `stations` reports the whole process's peak memory, and `scaling` imports others.
-NAMES = ("stations", "regression", "error_rates", "scaling", "verdicts", "nowcast")
+NAMES = ("stations", "regression", "error_rates", "scaling", "verdicts", "serial", "nowcast")
 
 # Set before NumPy and the peers load.
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):

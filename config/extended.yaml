@@ -143,6 +143,26 @@ regression:
         - obr/estimated < iid/estimated
         - obr/estimated < var_ols/estimated
 
+    consumption:
+      about: >-
+        The paper ends by calling for real data. This is US consumption, predicted from investment
+        and GDP in the same quarter and from all three in the n quarters before, as log levels and
+        as growth. OBR has two lags and a prior that knows nothing, so it predicts as the
+        least-squares VAR does. The method iid is least squares on the same quarter alone.
+      data: macrodata
+      order: 2
+      prior: {cov: flat}
+      sizes: [20, 40, 60]
+      methods: [obr, learned, iid]
+      measures: [coverage, crps]
+      sweep:
+        transform: [log, growth]
+      compare:
+        - obr < iid
+        - learned < obr
+        - learned < iid
+        - learned < obr on crps
+
 sgts:
   replicates: 2000
   grid: 0

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BeforeValidator, model_validator
 
-from depbayes.cases.series_config import MACRODATA, SeriesCase
+from depbayes.cases.series_config import SeriesCase
 from depbayes.cases.station_config import US_STATES, StationCase
+from depbayes.macrodata import MACRODATA
 from depbayes.montecarlo.config import Name
 from depbayes.options import Model, from_home
 

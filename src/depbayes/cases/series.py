@@ -2,27 +2,19 @@
 
 from pathlib import Path
 
-from depbayes.cases.series_config import MACRODATA, SeriesCase
-from depbayes.files.writing import write_csv
+from depbayes.cases.series_config import SeriesCase
+from depbayes.macrodata import CREDIT, MACRODATA, write_macrodata
 from depbayes.plotting.page import Listing, Picture, Section, shown
 from depbayes.plotting.result import File, Result
 from depbayes.series.commands import run_backtest, run_nowcast
 from depbayes.series.options import BacktestOptions, NowcastOptions
-
-CREDIT = (
-    "United States quarterly data for 1959 to 2009, from the Federal Reserve Bank of St. Louis "
-    "(FRED) and the Bureau of Labor Statistics, as compiled for statsmodels. Public domain."
-)
 
 
 def run_series_case(case: SeriesCase, out: Path) -> list[Section]:
     """Write the tables and figures into the folder ``out``, and return the report's sections."""
     given, about = dict(case), [case.about] if case.about else []
     if case.data == MACRODATA:
-        from statsmodels.datasets import macrodata
-
-        given["data"] = out / "macrodata.csv"
-        write_csv(macrodata.load_pandas().data, given["data"])
+        given["data"] = write_macrodata(out)
         about.append(CREDIT)
     nowcast = run_nowcast(
         NowcastOptions.checked({key: given[key] for key in NowcastOptions.model_fields}),

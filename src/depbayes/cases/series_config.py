@@ -4,10 +4,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from depbayes.macrodata import CONSUMPTION, MACRODATA
 from depbayes.series.options import BacktestOptions, NowcastOptions
 
-MACRODATA = "macrodata"
-_CONSUMPTION = {"target": "realcons", "columns": ["realinv", "realgdp"], "log": ["all"]}
+_CONSUMPTION = CONSUMPTION | {"log": ["all"]}
 
 
 class SeriesCase(BacktestOptions, NowcastOptions):

@@ -64,6 +64,8 @@ def replay(
         varying = [key for key in first if any(row.get(key) != first[key] for *_, row in others)]
         choice = ", ".join(f"{key}={first[key]!r}" for key in varying if key.isidentifier())
         raise InputError(f"'{method}' runs in {len(matches)} places. Choose one, as in {choice}.")
+    if run.IS_SERIAL and replicate >= (count := run.scenario.replicates):
+        raise InputError(f"The data of {run.name} have replicates 0 to {count - 1} only.")
     own = {name: each for name, each in run.scenario.own_methods.items() if name == method}
     run = run.changed(methods=[] if own else [method], own_methods=own)
     start = replicate - replicate % CHUNK

@@ -38,6 +38,7 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
         `measure`, `replicate` (from 0) and `value`, and one for each swept key. A failure is NaN.
         The means of `value` are those of `reports/tables/measures.csv`. A study of estimators
         adds the column `estimand`, and has each `estimate`, `se` and `truth` under `measure`.
+        Replicates of real data also have their `time`, as text.
 
     Raises
     ------
@@ -47,7 +48,9 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     folder = Path(folder)
     plan = Plan.read(folder).moved_to(folder)
     inspector = Inspector(plan, folder, scope="users")
-    for name, expected in plan.source["files"].items():
+    data = (each for entry in plan.entries for each in entry.run.fields.get("files", {}).items())
+    files = plan.source["files"] | {str(Path(plan.home, name)): digest for name, digest in data}
+    for name, expected in files.items():
         if Path(name).is_file() and checksum(Path(name)) != expected:
             raise _out_of_date(folder, f"{name} has changed")
     _check(inspector, [job.receipt for job in plan.pilots.values()])
@@ -61,13 +64,14 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
         raise InputError(unknown("column", strangers[0], allowed))
     choice = {key: list(each) if _is_several(each) else [each] for key, each in wanted.items()}
     frames = [
-        frame
+        _with_times(frame, results.run.replicate_times)
         for entry, results in zip(plan.entries, everything, strict=True)
         for frame in _frames(entry, results, choice, inspector, totals)
     ]
     if not frames:
         raise InputError(f"No scores in {folder} match {wanted}. See reports/tables/measures.csv.")
-    return pd.concat(frames, ignore_index=True).reindex(columns=columns)
+    table = pd.concat(frames, ignore_index=True)
+    return table.reindex(columns=[*columns, *({"time"} & set(table) - set(columns))])
 
 
 def _frames(
@@ -99,6 +103,10 @@ def _frames(
             cell, number = np.divmod(np.arange(values.size), len(values))
             row |= {"n": sizes[shown][cell], "estimand": estimands[shown][cell]}
             yield pd.DataFrame(row | {"replicate": number, "value": values.T.ravel()})
+
+
+def _with_times(frame: pd.DataFrame, times: list[str]) -> pd.DataFrame:
+    return frame.assign(time=np.array(times)[frame["replicate"]]) if times else frame
 
 
 def _is_several(value: Any) -> bool:

@@ -16,7 +16,7 @@ from depbayes.montecarlo.sweeps import setting_label, value_label
 OVERALL = -1  # the point that stands for the average over points, within each replicate
 KEYS = ("study", "scenario", "setting", "design", "sigma_mode", "method")
 _FIXED_COLUMNS = {*KEYS, "n", "estimand", "measure", "value", "value_se"}
-_FIXED_COLUMNS |= {"replicate", "replicates", "failures"}
+_FIXED_COLUMNS |= {"replicate", "replicates", "failures", "errors", "time"}
 
 
 def summary(results: Results[Any], mode: str) -> pd.DataFrame:

@@ -79,7 +79,26 @@ class DensePosterior:
         return whitened.mT @ whitened
 
 
-Posterior = SplitPosterior | DensePosterior
+@dataclass(frozen=True)
+class FlatPosterior:
+    """Under a prior that knows nothing, Λ = 0, A is centred on its least-squares estimate."""
+
+    mean: Floats  # (..., q, k)
+    gram_factor: Floats  # of ZZᵀ
+    noise_cov: Floats
+
+    @classmethod
+    def of(cls, data: CrossProducts, noise_cov: Floats) -> "FlatPosterior":
+        factor = cholesky(data.zz)
+        return cls(solve_factored(factor, data.zv).mT, factor, noise_cov)
+
+    def spread(self, regressors: Floats) -> Floats:
+        """The posterior covariance of Az, ``(..., q, q)``, for z ``(..., k)``."""
+        whitened = solve_lower(self.gram_factor, regressors[..., None])
+        return np.asarray(whitened.mT @ whitened * self.noise_cov)
+
+
+Posterior = SplitPosterior | DensePosterior | FlatPosterior
 
 
 def posterior(data: CrossProducts, prior: GaussianPrior, noise_cov: Floats) -> Posterior:

@@ -120,7 +120,11 @@ class CrossProducts:
 
     @classmethod
     def of(
-        cls, series: Floats, order: int, sizes: Sequence[int] | Ints | None = None
+        cls,
+        series: Floats,
+        order: int,
+        sizes: Sequence[int] | Ints | None = None,
+        presample: int = 0,
     ) -> "CrossProducts":
         """Sum the cross-products of a series and its lags.
 
@@ -133,6 +137,8 @@ class CrossProducts:
         sizes : sequence of int, optional
             Rising numbers of rows. The sums over each many first rows go on a new last batch
             axis.
+        presample : int, default 0
+            The first rows that serve only as lags, and are not counted in ``sizes``.
 
         Returns
         -------
@@ -140,7 +146,7 @@ class CrossProducts:
         """
         q = series.shape[-1]
         # With one more lag, the next time's row is (1, v_t, the lags of v_t).
-        rows = regressors(series, order + 1)[..., 1:, :]
+        rows = regressors(series, order + 1)[..., 1 + presample :, :]
         if sizes is None:
             sums = rows.mT @ rows
         else:
@@ -153,6 +159,12 @@ class CrossProducts:
                 start = stop
         z, v = np.r_[0, 1 + q : sums.shape[-1]], slice(1, 1 + q)
         return cls(sums[..., z[:, None], z], sums[..., z, v], sums[..., v, v])
+
+    @classmethod
+    def stacked(cls, parts: Sequence["CrossProducts"]) -> "CrossProducts":
+        """With the parts on a new last batch axis."""
+        arrays = zip(*((each.zz, each.zv, each.vv) for each in parts), strict=True)
+        return cls(*(np.stack(each, axis=-3) for each in arrays))
 
     @property
     def size(self) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.montecarlo import check_memory, check_process_keys
+from depbayes.studies.regression.data_run import DataRun
 from depbayes.studies.regression.methods import METHODS
 from depbayes.studies.regression.processes import VARData
 from depbayes.studies.regression.run import Run
@@ -15,6 +16,12 @@ _ROUNDING = 1e-6  # A repeated unit root is computed to about half the digits.
 
 
 def expand(common: dict[str, Any], home: Path) -> list[Run]:
+    if (scenario := common["scenario"]).data is not None:
+        if "known" in scenario.sigma_modes:
+            raise InputError("sigma_modes: real data have no known Σ; use [estimated]")
+        if scenario.regime != "continuation":
+            raise InputError("regime: a row of real data continues the series; remove it")
+        return [DataRun.read(common, home)]
     run = Run(**common)
     check_process_keys(run, ("lags", "noise_cov"), ("lags", "intercept", "tail_freedom", "truth"))
     return [run]
@@ -31,6 +38,10 @@ def check(run: Run) -> None:
         _ = run.noise_cov
     if run.has_prior:
         _ = run.prior
+    elif scenario.truth == "prior":
+        raise InputError("truth: nothing can be drawn from a flat prior; remove it")
+    elif takers := [name for name, own in scenario.own_methods.items() if own.needs]:
+        raise InputError(f"own_methods.{takers[0]}: a flat prior cannot be given; remove needs")
     check_memory(run)
     if isinstance(run.process, VARData):
         _check_var(run, run.process)
@@ -66,10 +77,12 @@ def _check_sizes(run: Run) -> None:
     for mode in run.modes:
         for name in (name for name in run.methods_in(mode) if name in METHODS):
             method = METHODS[name]
-            k = 1 + (run.order or 0) * run.dimension if "order" in method.needs else 1
+            order = run.order or 0 if "order" in method.needs else 0
+            # On real data, the first rows serve only as lags.
+            k = 1 + order * run.dimension + (order if run.scenario.data else 0)
             if mode == "estimated" and method.estimates_noise:
                 needs.append((k + run.dimension + 3, f"estimating Σ for {name}"))
-            elif method.least_squares:
+            elif method.least_squares or ("prior" in method.needs and not run.has_prior):
                 needs.append((k + 4, name))
     fewest, use = max(needs, key=lambda need: need[0], default=(1, ""))
     if smallest < fewest:

@@ -2,25 +2,23 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from depbayes.files.options import ReadingOptions
+from depbayes.macrodata import MACRODATA
 from depbayes.montecarlo.config import (
     Count,
     Distinct,
-    Name,
     Positive,
     Scenario,
     SimulationSettings,
-    StudyConfig,
     one_of,
 )
-from depbayes.options import Model, described_as
+from depbayes.options import Model, Names, described_as, from_home
 
 Matrix = Annotated[list[list[float]], described_as("a matrix: a list of rows of numbers")]
-Covariance = Annotated[
-    Positive | list[Positive] | list[list[float]],
-    described_as("a positive variance, a list of them, or a matrix"),
-]
+_Variances = Positive | list[Positive] | list[list[float]]
+Covariance = Annotated[_Variances, described_as("a positive variance, a list of them, or a matrix")]
 
 
 class CoefficientPrior(Model):
@@ -30,9 +28,37 @@ class CoefficientPrior(Model):
     """A q × k matrix; by default the true coefficients, cut or padded with zeros to `order`."""
     shift: float = 0.0
     """Added to every entry of the mean, to make the prior wrong."""
-    cov: Covariance = 0.1
+    cov: Annotated[
+        _Variances | Literal["flat"],
+        described_as("a positive variance, a list of them, a matrix, or flat"),
+    ] = 0.1
     """One variance; k variances or a k × k matrix, for the columns of A; or kq variances or a
-    kq × kq matrix, for its columns stacked."""
+    kq × kq matrix, for its columns stacked. `flat` is the prior that knows nothing, in any units;
+    it has no mean."""
+
+    @property
+    def is_flat(self) -> bool:
+        return self.cov == "flat"
+
+
+class DataKeys(ReadingOptions):
+    """The keys that name real data, and say how to read it."""
+
+    data: Annotated[
+        str | None, BeforeValidator(lambda name: name if name == MACRODATA else from_home(name))
+    ] = None
+    """A file of series, or `macrodata`, in place of a simulated process. Each row after the largest
+    size is one replicate. See [real data](real-data.md)."""
+    target: str | None = None
+    """The column of the data to predict. Without it, `macrodata` predicts `realcons` from `realinv`
+    and `realgdp`, in logarithms."""
+    time: str | None = None
+    """The column of times, or `none` to take the rows in file order. By default it is found."""
+    columns: Names | None = None
+    """The predictors. By default, the other numeric columns, except counters."""
+    transform: Literal["none", "log", "growth"] | None = None
+    """What the methods see of each series, and are scored on: its values, 100 times its logarithm,
+    or the change in that."""
 
 
 class RegressionSettings(SimulationSettings):
@@ -55,10 +81,10 @@ class RegressionSettings(SimulationSettings):
     """Any of `bias`, `coverage` and `width` of the 90% interval, `crps` and `log_score`."""
 
 
-class RegressionScenario(RegressionSettings, Scenario):
+class RegressionScenario(DataKeys, RegressionSettings, Scenario):
     """A VAR(p) process of q series, the last of which is y, and what the methods assume of it.
 
-    It needs `lags` and `noise_cov`, unless it has a `process` of your own.
+    It needs `lags` and `noise_cov`, unless it has a `process` of your own, or `data`.
     """
 
     lags: Annotated[
@@ -82,10 +108,3 @@ class RegressionScenario(RegressionSettings, Scenario):
     regime: Literal["innovation", "continuation", "stationary"] = "innovation"
     """The test point: c + u as in the paper, the series' next row, or a row far in time. With
     your own process, it tells the methods what your test rows are."""
-
-
-class Config(RegressionSettings, StudyConfig):
-    """Study 1. A scenario may set any of these keys for itself, except `scenarios`."""
-
-    scenarios: Annotated[dict[Name, RegressionScenario], Field(min_length=1)]
-    """The scenarios, by name. The name is part of the seed."""

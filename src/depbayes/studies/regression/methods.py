@@ -8,24 +8,27 @@ import numpy as np
 from depbayes.montecarlo import Method, OwnCode
 from depbayes.montecarlo.config import OwnCall
 from depbayes.studies.regression.rules import Linear, PerReplicateRule, Predictor, Sample, Training
-from depbayes.var.posterior import posterior
+from depbayes.var.posterior import FlatPosterior, Posterior, posterior
 from depbayes.var.rules import Density, effective_density, least_squares, plugin_rule
 
 
 def obr(sample: Sample) -> Linear:
     """(28), with the spread of y given x under the effective density."""
-    belief = posterior(sample.data, sample.run.prior, sample.noise_cov)
+    if sample.run.scenario.prior.is_flat:
+        belief: Posterior = FlatPosterior.of(sample.data, sample.noise_cov)
+    else:
+        belief = posterior(sample.data, sample.run.prior, sample.noise_cov)
     density = effective_density(belief, sample.noise_cov, sample.test_regressors)
     return Linear(density.regression(), density.conditional_sd())
 
 
 def plugin(sample: Sample) -> Linear:
-    return Linear(plugin_rule(sample.data, sample.noise_cov))
+    return Linear(plugin_rule(sample.unlagged, sample.noise_cov))
 
 
 def iid(sample: Sample) -> Linear:
     """Least squares of y on x, which is (3) with the ordinary sample covariance."""
-    return Linear(plugin_rule(sample.data, least_squares(sample.data.without_lags())[1]))
+    return Linear(plugin_rule(sample.unlagged, least_squares(sample.unlagged)[1]))
 
 
 def var_ols(sample: Sample) -> Linear:

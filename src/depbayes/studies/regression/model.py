@@ -20,7 +20,7 @@ class RegressionModel(Run):
 
     scenario: RegressionScenario
     columns: int | None = None
-    """The number of series that a user's process was seen to return."""
+    """The number of series in the data, or that a user's process was seen to return."""
 
     @cached_property
     def process(self) -> VARData | OwnData:
@@ -46,7 +46,7 @@ class RegressionModel(Run):
     @property
     def dimension(self) -> int:
         scenario = self.scenario
-        if scenario.process:
+        if scenario.lags is None:
             return self.columns or 2
         for given in (
             next(iter(scenario.lags or ()), None),
@@ -90,13 +90,16 @@ class RegressionModel(Run):
             mean = np.pad(self.var.coefficients, ((0, 0), (0, k)))[:, :k]
         else:
             mean = _shaped("prior.mean", given.mean, (q, k))
+        assert not isinstance(given.cov, str), "a flat prior is no Gaussian"
         cov = _covariance("prior.cov", given.cov, [k, k * q])
         with config_key("prior.cov"):
             return GaussianPrior(mean + given.shift, cov)
 
     @property
     def has_prior(self) -> bool:
-        return self.scenario.process is None or self.scenario.prior.mean is not None
+        """Whether there is a Gaussian prior, which a flat one is not."""
+        prior = self.scenario.prior
+        return not prior.is_flat and (self.scenario.lags is not None or prior.mean is not None)
 
     @property
     def prior_knows_truth(self) -> bool:
@@ -105,6 +108,8 @@ class RegressionModel(Run):
         Only its author knows the truth of a user's process, so there the prior is taken to know it.
         """
         scenario = self.scenario
+        if scenario.prior.is_flat:
+            return False
         if scenario.process or scenario.truth == "prior":
             return True
         given = scenario.prior
@@ -133,15 +138,19 @@ class RegressionModel(Run):
         return " and ".join(parts)
 
     def missing_input(self, need: str) -> str:
+        source = "real data do" if self.scenario.data else "your process does"
         if need == "order" and self.order is None:
-            return "needs a lag order, which your process does not give; set order, or remove it"
-        if need == "prior" and not self.has_prior:
-            return "needs a prior, which your process does not give; set prior.mean, or remove it"
+            return f"needs a lag order, which {source} not give; set order, or remove it"
+        if need == "prior" and not (self.has_prior or self.scenario.prior.is_flat):
+            return (
+                f"needs a prior, which {source} not give; set prior.mean, or prior.cov to flat, or"
+                " remove it"
+            )
         return ""
 
     def describe(self) -> dict[str, str]:
         scenario = self.scenario
-        kind = scenario.process.call if scenario.process else f"VAR({self.var.order})"
+        kind = scenario.process.call if scenario.process else f"VAR({len(scenario.lags or ())})"
         return {
             "Process": f"{kind} of {self.dimension} series",
             "Training sizes": " to ".join(

@@ -12,7 +12,7 @@ from depbayes.plotting.methods import (
     setting_titles,
     share_vertical_axis,
 )
-from depbayes.plotting.names import with_mode
+from depbayes.plotting.names import SAMPLING, with_mode
 from depbayes.plotting.sheet import Sheet
 
 _SIZE = "Training size n"
@@ -66,4 +66,6 @@ def _mse_panels(
         if pd.notna(floor := rows["floor"].iloc[0]):
             reference_line(sheet, axes, floor, "Floor: Var(y | x)")
         axes.set(title=titles[str(name)], xlabel=_SIZE, ylabel=sheet.names.measures["mse"])
-    share_vertical_axis(grid)
+    # Real data have units of their own.
+    is_real = [SAMPLING in set(rows.get("errors", ())) for _, rows in groups]
+    share_vertical_axis([axes for axes, real in zip(grid, is_real, strict=True) if not real])

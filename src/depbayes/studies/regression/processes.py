@@ -153,8 +153,7 @@ class OwnData:
         return [drawn[f"training {n}"] for n in self.sizes]
 
     def cross_products(self, drawn: Arrays, order: int) -> CrossProducts:
-        sums = [vars(CrossProducts.of(series, order)) for series in self.series(drawn)]
-        return CrossProducts(**{key: np.stack([each[key] for each in sums], 1) for key in sums[0]})
+        return CrossProducts.stacked([CrossProducts.of(each, order) for each in self.series(drawn)])
 
 
 def _draw(n: int, m: int, q: int | None, call: Call) -> list[Floats]:

@@ -38,6 +38,10 @@ class Sample:
         return self.run.process.cross_products(self.drawn, self.run.order or 0)
 
     @cached_property
+    def unlagged(self) -> CrossProducts:
+        return self.data.without_lags()
+
+    @cached_property
     def ols(self) -> tuple[Floats, Floats]:
         return least_squares(self.data)
 
@@ -104,10 +108,14 @@ Predictor = Callable[[Floats], Any]
 
 @dataclass(frozen=True)
 class Linear:
-    """A linear rule for each replicate and size, with its predictive ``sd`` if it has one."""
+    """A linear rule for each replicate and size, with its predictive ``sd`` if it has one.
+
+    ``failure`` says why a replicate's rule is NaN.
+    """
 
     rule: LinearRule
     sd: Floats | None = None
+    failure: str = ""
 
     def score(self, test: TestRows, log: FailureLog) -> Evaluation:
         def at(point: int) -> Arrays:
@@ -119,16 +127,21 @@ class Linear:
             return arrays | {"sd": np.broadcast_to(self.sd[:, point, None], y.shape)}
 
         sampled = self.rule.risk(test.sample())
+        log.error = self.failure if np.isnan(sampled).any() else ""
         return Evaluation(self.rule.risk(test.law) if test.law else sampled, sampled, at)
 
 
 @dataclass(frozen=True)
 class PerReplicateRule:
-    """A method that is called as a user's is, and need not be linear."""
+    """A method that is called as a user's is, and need not be linear.
+
+    With ``as_chunks_of_one``, each replicate's arrays get the first axis of a vectorised method.
+    """
 
     name: str
     code: OwnCode
     sample: Sample
+    as_chunks_of_one: bool = False
 
     def score(self, test: TestRows, log: FailureLog) -> Evaluation:
         """Where the test point's law is known, y is integrated out of the risk, given each x."""
@@ -157,8 +170,9 @@ class PerReplicateRule:
         run = self.sample.run
         known = run.noise_cov if self.sample.mode == "known" else None
         prior = run.prior if "prior" in run.methods[self.name].needs else None
+        adapter = partial(_fit_and_predict, run.order, run.scenario.regime, known, prior)
         return self.code.call_each(
-            partial(_fit_and_predict, run.order, run.scenario.regime, known, prior),
+            partial(_as_a_chunk_of_one, adapter) if self.as_chunks_of_one else adapter,
             self.sample.chunk,
             run.seeds("method", self.name, after=(series.shape[1],)),
             log,
@@ -185,6 +199,13 @@ def _fit_and_predict(
     if not callable(predict):
         raise unexpected("a method must return a function, predict(x)", predict)
     return _mean_and_sd(predict(x), x.shape[:-1])
+
+
+def _as_a_chunk_of_one(
+    adapter: Callable[..., Any], call: Call, series: Floats, x: Floats
+) -> list[Floats | None]:
+    parts = adapter(call, series[None], x[None])
+    return [None if part is None else np.ravel(part) for part in parts]
 
 
 def _fit_estimator(call: Call, training: Training) -> Predictor:

@@ -1,9 +1,9 @@
 """The regression study, as the workflow sees it."""
 
 from depbayes.montecarlo.study import Study, imported_on_call
-from depbayes.studies.regression import checks, contents
-from depbayes.studies.regression.config import Config
+from depbayes.studies.regression import checks, contents, data_run
 from depbayes.studies.regression.run import Run
+from depbayes.studies.regression.section import Config
 
 STUDY = Study(
     config=Config,
@@ -11,6 +11,7 @@ STUDY = Study(
     texts=contents.TEXTS,
     expand=checks.expand,
     check=checks.check,
+    check_together=data_run.check_total_size,
     table_names=contents.table_names,
     figures=contents.figures,
     quoted=contents.QUOTED,

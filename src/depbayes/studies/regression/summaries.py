@@ -15,8 +15,10 @@ _NAMES = {
     "point": "n",
     "exact": "risk",
     "exact_se": "risk_se",
+    "exact_df": "risk_df",
     "sampled": "mse",
     "sampled_se": "mse_se",
+    "sampled_df": "mse_df",
 }
 
 

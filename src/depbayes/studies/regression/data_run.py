@@ -1,0 +1,167 @@
+"""A run on real data: each row after the largest size is predicted from the n rows before it."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from depbayes.arrays import Floats
+from depbayes.errors import InputError
+from depbayes.montecarlo import Arrays, Chunk, FailureLog, OwnCode
+from depbayes.montecarlo.config import Count
+from depbayes.studies.regression.config import RegressionScenario
+from depbayes.studies.regression.methods import METHODS, RegressionMethod
+from depbayes.studies.regression.processes import TestRows
+from depbayes.studies.regression.rules import Linear, PerReplicateRule, Sample
+from depbayes.studies.regression.run import Run
+from depbayes.var.process import CrossProducts
+from depbayes.var.rules import Density, LinearRule
+
+MOST_VALUES = 2_000_000  # in all the runs of a config, since the plan holds them
+
+_COLLINEAR = "in its training rows a series is constant, or is a sum of others and their lags"
+
+
+@dataclass(frozen=True)
+class Windows:
+    """A real series, ``(rows, q)``, as a process. Replicate 0 is the first row predicted."""
+
+    values: Floats
+    sizes: Sequence[int]
+
+    def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
+        largest = self.sizes[-1]
+        # A trial of users' code may ask for more replicates than there are.
+        index = largest + np.array(chunk.replicates) % (len(self.values) - largest)
+        return {"index": index, "row": self.values[index]}
+
+    def test_set(self, drawn: Arrays, chunk: Chunk) -> TestRows:
+        row, q = drawn["row"][:, None], self.values.shape[1]
+        return TestRows(lambda point: row, lambda: Density(row, np.zeros((q, q))), None)
+
+    def series(self, drawn: Arrays) -> list[Floats]:
+        """The n rows before each replicate's own, at each size: ``(replicates, n, q)``."""
+        return [sliding_window_view(self.values, n, 0).mT[drawn["index"] - n] for n in self.sizes]
+
+
+@dataclass(frozen=True)
+class WindowSample(Sample):
+    """A real series was not zero before its window, so the window's first rows are only lags.
+
+    With ``is_centred``, each series is measured from its last training value.
+    """
+
+    is_centred: bool = False
+
+    @cached_property
+    def series(self) -> list[Floats]:
+        windows = self.run.process.series(self.drawn)
+        return [each - each[:, -1:] for each in windows] if self.is_centred else windows
+
+    @cached_property
+    def centred(self) -> "WindowSample":
+        return replace(self, is_centred=True)
+
+    @cached_property
+    def data(self) -> CrossProducts:
+        return self._cross_products(self.run.order or 0)
+
+    @cached_property
+    def unlagged(self) -> CrossProducts:
+        return self._cross_products(0)
+
+    def _cross_products(self, order: int) -> CrossProducts:
+        sums = [CrossProducts.of(each, order, presample=order) for each in self.series]
+        return CrossProducts.stacked(sums)
+
+
+def _on_real_data(method: RegressionMethod) -> RegressionMethod:
+    fit = partial(_fit_centred, method) if method.fitted_in_batch else method.fit
+    return replace(method, fit=fit, has_exact_loss=False)
+
+
+def _fit_centred(method: RegressionMethod, sample: WindowSample) -> Linear:
+    """Sums of high levels lose their digits, and only a Gaussian prior depends on the origin."""
+    fit: Callable[[Sample], Any] = method.fit
+    if "prior" in method.needs and sample.run.has_prior:
+        return replace(fit(sample), failure=_COLLINEAR)  # type: ignore[no-any-return]
+    found, origin = fit(sample.centred), sample.series[0][:, -1:]
+    slopes = found.rule.slopes
+    intercept = found.rule.intercept + origin[..., -1] - np.vecdot(slopes, origin[..., :-1])
+    return Linear(LinearRule(intercept, slopes), found.sd, _COLLINEAR)
+
+
+class DataScenario(RegressionScenario):
+    replicates: Count = 1  # The data decide it, so it has no minimum.
+
+
+class DataRun(Run):
+    IS_SERIAL = True
+    METHODS = {name: _on_real_data(method) for name, method in METHODS.items()}
+    SIZE_KEYS = "sizes, columns, order"
+
+    scenario: DataScenario
+    values: str
+    """The rows, as float64 in base 64. They are in the fingerprint, so an edit gives new scores."""
+
+    @classmethod
+    def read(cls, common: dict[str, Any], home: Path) -> "DataRun":
+        from depbayes.studies.regression.data_file import read_data  # It loads pandas.
+
+        scenario = common["scenario"]
+        data = read_data(scenario, home, largest := scenario.sizes[-1])
+        times, methods = data.times[largest:], ", ".join([*scenario.methods, *scenario.own_methods])
+        predicted = (
+            f"The {len(times):,} rows from {times[0]} to {times[-1]} are each predicted once, by"
+            f" {methods}. Their standard errors are sampling errors, which allow for serial"
+            " dependence; only a longer series would reduce them."
+        )
+        scenario = DataScenario(**dict(scenario, replicates=len(times)))
+        return cls(
+            **common | {"scenario": scenario},
+            columns=data.values.shape[1],
+            values=b64encode(data.values.astype("<f8").tobytes()).decode(),
+            notes=[*data.notes, predicted],
+            files=data.files,
+            replicate_times=times,
+        )
+
+    @cached_property
+    def process(self) -> Windows:  # type: ignore[override]
+        values = np.frombuffer(b64decode(self.values), "<f8").reshape(-1, self.dimension)
+        return Windows(values, self.points)
+
+    def sample(self, mode: str, drawn: Arrays, chunk: Chunk) -> WindowSample:
+        return WindowSample(self, mode, drawn, chunk)
+
+    def own_rule(self, name: str, code: OwnCode, sample: Sample) -> PerReplicateRule:
+        """In a chunk, one replicate's training rows hold the answers to the earlier ones."""
+        if getattr(code.own, "vectorised", False):
+            code = replace(code, own=code.own.model_copy(update={"vectorised": False}))
+            return PerReplicateRule(name, code, sample, as_chunks_of_one=True)
+        return PerReplicateRule(name, code, sample)
+
+    @property
+    def has_two_losses(self) -> bool:
+        return False
+
+    def oracle_inputs(self, method: str, mode: str) -> str:
+        return ""
+
+    def describe(self) -> dict[str, str]:
+        process = f"{self.scenario.data}, with {self.dimension} series"
+        return super().describe() | {"Process": process, "Test points": "the next row"}
+
+
+def check_total_size(runs: Sequence[Run]) -> None:
+    total = sum(len(run.values) * 3 // 32 for run in runs if isinstance(run, DataRun))
+    if total > MOST_VALUES:
+        raise InputError(
+            f"data: the scenarios and their settings hold {total:,} values, past the limit of"
+            f" {MOST_VALUES:,}; use fewer columns or rows, or split them over several configs"
+        )
