@@ -1,7 +1,7 @@
 """How often a true tie gets a verdict, when the replicates are consecutive rows of one series.
 
-Each function gives differences of losses with a mean of zero, ``(rows, trials)``. None of these
-series was used to set the constants of `montecarlo/serial.py`.
+Each function gives differences of losses with a mean of zero, ``(rows, trials)``. The constants of
+`montecarlo/serial.py` were set on other series, and revised after a trial on other draws of these.
 """
 
 import numpy as np
@@ -78,7 +78,7 @@ def ties():
     for kind in (*kinds, regimes, slow_regimes):
         cells = []
         for rows in ROWS:
-            differences = kind(np.random.default_rng(4), (BURN_IN + rows, TRIALS))[BURN_IN:]
+            differences = kind(np.random.default_rng(7), (BURN_IN + rows, TRIALS))[BURN_IN:]
             found, plain = verdicts(differences), ttest_1samp(differences, 0).pvalue
             shares = np.isin(found, (HOLDS, FAILS)), found == NO_VERDICT, plain < 1 - CONFIDENCE
             cells.append("{:.1%} ({:.0%}; {:.0%})".format(*map(np.mean, shares)))

@@ -24,13 +24,19 @@ def test_the_sampling_error_is_the_spread_of_the_mean(rho):
     assert 0.95 < np.median(errors) / np.sqrt((1 + rho) / (1 - rho) / 1000) < 1.15
 
 
-def test_a_slow_wave_under_noise_is_measured_by_the_cosine_transforms():
-    values = np.random.default_rng(1).normal(size=400) + 0.4 * np.cos(np.arange(400) / 40)
-    values[::2] += 1  # This cancels the wave's autocorrelation at the first lag.
+def test_a_faint_slow_wave_is_measured_by_the_cosine_transforms():
+    steps = np.arange(400)
+    values = np.cos(2.4 * steps) + 0.2 * np.cos(steps / 40)  # Its autocorrelations hide the second.
     found = SerialMoments.of(values)
     powers = dct(values, norm="ortho")[1 : 1 + int(found.df)] ** 2
     assert found.standard_error == pytest.approx(np.sqrt(powers.mean() / 399))
     assert found.standard_error > Moments.of(values).standard_error
+
+
+def test_noise_does_not_hide_a_persistent_component():
+    values = autoregression(0.9, 1000, 100) + autoregression(0, 1000, 100, seed=1)
+    errors = SerialMoments.of(values).standard_error
+    assert 0.95 < np.median(errors) / np.sqrt((19 + 1) / 1000) < 1.2
 
 
 @pytest.mark.parametrize("power", [1, 2])

@@ -16,7 +16,10 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.moments import Moments
 
 # ν is this multiple of the root of the effective count, within these bounds.
-_COSINES_PER_ROOT, _FEWEST_COSINES, _MOST_COSINES = 0.7, 3, 24
+_COSINES_PER_ROOT, _FEWEST_COSINES, _MOST_COSINES = 0.6, 3, 24
+# A slow component is looked for in so many autocorrelations, and counts past this χ² statistic.
+_LAGS, _CLEAR_GAIN = 6, 4
+_PERSISTENCES = np.array([0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98])
 
 
 @dataclass(frozen=True)
@@ -53,24 +56,45 @@ class SerialMoments(Moments):
     def standard_error(self) -> Floats:
         return np.asarray(super().standard_error * np.sqrt(self.count / self.effective))
 
+    @property
+    def skewness(self) -> Floats:
+        return np.asarray(super().skewness * np.sqrt(self.count / self.effective))
+
 
 def _effective_count(deviations: Floats) -> tuple[float, int]:
     """The number of independent rows whose mean would be as precise, and the ν that says so.
 
-    Each transform is carried to frequency zero along the spectrum of a fitted AR(1). So few
-    transforms can be small by chance, so the count is never above that of the AR(1) itself.
+    Each transform is carried to frequency zero along the spectrum of a fitted AR(1). A few
+    transforms can all be small by chance, so the count is never above what the autocorrelations
+    imply.
     """
     rows = len(deviations)
     if rows < 2 or not np.ptp(deviations):
         return max(rows, 1), max(rows - 1, 1)
     scaled = deviations / np.abs(deviations).max()
     scaled /= np.sqrt(np.mean(scaled**2))
-    rho = scaled[1:] @ scaled[:-1] / rows
-    rho = np.clip(rho + (1 + 3 * rho) / rows, 0, 1 - 1 / rows)  # with Kendall's bias removed
+    # Removing the mean lowers each by about 1/rows, and that of an AR(1) by 3ρ/rows more.
+    correlations = np.array([scaled[k:] @ scaled[:-k] + 1 for k in range(1, _LAGS + 1)]) / rows
+    rho = np.clip(correlations[0] * (1 + 3 / rows), 0, 1 - 1 / rows)
+    least = max((1 + rho) / (1 - rho), _slow_component_factor(correlations, rows))
     nu = np.arange(1, min(_MOST_COSINES, rows - 1) + 1)
     frequencies = np.pi * nu / rows
     powers = 2 / rows * (np.cos(np.outer(frequencies, np.arange(rows) + 0.5)) @ scaled) ** 2
     powers *= 1 + 4 * rho * (np.sin(frequencies / 2) / (1 - rho)) ** 2
-    counts = rows / np.maximum(np.cumsum(powers) / nu, (1 + rho) / (1 - rho))
+    counts = rows / np.maximum(np.cumsum(powers) / nu, least)
     chosen = nu[nu <= np.maximum(_COSINES_PER_ROOT * np.sqrt(counts), _FEWEST_COSINES)][-1]
     return float(counts[chosen - 1]), int(chosen)
+
+
+def _slow_component_factor(correlations: Floats, rows: int) -> float:
+    """How much an AR(1) under white noise multiplies the mean's variance; 1 if none is clear.
+
+    Its autocorrelations are its share of the variance times φᵏ, so the first alone understates it.
+    """
+    shapes = _PERSISTENCES[:, None] ** np.arange(1, _LAGS + 1)
+    shares = np.clip(shapes @ correlations / np.sum(shapes**2, axis=1), 0, 1)
+    misfits = np.sum((correlations - shares[:, None] * shapes) ** 2, axis=1)
+    best = misfits.argmin()
+    if rows * (correlations @ correlations - misfits[best]) <= _CLEAR_GAIN:
+        return 1.0
+    return float(1 + 2 * shares[best] * _PERSISTENCES[best] / (1 - _PERSISTENCES[best]))
