@@ -7,10 +7,13 @@ on them instead.
 """
 
 import resource
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -18,7 +21,7 @@ import pandas as pd
 from scipy.stats import sem
 
 from benchmarks.station_tasks import Task, load
-from depbayes import EmpiricalErrorModel, SGTSClassifier
+from depbayes import SGTSClassifier
 from depbayes.spatial.correlation import Matern
 from depbayes.spatial.field import Field, simulate_field
 from depbayes.spatial.network import Network
@@ -67,15 +70,20 @@ def fit() -> None:
     print(f"  {correlation}, for the truth 0.15, 0.8 and 0.1")
 
 
-def speed() -> None:
-    task = Task("patchy", *patchy(400))
-    with timed(f"Comparison of {len(task.X)} stations", 20):
-        compare_classifiers(task.classifier, task.X, task.y)
-    with timed("Their default map, with the fit and its cross-validation", 60):
-        model = EmpiricalErrorModel.fit(task.classifier, task.X, task.y)
-        error_map(model)
-    with timed("10 more stations for that model, from the default grid", 60):
-        add_stations(model, 10)
+def commands() -> None:
+    """Each whole command, on land in Spain, for a small network and one ten times as large."""
+    program = Path(sys.executable).with_name("depbayes")
+    for size in (73, 730):
+        X, y = patchy(size)
+        table = X.assign(x=5 * X["x"] - 7, y=4 * X["y"] + 38.5, zone=pd.Series(y, dtype=str)[3:])
+        with TemporaryDirectory() as folder:
+            table.to_csv(Path(folder, "a.csv"), index_label="id")
+            for command in ("classify", "compare", "error-map", "design --add 3"):
+                options = f"{command} a.csv --label zone --lonlat x,y --jobs 1 --out out".split()
+                before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+                subprocess.run([program, *options], cwd=folder, check=True, capture_output=True)
+                seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+                print(f"{command}, {size} stations: {seconds:.1f} CPU-seconds")
 
 
 def design() -> None:
@@ -136,7 +144,7 @@ def accuracy(tasks: list[Task]) -> None:
     print(f"\nPooled:\n{pooled.to_string()}")
 
 
-PARTS = {"fit": fit, "speed": speed, "design": design, "interval": interval}
+PARTS = {"fit": fit, "commands": commands, "design": design, "interval": interval}
 
 
 @click.command(help=__doc__)
