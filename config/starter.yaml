@@ -2,7 +2,10 @@
 # Only what is in this file runs. Delete a study that you do not need.
 seed: 1 # with a scenario's name, it fixes every draw
 
-paper: # how figures and LaTeX tables look; a change here simulates nothing
+paper: # a change here simulates nothing
+  manuscript: manuscript.tex # becomes reports/manuscript.pdf, if pdflatex is installed
+  figures: {spread: "my_paper:spread"} # your own, beside the built-in ones
+  tables: {worst: "my_paper:worst"}
   width: 4.75in # of every figure; this fits manuscript.tex, and 88mm a journal's column
   formats: [pdf, png] # also svg and tiff
   # style: journal.mplstyle # a matplotlib style file beside this one

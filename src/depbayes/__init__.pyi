@@ -2,6 +2,8 @@ from .errors import InputError as InputError
 from .jobs.paths import snakefile as snakefile
 from .jobs.replay import replay as replay
 from .jobs.replicates import replicates as replicates
+from .publish.results import StudyResults as StudyResults
+from .publish.results import read_results as read_results
 from .series.backtesting import backtest as backtest
 from .series.nowcasting import nowcast as nowcast
 from .series.regressor import VARRegressor as VARRegressor

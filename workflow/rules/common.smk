@@ -44,7 +44,7 @@ def after_pilots(job):
     """The scores are known only once each pilot has decided on its replicates."""
     for scenario in JOBS.plan.pilots:
         study, name = scenario.split("/")
-        if study == job.task["study"]:
+        if study == job.task.get("study", study):
             checkpoints.allocate.get(study=study, scenario=name)
     return job
 

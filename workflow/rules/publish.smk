@@ -1,4 +1,4 @@
-# aggregate → figures and LaTeX → report; and the notebooks and case studies.
+# aggregate → figures and LaTeX → report and manuscript; and the notebooks and case studies.
 #
 # The config decides which tables and figures there are, so these rules take their outputs from the
 # plan. With several studies, each has rules of its own, such as `aggregate_regression` and
@@ -127,6 +127,54 @@ rule latex_page:
         "ls {output:q} > {log:q}"
 
 
+for job in JOBS.plan.jobs_of("figure"):
+
+    rule:
+        """Draw reports/figures/NAME.* with a function of the user's."""
+        name:
+            JOBS.rule_name(job)
+        input:
+            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
+        output:
+            JOBS.outputs(job, update, report),
+        log:
+            f"logs/workflow/figure/{job.name}.log",
+        benchmark:
+            f"logs/workflow/figure/{job.name}.tsv"
+        priority: 35
+        localrule: True
+        conda:
+            JOBS.environment
+        params:
+            receipt=job.receipt,
+        shell:
+            call("depbayes.publish.own_figures:draw")
+
+
+for job in JOBS.plan.jobs_of("table"):
+
+    rule:
+        """Write reports/tables/NAME.csv and reports/paper/NAME.tex with a function of the user's."""
+        name:
+            JOBS.rule_name(job)
+        input:
+            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
+        output:
+            JOBS.outputs(job, update, report),
+        log:
+            f"logs/workflow/table/{job.name}.log",
+        benchmark:
+            f"logs/workflow/table/{job.name}.tsv"
+        priority: 35
+        localrule: True
+        conda:
+            JOBS.environment
+        params:
+            receipt=job.receipt,
+        shell:
+            call("depbayes.publish.own_tables:tabulate")
+
+
 for job in JOBS.plan.jobs_of("report"):
 
     rule:
@@ -149,6 +197,30 @@ for job in JOBS.plan.jobs_of("report"):
             receipt=job.receipt,
         shell:
             call("depbayes.publish.page:write_report")
+
+
+for job in JOBS.plan.jobs_of("manuscript"):
+
+    rule:
+        """Compile the user's manuscript into reports/manuscript.pdf."""
+        name:
+            JOBS.rule_name(job)
+        input:
+            unpack(lambda wildcards, job=job: JOBS.inputs(job)),
+        output:
+            JOBS.outputs(job, update, report),
+        log:
+            f"logs/workflow/manuscript/{job.name}.log",
+        benchmark:
+            f"logs/workflow/manuscript/{job.name}.tsv"
+        priority: 5
+        localrule: True
+        conda:
+            JOBS.environment
+        params:
+            receipt=job.receipt,
+        shell:
+            call("depbayes.publish.manuscript:compile_manuscript")
 
 
 rule notebook:

@@ -10,6 +10,8 @@ import click
 def command(folder: Path) -> None:
     """List the figures of the study that ran in FOLDER, by the names that `redraw` takes.
 
+    Your own tables and the manuscript are listed too.
+
     \b
     Example:
       depbayes figures study

@@ -14,6 +14,8 @@ _FILES = {
     "config.yaml": "starter.yaml",
     "config.schema.json": "config.schema.json",
     "manuscript.tex": "starter.tex",
+    "references.bib": "starter.bib",
+    "my_paper.py": "starter.py",
     "results.ipynb": "starter.ipynb",
 }
 
@@ -23,6 +25,7 @@ _FILES = {
 def command(folder: Path) -> None:
     """Write a commented config and its schema, a short manuscript and a notebook into FOLDER.
 
+    The manuscript has a bibliography, and a figure and a table from my_paper.py.
     No file is ever replaced.
 
     \b

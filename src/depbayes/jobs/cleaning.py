@@ -14,7 +14,7 @@ _RULES = "plan|simulate|fit|evaluate|formulas|allocate|aggregate|join|figures|la
 _BATCH = r"results/[^/]+/[\w.-]+-[0-9a-f]{12}/"
 _OURS = re.compile(
     rf"{_BATCH}(run\.json|[\w-]+\.npz|\d+-\d+/(\w+-scores\.npz|(samples|\w+-fits)\.\d+\.pickle))"
-    rf"|{LOGS}/(({_RULES}|notebook|case|publish)/.+|plan)\.(log|tsv)"
+    rf"|{LOGS}/(({_RULES}|figure|table|manuscript|notebook|case|publish)/.+|plan)\.(log|tsv)"
 )
 
 

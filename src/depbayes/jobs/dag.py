@@ -22,8 +22,7 @@ from snakemake.logging import logger
 from depbayes.errors import InputError
 from depbayes.jobs import progress
 from depbayes.jobs.paths import LOGS, WORK
-from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.publications import ALL
+from depbayes.jobs.plan import ALL, Job, Plan
 from depbayes.jobs.state import State
 from depbayes.montecarlo.blocks import Block
 

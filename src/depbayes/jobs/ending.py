@@ -17,7 +17,8 @@ def closing_lines(folder: Path = Path()) -> list[str]:
         lines[_MOST_LINES:] = [
             f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
         ]
-    return _notes(folder) + lines + list(map(_precision, _rows(folder, "precision")))
+    lines += map(_precision, _rows(folder, "precision"))
+    return _notes(folder) + lines + _manuscript(folder)
 
 
 def _notes(folder: Path) -> list[str]:
@@ -25,6 +26,13 @@ def _notes(folder: Path) -> list[str]:
         return []
     runs = (entry.run.fields for entry in Plan.read(folder).entries)
     return list({f"{run['name']}: {note}": None for run in runs for note in run.get("notes", ())})
+
+
+def _manuscript(folder: Path) -> list[str]:
+    plan = Plan.read(folder)
+    if (name := plan.source.get("manuscript")) and not plan.jobs_of("manuscript"):
+        return [f"{name} was not compiled, because pdflatex is not installed."]
+    return []
 
 
 def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from depbayes.errors import InputError
-from depbayes.montecarlo.config import Distinct, one_of
+from depbayes.montecarlo.config import Distinct, Name, OwnCall, one_of, or_its_call
 from depbayes.montecarlo.run import Run
 from depbayes.options import FileName, Model, config_key, unknown
 from depbayes.plotting.names import Names
@@ -63,8 +63,21 @@ class Labels(Model):
     """The keys of sweeps, such as `prior.shift`."""
 
 
+class OwnOutput(OwnCall):
+    """A figure or a table of your own has this key as well."""
+
+    caption: str = ""
+    """For the report."""
+
+    def as_call(self) -> OwnCall:
+        return OwnCall(**{key: value for key, value in self if key in OwnCall.model_fields})
+
+
+OwnOutputs = dict[Name, Annotated[OwnOutput, or_its_call(OwnOutput)]]
+
+
 class Paper(Model):
-    """How the studies' figures and LaTeX tables look. A change here simulates nothing."""
+    """The figures, the LaTeX tables and the manuscript. A change here simulates nothing."""
 
     width: Annotated[str, BeforeValidator(_checked_width)] = "7.2in"
     """Of every figure, from 2.5in to 20in. The units are `in`, `mm`, `cm`, and TeX's `pt` and
@@ -75,12 +88,32 @@ class Paper(Model):
     """Names for the reader."""
     formats: Annotated[list[str], one_of("pdf", "png", "svg", "tiff"), Distinct] = ["pdf", "png"]
     """Any of `pdf`, `png`, `svg` and `tiff`."""
+    figures: OwnOutputs = {}
+    """Your figures, by name: `function(results, figure)` draws on a Matplotlib figure."""
+    tables: OwnOutputs = {}
+    """Your tables, by name: `function(results)` returns a DataFrame."""
+    manuscript: FileName | None = None
+    """A LaTeX file, which becomes `reports/manuscript.pdf` if pdflatex is installed. The path is
+    relative to the config file."""
 
     @property
     def inches(self) -> float:
         return _inches(self.width)
 
-    def check_style(self, home: Path) -> None:
+    def check(self, home: Path, *, has_studies: bool) -> None:
+        """Refuse files that are not there. ``home`` holds the config."""
+        for kind, outputs in (("figures", self.figures), ("tables", self.tables)):
+            if outputs and not has_studies:
+                raise InputError(
+                    f"paper.{kind}: they show a study's results, and there is no study"
+                )
+            for name, own in outputs.items():
+                for path in (home / each for each in own.inputs or ()):
+                    if not path.exists():
+                        key = f"paper.{kind}.{name}.inputs"
+                        raise InputError(f"{key}: there is no file or folder {path}")
+        if self.manuscript is not None and not (home / self.manuscript).is_file():
+            raise InputError(f"paper.manuscript: there is no file {home / self.manuscript}")
         if self.style is not None:
             from depbayes.plotting.style import read_style  # Matplotlib is slow to load.
 

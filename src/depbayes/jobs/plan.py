@@ -21,6 +21,8 @@ from depbayes.montecarlo.contracts import NO_MODE
 from depbayes.montecarlo.run import Run
 from depbayes.options import Model
 
+ALL = "studies"  # the name of a job that serves them all
+
 _NO_MODE_WORD = "all"  # in the names of files
 
 Location = tuple[str, str]  # an .npz file, and the prefix of some keys in it

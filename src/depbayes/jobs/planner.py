@@ -14,6 +14,7 @@ from depbayes.files.ledger import checksum
 from depbayes.jobs import publications
 from depbayes.jobs.batches import PlannedRun, Simulations, check_total_size
 from depbayes.jobs.config import Config, Source
+from depbayes.jobs.paper_jobs import manuscript_jobs
 from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.provenance.dependencies import VERSIONED
 from depbayes.jobs.provenance.receipts import Inspector
@@ -35,7 +36,7 @@ def make_plan(source: Source, project: Path, folder: Path) -> Plan:
     its blocks as they are.
     """
     config = source.read()
-    config.paper.check_style(source.home)
+    config.paper.check(source.home, has_studies=bool(config.studies))
     runs = [
         run
         for name, section in config.studies.items()
@@ -102,6 +103,7 @@ def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> 
             "given": source.given,
             "named": source.named_files(),
             "module_folders": [os.path.relpath(each, source.home) for each in module_folders],
+            "manuscript": config.paper.manuscript,
             "skips_notebooks": config.notebooks and not publications.has_notebook_extra(),
         },
     )
@@ -124,6 +126,8 @@ def _filled(plan: Plan, config: Config, runs: Sequence[Run], trials: Mapping[str
     if cases := list(publications.case_jobs(config, Path(plan.home))):
         tutorials = publications.notebook_jobs(config, config.cases.tutorials, *shared)
         targets["cases"] = [*cases, *tutorials]
+    main_part = next(iter(targets.values()))
+    main_part += list(manuscript_jobs(config.paper, main_part))
     jobs = [*simulations.jobs, *(job for each in targets.values() for job in each)]
     return plan.model_copy(
         update={

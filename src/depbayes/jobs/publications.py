@@ -14,7 +14,8 @@ from depbayes.jobs.batches import Simulations
 from depbayes.jobs.config import Config
 from depbayes.jobs.latex_names import latex_tables
 from depbayes.jobs.paper import Paper
-from depbayes.jobs.plan import Job, fingerprint
+from depbayes.jobs.paper_jobs import compiles_manuscript, own_jobs
+from depbayes.jobs.plan import ALL, Job, fingerprint
 from depbayes.jobs.tasks import (
     CaseTask,
     FiguresTask,
@@ -29,8 +30,6 @@ from depbayes.montecarlo.study import FigureSpec
 from depbayes.options import Model
 from depbayes.plotting.names import Names
 from depbayes.studies.registry import load_study
-
-ALL = "studies"  # the name of a job that serves them all
 
 _FIGURES_IN_A_JOB = 12  # Loading the libraries costs as much as four figures.
 _SHARED_TABLES = {
@@ -64,6 +63,9 @@ def study_jobs(
         tables.append(_joining(tables))
         task = LatexTask(names=names, width=config.paper.inches)
         latex.append(_job("latex", ALL, task, _SHARED_LATEX, tables))
+    taken = [file for job in (*tables, *figures, *latex) for file in job.outputs]
+    taken += [f"reports/tables/{name}.csv" for name in _SHARED_TABLES]
+    own = own_jobs(config.paper, tables, taken)
     given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
     report = ReportTask(
         entries=fingerprint([job.task for job in tables]),
@@ -71,9 +73,10 @@ def study_jobs(
         names=names,
         config={"seed": config.seed} | given,
         versions=versions,
+        has_manuscript=compiles_manuscript(config.paper),
     )
-    page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures])
-    return [*tables, *figures, *latex, page]
+    page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures, *own])
+    return [*tables, *figures, *latex, *own, page]
 
 
 def case_jobs(config: Config, home: Path) -> Iterator[Job]:

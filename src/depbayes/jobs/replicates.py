@@ -11,7 +11,7 @@ import pandas as pd
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
 from depbayes.jobs.paths import WORK
-from depbayes.jobs.plan import Entry, Plan
+from depbayes.jobs.plan import Entry, Job, Plan
 from depbayes.jobs.provenance.receipts import Inspector
 from depbayes.jobs.results import load_results, scoring_jobs
 from depbayes.montecarlo.scores import Results
@@ -45,7 +45,12 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     InputError
         If the config, or code or data of yours, has changed since the run, or nothing matches.
     """
-    folder = Path(folder)
+    inspector = finished_run(Path(folder))
+    return select_replicates(inspector.plan, inspector.folder, wanted, inspector)
+
+
+def finished_run(folder: Path) -> Inspector:
+    """The inspector of the folder's last run. Refuses if its config has changed."""
     plan = Plan.read(folder).moved_to(folder)
     inspector = Inspector(plan, folder, scope="users")
     data = (each for entry in plan.entries for each in entry.run.fields.get("files", {}).items())
@@ -54,6 +59,21 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
         if Path(name).is_file() and checksum(Path(name)) != expected:
             raise _out_of_date(folder, f"{name} has changed")
     _check(inspector, [job.receipt for job in plan.pilots.values()])
+    return inspector
+
+
+def check_scores(inspector: Inspector) -> None:
+    """Refuse if anything behind any of the scores has changed."""
+    plan = inspector.plan
+    totals = plan.totals(list(plan.scores), inspector.folder)
+    for batch in plan.scores:
+        _check(inspector, _receipts(plan, batch, plan.evaluations(batch, totals)))
+
+
+def select_replicates(
+    plan: Plan, folder: Path, wanted: dict[str, Any], inspector: Inspector | None = None
+) -> pd.DataFrame:
+    """An ``inspector`` checks the scores that are read."""
     totals = plan.totals(list(plan.scores), folder)
     everything = load_results(plan, folder)
     swept = list({key: None for each in everything for key in swept_columns(each.run)})
@@ -66,7 +86,7 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     frames = [
         _with_times(frame, results.run.replicate_times)
         for entry, results in zip(plan.entries, everything, strict=True)
-        for frame in _frames(entry, results, choice, inspector, totals)
+        for frame in _frames(plan, entry, results, choice, inspector, totals)
     ]
     if not frames:
         raise InputError(f"No scores in {folder} match {wanted}. See reports/tables/measures.csv.")
@@ -75,13 +95,14 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
 
 
 def _frames(
+    plan: Plan,
     entry: Entry,
     results: Results[Any],
     choice: dict[str, list[Any]],
-    inspector: Inspector,
+    inspector: Inspector | None,
     totals: dict[str, int],
 ) -> Iterator[pd.DataFrame]:
-    run, plan = results.run, inspector.plan
+    run = results.run
     sizes, estimands = map(np.array, zip(*cells(run), strict=True))
     chosen = np.isin(sizes, choice.get("n", sizes))
     chosen &= np.isin(estimands, choice.get("estimand", estimands))
@@ -91,10 +112,9 @@ def _frames(
             keys = choice.keys() - {"n", "estimand"}
             if not (all(row.get(name) in choice[name] for name in keys) and chosen.any()):
                 continue
-            batch = entry.scores[method][0]
-            receipts = f"{WORK}/evaluate/{plan.scores[batch].receipts or batch}"
-            jobs = scoring_jobs(plan, entry, method, mode, totals)
-            _check(inspector, [f"{receipts}{job.name.removeprefix(batch)}.json" for job in jobs])
+            if inspector:
+                jobs = scoring_jobs(plan, entry, method, mode, totals)
+                _check(inspector, _receipts(plan, entry.scores[method][0], jobs))
             shown = chosen & (by_cell(run, results.applies(method, mode, key)[None])[0] > 0)
             if not shown.any():
                 continue
@@ -107,6 +127,11 @@ def _frames(
 
 def _with_times(frame: pd.DataFrame, times: list[str]) -> pd.DataFrame:
     return frame.assign(time=np.array(times)[frame["replicate"]]) if times else frame
+
+
+def _receipts(plan: Plan, batch: str, jobs: list[Job]) -> list[str]:
+    folder = f"{WORK}/evaluate/{plan.scores[batch].receipts or batch}"
+    return [f"{folder}{job.name.removeprefix(batch)}.json" for job in jobs]
 
 
 def _is_several(value: Any) -> bool:

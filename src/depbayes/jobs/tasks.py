@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from depbayes.jobs.paper import OwnOutput
 from depbayes.montecarlo.study import FigureSpec
 from depbayes.options import Model
 from depbayes.plotting.names import Names
@@ -28,12 +29,26 @@ class LatexTask(Model):
     width: float
 
 
+class OwnTask(Model):
+    """For a figure or a table of the user's."""
+
+    own: OwnOutput
+    width: float
+    style: str | None = None
+
+
+class ManuscriptTask(Model):
+    file: str
+    has_biber: bool
+
+
 class ReportTask(Model):
     entries: str
     figures: dict[str, list[FigureSpec]]
     names: dict[str, Names]
     config: dict[str, Any]
     versions: dict[str, str]
+    has_manuscript: bool
 
 
 class CaseTask(Model):

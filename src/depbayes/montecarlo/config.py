@@ -130,7 +130,7 @@ class OwnMeasure(OwnCall):
     """Which values are better: `low`, `high`, or those nearer to this number."""
 
 
-def _or_its_call(model: type[OwnCall]) -> BeforeValidator:
+def or_its_call(model: type[OwnCall]) -> BeforeValidator:
     return BeforeValidator(
         lambda given: {"call": given} if isinstance(given, str) else given,
         json_schema_input_type=model | str,
@@ -156,11 +156,11 @@ class SimulationSettings(Model):
     2,000 in the spatial study, and about 15 seconds' worth of a process of your own."""
     methods: Annotated[list[str], Distinct] = []
     """The built-in methods. Differences are from the first."""
-    own_methods: dict[Name, Annotated[OwnMethod, _or_its_call(OwnMethod)]] = {}
+    own_methods: dict[Name, Annotated[OwnMethod, or_its_call(OwnMethod)]] = {}
     """Your methods, by name."""
     measures: Annotated[list[str], Distinct] = []
     """Built-in measures, beside the main loss."""
-    own_measures: dict[Name, Annotated[OwnMeasure, _or_its_call(OwnMeasure)]] = {}
+    own_measures: dict[Name, Annotated[OwnMeasure, or_its_call(OwnMeasure)]] = {}
     """Your measures, by name."""
 
     @property
@@ -182,7 +182,7 @@ class Scenario(SimulationSettings):
 
     about: str = ""
     """A sentence or two for the report."""
-    process: Annotated[OwnProcess, _or_its_call(OwnProcess)] | None = None
+    process: Annotated[OwnProcess, or_its_call(OwnProcess)] | None = None
     """A process of your own, in place of the study's."""
     sweep: Annotated[
         dict[str, Annotated[list[Any], Field(min_length=1)]] | list[dict[str, Any]],

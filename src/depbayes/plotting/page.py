@@ -47,11 +47,19 @@ class Verbatim:
 
 
 @dataclass(frozen=True)
+class Link:
+    """To a file beside the page."""
+
+    file: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading and its parts; a plain string is a paragraph. All text is escaped."""
 
     heading: str
-    parts: Sequence[str | Picture | Listing | Verbatim]
+    parts: Sequence[str | Picture | Listing | Verbatim | Link]
 
 
 def shown(part: "Table | Chart", folder: Path) -> Listing | Picture:

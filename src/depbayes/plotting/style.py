@@ -48,7 +48,7 @@ _STYLE: dict[str, Any] = {
     "savefig.dpi": 200,
 }
 # No style file changes these: they keep the width exact, the fonts embedded and the bytes the same.
-_FIXED: dict[str, Any] = {
+FIXED: dict[str, Any] = {
     "axes.formatter.use_mathtext": False,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
@@ -92,7 +92,7 @@ def styled(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
-        with matplotlib.style.context(["default", _STYLE, _FIXED]):
+        with matplotlib.style.context(["default", _STYLE, FIXED]):
             return function(*args, **kwargs)
 
     return in_style
@@ -105,7 +105,7 @@ def journal_style(width: float, chosen: dict[str, Any]) -> Iterator[None]:
     ours = _STYLE | smaller if width < _ONE_COLUMN else _STYLE
     if "font.size" in chosen:
         ours = ours | {"axes.titlesize": "medium"}
-    with matplotlib.style.context(["default", ours, chosen, _FIXED, _MEASURABLE]):
+    with matplotlib.style.context(["default", ours, chosen, FIXED, _MEASURABLE]):
         settings: Any = matplotlib.rcParams
         points = {key: FontProperties(size=settings[key]).get_size() for key in _TEXT_SIZES}
         for key, size in points.items():

@@ -1,5 +1,6 @@
 """The step `report`. Its prose is in each `texts.yaml`; every number and verdict is computed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import StringIO
@@ -10,18 +11,28 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from depbayes.files.atomic import write_text
+from depbayes.jobs.paper_jobs import MANUSCRIPT
+from depbayes.jobs.plan import Plan
 from depbayes.jobs.tasks import ReportTask
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo.contents import by_scenario, caption, read_texts
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec, Study
 from depbayes.plotting.names import Names, one_draw_note, with_errors_named
-from depbayes.plotting.page import Listing, Picture, Section, Verbatim, render_page
+from depbayes.plotting.page import (
+    ROWS_LISTED,
+    Link,
+    Listing,
+    Picture,
+    Section,
+    Verbatim,
+    render_page,
+)
 from depbayes.publish.reading import Tables, matching
 from depbayes.publish.wording import describe_scenario, sentences, verdict_columns, worded_findings
 from depbayes.studies.registry import load_study
 
-Part = str | Picture | Listing | Verbatim
+Part = str | Picture | Listing | Verbatim | Link
 
 
 def write_report(context: Context) -> None:
@@ -33,6 +44,8 @@ def write_report(context: Context) -> None:
     report = Report(Tables(context.inputs), pictures, texts, task.names)
     runs = [entry.run.load() for entry in plan.entries]
     sections = [Section("Claims", list(report.claims(runs)))]
+    if parts := list(_own_parts(plan, pictures, task.has_manuscript)):
+        sections.append(Section("For the paper", parts))
     for name, specs in task.figures.items():
         own = [run for run in runs if run.study == name]
         sections += report.study(load_study(name), own, specs)
@@ -41,6 +54,27 @@ def write_report(context: Context) -> None:
     sections.append(Section("How this was made", list(provenance)))
     page = render_page(templates, texts["title"], sections)
     write_text(context.staging / context.job.outputs[0], page)
+
+
+def _own_parts(plan: Plan, pictures: Mapping[str, Path], has_manuscript: bool) -> Iterator[Part]:
+    """The manuscript, and the user's own figures and tables."""
+    if has_manuscript:
+        yield Link(Path(MANUSCRIPT).name, "The manuscript, as a PDF")
+    for job in plan.jobs_of("figure"):
+        yield Picture(pictures[job.name], *set(job.captions.values()))
+    for job in plan.jobs_of("table"):
+        ((file, caption),) = job.captions.items()
+        table = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
+        if len(table) > ROWS_LISTED:
+            caption += f" The first {ROWS_LISTED} rows of {Path(file).name}."
+        yield Listing(table.head(ROWS_LISTED).map(_as_shown), caption)
+
+
+def _as_shown(cell: str) -> str | float:
+    """Only a long decimal is rounded, so that a name such as 007 stays as it is."""
+    if re.fullmatch(r"-?\d+\.\d{5,}(e[+-]\d+)?", cell):
+        return float(cell)
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell)  # `write_csv` put it before a seeming formula.
 
 
 @dataclass(frozen=True)

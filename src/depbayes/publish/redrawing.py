@@ -1,56 +1,89 @@
-"""Listing a finished study's figures, and drawing one of them again, without the workflow."""
+"""Listing a finished study's figures, and making one of them again, without the workflow.
 
+An own table and the manuscript count as figures here, under the names of their files.
+"""
+
+import sys
+from contextlib import chdir
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 from depbayes.errors import InputError
-from depbayes.jobs.plan import Job
+from depbayes.jobs.paper_jobs import MANUSCRIPT
+from depbayes.jobs.plan import Job, Plan
+from depbayes.jobs.provenance.recorder import normal
 from depbayes.jobs.publishing import REPORTS, ledger_of, ledgers
 from depbayes.jobs.state import State
-from depbayes.jobs.tasks import FiguresTask
+from depbayes.jobs.tasks import FiguresTask, ManuscriptTask
 from depbayes.options import unknown
+
+_RULES = ("figures", "figure", "table", "manuscript")
 
 
 def list_figures(folder: Path) -> dict[str, str]:
     """The first sentence of each figure's caption, by the figure's name."""
     jobs = _figure_jobs(State.recalled(folder))
-    captions = {Path(file).stem: text for job in jobs for file, text in job.captions.items()}
+    captions = {_name(file): text for job in jobs for file, text in job.captions.items()}
     return {name: text.partition(". ")[0].rstrip(".") + "." for name, text in captions.items()}
 
 
 def redraw(folder: Path, name: str) -> list[Path]:
     """Publish one figure as the config's `paper` now asks, and return its files."""
-    from depbayes.publish.figures import write_figures
-    from depbayes.publish.reading import Tables
-
     state = State.recalled(folder)
-    jobs = {Path(file).stem: job for job in _figure_jobs(state) for file in job.outputs}
+    jobs = {_name(file): job for job in _figure_jobs(state) for file in job.captions}
     if name not in jobs:
         raise InputError(unknown("figure", name, list(jobs)))
     job = jobs[name]
     if reason := next(filter(None, map(state.inspector.reason, job.after)), ""):
         raise InputError(
-            f"The tables in {folder} are not current: {reason}. Run `depbayes reproduce` first."
+            f"The results in {folder} are not current: {reason}. Run `depbayes reproduce` first."
         )
-    task = FiguresTask(**job.task)
-    task = task.model_copy(update={"figures": [each for each in task.figures if each.name == name]})
-    tables = Tables(folder / file for file in state.plan.inputs(job))
     with TemporaryDirectory() as staging:
-        write_figures(task, tables, Path(state.plan.home), Path(staging))
-        new = {f"figures/{file.name}": file for file in Path(staging, REPORTS).glob("figures/*")}
+        with chdir(folder):
+            _write(state.plan, job, name, Path(staging))
+        files = filter(Path.is_file, Path(staging, REPORTS).rglob("*"))
+        new = {file.relative_to(staging / REPORTS).as_posix(): file for file in files}
         state.check_free(job)
         for ledger in ledgers(folder):  # This figure's former formats go.
-            ledger.remove(
-                each
-                for each in ledger.entries()
-                if Path(each).stem == name and each.startswith("figures/")
-            )
+            ledger.remove(each for each in ledger.entries() if _name(each) == name)
         ours = ledger_of(job, folder)
-        ours.publish({each: ours.folder / each for each in ours.owned()} | new)
+        others = ours.owned() if job.rule == "figures" else set()
+        ours.publish({each: ours.folder / each for each in others} | new)
     return [folder / REPORTS / each for each in sorted(new)]
 
 
+def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
+    """From the results in the current folder. The imports are slow, and a listing needs none."""
+    from depbayes.publish.figures import write_figures
+    from depbayes.publish.manuscript import write_pdf
+    from depbayes.publish.own import OWN_WRITERS, OwnStep
+    from depbayes.publish.reading import Tables
+    from depbayes.publish.results import planned_results
+
+    home, folder = Path(plan.home), Path.cwd()
+    if job.rule == "figures":
+        task = FiguresTask(**job.task)
+        task = task.model_copy(update={"figures": [x for x in task.figures if x.name == name]})
+        write_figures(task, Tables(plan.inputs(job)), home, staging)
+    elif job.rule == "manuscript":
+        source = normal(home / ManuscriptTask(**job.task).file)
+        write_pdf(source, [home, folder], folder / REPORTS, staging / MANUSCRIPT)
+    else:
+        usual, sys.path[:] = list(sys.path), plan.search_path
+        try:
+            write = resolve_name(OWN_WRITERS[job.rule])
+            write(OwnStep(job, home, staging), planned_results(plan, folder))
+        finally:
+            sys.path[:] = usual
+
+
+def _name(file: str) -> str:
+    path = Path(file)
+    return path.stem if path.parent.name == "figures" else path.name
+
+
 def _figure_jobs(state: State) -> list[Job]:
-    if not (jobs := state.plan.jobs_of("figures")):
+    if not (jobs := [job for job in state.plan.jobs.values() if job.rule in _RULES]):
         raise InputError(f"The config of {state.folder} has no study, and so no figures to draw.")
     return jobs

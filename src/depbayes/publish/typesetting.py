@@ -26,8 +26,8 @@ SOME_FAILED = "*"
 _NOTES = NOTES | {SOME_FAILED: "* Some replicates failed; the estimate uses the others."}
 _MARKS = {USES_TRUTH: r"\dagger", UNRELIABLE: r"\ddagger", SOME_FAILED: r"\ast"}
 _WIDEST, _EMS_IN_AN_INCH = 35.0, 7.8  # The first is the text's width in the class `article`.
-_MOST_LINES = 34
-_COLUMN_GAP, _NARROWEST_COLUMN, _VERDICT_WIDTH = 0.8, 5.0, 4.8
+MOST_LINES = 34
+COLUMN_GAP, _NARROWEST_COLUMN, _VERDICT_WIDTH = 0.8, 5.0, 4.8
 _FIELDS = ("estimate", "se", "lower", "upper", "verdict")
 
 _MACRO = r"""% Written by depbayes. Quote a number as \depbayes{KEY}, or as \depbayes[FIELD]{KEY},
@@ -115,14 +115,28 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
             errors[place.table] = place.errors
             blocks = tables.setdefault(place.table, {})
             blocks.setdefault(place.block, _Block(place.block)).add(place, estimate)
-    room, files = min(_WIDEST, _EMS_IN_AN_INCH * width), _quotations(estimates)
+    room, files = room_in(width), _quotations(estimates)
     for name, blocks in tables.items():
         parts = [part for block in blocks.values() for part in block.parts(room)]
-        pages = list(_pages(parts))
-        for number, page in enumerate(pages, start=1):
-            part = f"Part {number} of {len(pages)}." if len(pages) > 1 else ""
-            file = f"{name}.tex" if number == 1 else f"{name}.{number}.tex"
-            files[file] = _page(page, room, errors[name], [*notes[name], part])
+        opening = with_errors_named("Monte Carlo standard errors are in parentheses.", [errors[name]])
+        files |= table_files(name, parts, room, [opening, *notes[name]])
+    return files
+
+
+def room_in(width: float) -> float:
+    """The ems that a table may fill, in a column of ``width`` inches."""
+    return min(_WIDEST, _EMS_IN_AN_INCH * width)
+
+
+def table_files(
+    name: str, parts: Sequence["Part"], room: float, notes: Sequence[str]
+) -> dict[str, str]:
+    """A file for each page. The notes on any marks follow the first of the ``notes``."""
+    files, pages = {}, list(_pages(parts))
+    for number, page in enumerate(pages, start=1):
+        part = f"Part {number} of {len(pages)}." if len(pages) > 1 else ""
+        file = f"{name}.tex" if number == 1 else f"{name}.{number}.tex"
+        files[file] = _page(page, room, [*notes, part])
     return files
 
 
@@ -137,7 +151,7 @@ def _quotations(estimates: Sequence[Estimate]) -> dict[str, str]:
                 fields["estimate"] += _superscript(UNRELIABLE)
             texts = (fields.get(name, r"\depbayes@none") for name in _FIELDS)
             definitions.append(rf"\set{{{key}}}{{{{{'}{'.join(texts)}}}}}")
-            listed.append(f"{key}\t{_plain(estimate.cell)}\t{estimate.verdict}".rstrip())
+            listed.append(f"{key}\t{plain(estimate.cell)}\t{estimate.verdict}".rstrip())
     return {
         "numbers.tex": _MACRO + "\n".join([*definitions, r"\endgroup", ""]),
         "keys.txt": "\n".join([*listed, ""]),
@@ -151,7 +165,7 @@ def _tex_key(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     """One `tabular`, with its height in lines and the marks that it uses."""
 
     latex: str
@@ -173,11 +187,11 @@ class _Block:
         self.rows[row] = None
         self.columns.setdefault(place.column, {})[row] = estimate
 
-    def parts(self, room: float) -> Iterator[_Part]:
+    def parts(self, room: float) -> Iterator[Part]:
         """As many columns side by side as fit, and as many rows as a page holds."""
         widths = {name: self._width(name) for name in self.columns}
         leading = self._leading_widths(room, widths)
-        free, group = room - sum(leading) - _COLUMN_GAP * (len(leading) - 1), dict[str, float]()
+        free, group = room - sum(leading) - COLUMN_GAP * (len(leading) - 1), dict[str, float]()
         for name, width in widths.items():
             if group and sum(group.values()) + width > free:
                 yield from self._tabulars(leading, group, room)
@@ -187,11 +201,11 @@ class _Block:
 
     def _width(self, column: str) -> float:
         """With its gap, and with that of any verdicts beside it."""
-        cells = [ems(_plain(estimate.cell)) for estimate in self.columns[column].values()]
+        cells = [ems(plain(estimate.cell)) for estimate in self.columns[column].values()]
         word = min(max(map(ems, column.split())) + 1, 2 * _NARROWEST_COLUMN)
         heading = min(ems(column) + 1, max(word, _NARROWEST_COLUMN + ems(column) / 15))
-        verdicts = _VERDICT_WIDTH + _COLUMN_GAP if self._has_verdicts else 0
-        return max(*cells, heading) + _COLUMN_GAP + verdicts
+        verdicts = _VERDICT_WIDTH + COLUMN_GAP if self._has_verdicts else 0
+        return max(*cells, heading) + COLUMN_GAP + verdicts
 
     @property
     def _has_verdicts(self) -> bool:
@@ -202,7 +216,7 @@ class _Block:
         columns = list(zip(self.headings, *self.rows, strict=True))
         natural = [max(map(ems, texts)) for texts in columns]
         words = [max(map(ems, " ".join(texts).split()), default=0) for texts in columns]
-        gaps = _COLUMN_GAP * (len(columns) - 1)
+        gaps = COLUMN_GAP * (len(columns) - 1)
         wanted = max(0.4 * room, sum(min(width, max(words)) for width in natural) + gaps + 0.3)
         spare = max(room - sum(widths.values()), min(wanted, room - max(widths.values()))) - gaps
         cap = max(natural)
@@ -212,51 +226,51 @@ class _Block:
 
     def _tabulars(
         self, leading: list[float], group: dict[str, float], room: float
-    ) -> Iterator[_Part]:
-        verdicts = _VERDICT_WIDTH + _COLUMN_GAP if self._has_verdicts else 0
-        head = [_text(*pair, "b") for pair in zip(self.headings, leading, strict=True)]
+    ) -> Iterator[Part]:
+        verdicts = _VERDICT_WIDTH + COLUMN_GAP if self._has_verdicts else 0
+        head = [text_cell(*pair, "b") for pair in zip(self.headings, leading, strict=True)]
         for name, width in group.items():
             used = "".join(estimate.marks for estimate in self.columns[name].values())
             marks = "".join(mark for mark in (USES_TRUTH, UNRELIABLE) if mark in used)
-            head.append(_text(name, width - _COLUMN_GAP - verdicts, "b", marks, right=True))
-            head += [_text("Verdict", _VERDICT_WIDTH, "b")] if verdicts else []
+            head.append(text_cell(name, width - COLUMN_GAP - verdicts, "b", marks, right=True))
+            head += [text_cell("Verdict", _VERDICT_WIDTH, "b")] if verdicts else []
         align = "l" * len(leading) + "".join("rl" if verdicts else "r" for _ in group)
         opening, lines = [rf"\begin{{tabular}}{{@{{}}{align}@{{}}}}", r"\toprule"], 2
-        total = sum(leading) + _COLUMN_GAP * (len(leading) - 1) + sum(group.values())
+        total = sum(leading) + COLUMN_GAP * (len(leading) - 1) + sum(group.values())
 
         def across(text: str, side: str, font: str = "") -> tuple[str, int]:
             width = min(room, max(total, 0.6 * room))
-            latex, height = _text(text, width, "t", right=side == "r")
+            latex, height = text_cell(text, width, "t", right=side == "r")
             return rf"\multicolumn{{{len(align)}}}{{@{{}}{side}@{{}}}}{{{font}{latex}}} \\", height
 
         if self.title:
             title, height = across(self.title, "l")
             opening, lines = [*opening, title, r"\midrule"], lines + height
-        opening += [_line(head), r"\midrule"]
+        opening += [row_line(head), r"\midrule"]
         lines += max(height for _, height in head)
         body, height, marks = list[str](), lines, ""
         for row in self.rows:
-            cells = [_text(*pair, "t") for pair in zip(row, leading, strict=True)]
+            cells = [text_cell(*pair, "t") for pair in zip(row, leading, strict=True)]
             shown = [self.columns[name].get(row) for name in group]
             for estimate in shown:
                 cells.append((estimate.cell if estimate else "--", 1))
                 if verdicts and estimate:
-                    cells.append(_text(estimate.verdict, _VERDICT_WIDTH, "t"))
+                    cells.append(text_cell(estimate.verdict, _VERDICT_WIDTH, "t"))
             places = (estimate.place for estimate in shown if estimate and estimate.place)
             remarks = [
                 across(place.remark, "r", r"\footnotesize ") for place in places if place.remark
             ]
             tall = max(height for _, height in cells) + sum(height for _, height in remarks)
-            if body and height + tall > _MOST_LINES:
-                yield _Part(_closed(opening + body), height, marks)
+            if body and height + tall > MOST_LINES:
+                yield Part(closed(opening + body), height, marks)
                 body, height = [], lines
-            body += [_line(cells), *(latex for latex, _ in remarks)]
+            body += [row_line(cells), *(latex for latex, _ in remarks)]
             height += tall
             marks += "".join(estimate.marks for estimate in shown if estimate)
-        yield _Part(_closed(opening + body), height, marks)
+        yield Part(closed(opening + body), height, marks)
 
 
-def _text(
+def text_cell(
     text: str, room: float, anchor: str, marks: str = "", *, right: bool = False
 ) -> tuple[str, int]:
     """A cell's LaTeX and its number of lines. Text that is too wide goes in a box that wraps it."""
@@ -268,36 +282,35 @@ def _text(
     return rf"\parbox[{anchor}]{{{room:.1f}em}}{{{body}}}", len(wrapped(text, inner, ems))
 
 
-def _line(cells: Sequence[tuple[str, int]]) -> str:
+def row_line(cells: Sequence[tuple[str, int]]) -> str:
     line = " & ".join(latex for latex, _ in cells) + r" \\"
     return "{}" + line if line.startswith("(") else line  # `\midrule` would read `(` as its own.
 
 
-def _closed(lines: list[str]) -> str:
+def closed(lines: list[str]) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _pages(parts: Sequence[_Part]) -> Iterator[list[_Part]]:
-    page: list[_Part] = []
+def _pages(parts: Sequence[Part]) -> Iterator[list[Part]]:
+    page: list[Part] = []
     for part in parts:
-        if page and sum(each.lines for each in page) + part.lines > _MOST_LINES:
+        if page and sum(each.lines for each in page) + part.lines > MOST_LINES:
             yield page
             page = []
         page.append(part)
     yield page
 
 
-def _page(parts: Sequence[_Part], room: float, errors: str, endings: Sequence[str]) -> str:
+def _page(parts: Sequence[Part], room: float, endings: Sequence[str]) -> str:
     used = "".join(part.marks for part in parts)
     notes = [
         f"{_superscript(mark)}{escaped(note[2:])}" for mark, note in _NOTES.items() if mark in used
     ]
-    opening = with_errors_named("Monte Carlo standard errors are in parentheses.", [errors])
-    note = " ".join([opening, *notes, *filter(None, endings)])
+    note = " ".join(filter(None, [endings[0], *notes, *endings[1:]]))
     return "\n".join(
         [
             "% Written by depbayes. It needs the package booktabs.",
-            rf"\begingroup\small\centering\setlength{{\tabcolsep}}{{{_COLUMN_GAP / 2}em}}",
+            rf"\begingroup\small\centering\setlength{{\tabcolsep}}{{{COLUMN_GAP / 2}em}}",
             "\n\\par\\medskip\n".join(part.latex for part in parts),
             rf"\par\smallskip\parbox{{{room:.1f}em}}{{\centering\footnotesize {note}}}\par",
             "\\endgroup\n",
@@ -309,7 +322,7 @@ def _superscript(marks: str) -> str:
     return rf"\ensuremath{{^{{{''.join(_MARKS[mark] for mark in marks)}}}}}" if marks else ""
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     """A cell as a reader sees it, near enough to measure it or to list it."""
     for mark, command in _MARKS.items():
         cell = cell.replace(command, mark)

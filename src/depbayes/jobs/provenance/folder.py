@@ -40,7 +40,7 @@ def study_files(plan: Plan, roots: SearchRoots) -> dict[str, str]:
     configs, seen = set(map(Path, plan.source["files"])), set[Path]()
     for top in dict.fromkeys([home, roots.folders["folder"], *modules]):
         for path in files_below(top, roots, seen):
-            if not (path.name.lower().endswith(_DOCUMENTS) or path in configs or _is_archive(path)):
+            if not (path.name.lower().endswith(_DOCUMENTS) or path in configs or is_archive(path)):
                 found[name_in_study(path, roots)] = path
             if len(found) > MOST_FILES:
                 raise InputError(
@@ -89,7 +89,7 @@ def is_environment(folder: Path) -> bool:
     return any((folder / name).exists() for name in _ENVIRONMENTS)
 
 
-def _is_archive(path: Path) -> bool:
+def is_archive(path: Path) -> bool:
     if path.suffix == ".zip":
         with suppress(OSError, BadZipFile), ZipFile(path) as archive:
             return set(archive.namelist()) >= _ARCHIVE

@@ -16,6 +16,7 @@ from depbayes.jobs.paths import WORK
 from depbayes.jobs.plan import Job, Plan, fingerprint
 from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MODULE, Dependency, SearchRoots
 from depbayes.jobs.provenance.folder import could_be_read_unheard, path_in_study, study_files
+from depbayes.jobs.provenance.paper_files import PaperFiles
 from depbayes.jobs.provenance.usage import Usage
 from depbayes.montecarlo.loading import is_installed
 
@@ -147,6 +148,7 @@ class Inspector:
             read, written = self._accounted_for
             # A file in a folder that other code lists belongs to that code, if it is new.
             is_others = name in read or (name not in before and name.rpartition("/")[0] in read)
+            is_others = is_others or name in self._paper_files
             if name not in written and (not is_others or name in usage.suspected):
                 event = "has changed" if name in before else "is new"
                 return (
@@ -154,6 +156,10 @@ class Inspector:
                     " key `inputs` says what it does read)"
                 )
         return ""
+
+    @cached_property
+    def _paper_files(self) -> PaperFiles:
+        return PaperFiles.of(self.plan, self.roots)
 
     @cached_property
     def _study_files(self) -> dict[str, str]:

@@ -72,7 +72,7 @@ class Tracker:
     """Follows a job from its start."""
 
     def __init__(self, plan: Plan, roots: SearchRoots, job: Job, inputs: Sequence[str]) -> None:
-        self._plan, self._roots, self._own = plan, roots, (own := job.own)
+        self._plan, self.roots, self._own = plan, roots, (own := job.own)
         lists_inputs = all(call.inputs is not None for call in own)
         self._folder = None if lists_inputs else study_files(plan, roots)
         named = list(self._named_files())
@@ -94,25 +94,21 @@ class Tracker:
         self._drop_own_writing(heard)
         functions = self._functions(heard, modules)
         packages = {
-            root: name
-            for name in _packages(heard, self._roots)
-            for root in self._roots.package(name)
+            root: name for name in _packages(heard, self.roots) for root in self.roots.package(name)
         }
         used = [self._dependency(path, heard, packages, functions) for path in sorted(heard.files)]
         used += [Dependency(ENVIRONMENT, *variable) for variable in sorted(heard.variables.items())]
         # A module that could not be imported counts too, since it may be installed later.
         tried = heard.imports - sys.modules.keys() - sys.stdlib_module_names if self._own else ()
-        used += [
-            Dependency(MODULE, n, MISSING) for n in sorted(tried) if not self._roots.package(n)
-        ]
+        used += [Dependency(MODULE, n, MISSING) for n in sorted(tried) if not self.roots.package(n)]
         loaded = [
             name for key, name in VERSIONED.items() if key in sys.modules or key in heard.imports
         ]
         versions = {name: self._plan.versions[name] for name in ("python", *loaded)}
-        read, written = (self._names(paths) for paths in (heard.files, heard.written))
+        read, written = (self.names(paths) for paths in (heard.files, heard.written))
         if self._folder is None:
             return Usage(used, versions, read=read, written=written)
-        now = study_files(self._plan, self._roots)
+        now = study_files(self._plan, self.roots)
         unheard = {
             name: state if now.get(name) == state else CHANGED
             for name, state in self._folder.items()
@@ -127,10 +123,10 @@ class Tracker:
 
     def _named_files(self) -> Iterator[Path]:
         """Those that `inputs` lists, with all in its folders, and those that an option names."""
-        home = self._roots.folders["config"]
+        home = self.roots.folders["config"]
         for call in self._own:
             for path in (normal(home / name) for name in call.inputs or ()):
-                files = list(files_below(path, self._roots, set()))
+                files = list(files_below(path, self.roots, set()))
                 yield from {path, *files, *(file.parent for file in files)}
             texts = source.strings_in(call.options)
             paths = (base / text for text in texts for base in (home, Path.cwd()))
@@ -138,10 +134,10 @@ class Tracker:
 
     def _drop_own_writing(self, heard: Heard) -> None:
         """A file that the job itself changes, such as a log or a temporary file, is no input."""
-        scratch, home = Path(tempfile.gettempdir()), self._roots.folders["config"]
+        scratch, home = Path(tempfile.gettempdir()), self.roots.folders["config"]
         for path, (state, _) in heard.files.items():
             is_temporary = scratch in path.parents and home not in path.parents
-            if (path in heard.maybe_written and self._roots.state(path) != state) or (
+            if (path in heard.maybe_written and self.roots.state(path) != state) or (
                 is_temporary and state != MISSING and not path.exists()
             ):
                 heard.written.add(path)
@@ -177,14 +173,15 @@ class Tracker:
             if root in packages:
                 below = (packages[root] / path.relative_to(root)).as_posix()
                 return Dependency(MODULE, below, state, names)
-        for anchor, folder in self._roots.folders.items():
+        for anchor, folder in self.roots.folders.items():
             if path.is_relative_to(folder):
                 return Dependency(anchor, path.relative_to(folder).as_posix(), state, names)
-        relative = os.path.relpath(path, self._roots.folders["config"])
+        relative = os.path.relpath(path, self.roots.folders["config"])
         return Dependency(OUTSIDE, relative, state, names, str(path))
 
-    def _names(self, paths: Iterable[Path]) -> list[str]:
-        return sorted(name_in_study(path, self._roots) for path in paths if not is_installed(path))
+    def names(self, paths: Iterable[Path]) -> list[str]:
+        """The `name_in_study` of those that are the user's."""
+        return sorted(name_in_study(path, self.roots) for path in paths if not is_installed(path))
 
 
 def _packages(heard: Heard, roots: SearchRoots) -> set[str]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import stat
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -55,6 +55,10 @@ class Manifest(Model):
     """Where its own modules are, other than beside the config."""
     empty_folders: list[InputName] = []
     """Folders that the study's code lists or finds in a listing. A zip file would drop them."""
+    executables: list[InputName] = []
+    """The study's own programs. Unzipping does not always keep that permission."""
+    copied_results: list[InputName] = []
+    """Published files that lie beside the manuscript too, so that it compiles when unzipped."""
     targets: list[Literal["all", "cases"]]
     versions: dict[str, str]
 
@@ -77,7 +81,7 @@ def check_size(size: int, count: int) -> None:
         )
 
 
-def write_zip(members: Members, path: Path) -> None:
+def write_zip(members: Members, path: Path, executables: Collection[str] = ()) -> None:
     """Add the checksums. No date or permission of this machine goes into the file."""
     sums = "".join(f"{_digest(members[name])}  {name}\n" for name in sorted(members))
     everything = {**members, CHECKSUMS: sums.encode()}
@@ -85,7 +89,8 @@ def write_zip(members: Members, path: Path) -> None:
     with atomic(path) as draft, ZipFile(draft, "w") as file:
         for name in sorted(everything):
             member = ZipInfo(name)  # dated 1 January 1980
-            member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+            mode = 0o755 if name in executables else 0o644
+            member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | mode) << 16
             file.writestr(member, everything[name], ZIP_DEFLATED)
 
 

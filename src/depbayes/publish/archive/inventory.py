@@ -1,5 +1,6 @@
 """What a finished study needs and shows, from its config and the receipts of its jobs."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -9,8 +10,11 @@ from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.jobs.config import Source
+from depbayes.jobs.manuscript_sources import named_files
+from depbayes.jobs.paper_jobs import MANUSCRIPT_READS
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MISSING, MODULE, Dependency
+from depbayes.jobs.provenance.folder import files_below, is_archive, path_in_study
 from depbayes.jobs.provenance.receipts import Receipt
 from depbayes.jobs.publishing import REPORTS, in_reports
 from depbayes.jobs.state import State
@@ -39,6 +43,11 @@ class Inventory:
     """The installed packages that a job imported."""
     variables: set[str] = field(default_factory=set)
     """The environment variables that the user's code read, and that were set."""
+    manuscript: Path | None = None
+    manuscript_reads: dict[str, Path] = field(default_factory=dict)
+    """With the results among them, by the names that lead to them from the manuscript's folder."""
+    left_out: list[str] = field(default_factory=list)
+    """The other files in the config's folder, by their names there."""
 
     def named_by(self, text: Written, keys: Keys) -> Path | None:
         """The input that this text of the config names, if we may give it another name."""
@@ -48,13 +57,19 @@ class Inventory:
         if "options" in keys:  # Only the user's code knows where a relative name starts.
             is_read = any(used.is_relative_to(path) for used in self.used)
             return path if Path(text).is_absolute() and is_read else None
-        if "inputs" in keys:
+        if keys[-1] == "inputs" and os.path.exists(path):  # noqa: PTH110
             return path
         return path if os.path.isfile(path) else None  # noqa: PTH113 (any text may be here)
 
     @property
     def named(self) -> list[Path]:
         return [path for text, keys in _texts(self.config) if (path := self.named_by(text, keys))]
+
+    @property
+    def beside_manuscript(self) -> dict[Path, Path]:
+        """Each file that the manuscript reads, by the place where LaTeX is to find it."""
+        folder = self.manuscript.parent if self.manuscript else self.home
+        return {_plain(folder / name): path for name, path in self.manuscript_reads.items()}
 
     @property
     def inputs(self) -> set[Path]:
@@ -88,6 +103,7 @@ def take_inventory(state: State) -> Inventory:
         for receipt in receipts
         for name in in_reports(receipt.made)
     ]
+    _add_manuscript(found, state)
     places, module_folders = state.inspector.roots, set()
     for use in _uses(state, list(parts)):
         if use.anchor == ENVIRONMENT:
@@ -107,7 +123,24 @@ def take_inventory(state: State) -> Inventory:
             f"{both[0]} is both a result of the study and one of its inputs. Copy it out of"
             f" {REPORTS}/, read the copy, and run again."
         )
+    packed = {*found.inputs, *found.manuscript_reads.values(), *map(Path, plan.source["files"])}
+    others = (path for path in files_below(found.home, places, set()) if path not in packed)
+    found.left_out = [
+        path.relative_to(found.home).as_posix() for path in others if not is_archive(path)
+    ]
     return found
+
+
+def _add_manuscript(found: Inventory, state: State) -> None:
+    """Where pdflatex is not installed, the files that its commands name stand for those it reads."""
+    if not (name := state.plan.source["manuscript"]):
+        return
+    found.manuscript, roots = _plain(found.home / name), state.inspector.roots
+    if state.plan.jobs_of("manuscript"):
+        listed = json.loads((state.folder / MANUSCRIPT_READS).read_bytes())
+        found.manuscript_reads = {key: path_in_study(each, roots) for key, each in listed.items()}
+    else:
+        found.manuscript_reads = named_files(found.manuscript, state.folder / REPORTS)
 
 
 def _finished_parts(state: State) -> dict[str, list[Receipt]]:
@@ -129,13 +162,16 @@ def _out_of_date(state: State, reason: str, how: str = "") -> InputError:
 
 
 def _uses(state: State, parts: list[str]) -> set[Dependency]:
-    """What these parts' jobs, and all jobs before them, were heard to use or were told of."""
+    """What these parts' jobs, and all jobs before them, were heard to use or were told of.
+
+    The manuscript's files are apart, since they must lie where LaTeX will look.
+    """
     plan, found, seen = state.plan, set(), set()
     waiting = {name for part in parts for name in plan.targets[part]}
     while waiting:
         seen.add(name := waiting.pop())
         waiting |= {job.receipt for job in plan.earlier_jobs(plan.job(name), state.folder)} - seen
-        if receipt := state.inspector.receipt(name):
+        if plan.job(name).rule != "manuscript" and (receipt := state.inspector.receipt(name)):
             found |= {use for use in receipt.usage.used if use.checksum != MISSING}
     return found
 

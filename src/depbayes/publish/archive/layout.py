@@ -34,12 +34,27 @@ class ArchiveLayout:
 
     @property
     def files(self) -> dict[str, Path]:
-        return {self.name(path): path for path in sorted(self.inventory.inputs) if path.is_file()}
+        found = {self.name(path): path for path in sorted(self.inventory.inputs) if path.is_file()}
+        published = set(self.inventory.published)
+        return found | {name: path for name, path in self._for_latex if path not in published}
+
+    @property
+    def copied_results(self) -> dict[str, Path]:
+        """The published files that the manuscript reads, by their names beside it."""
+        published = set(self.inventory.published)
+        return {name: path for name, path in self._for_latex if path in published}
+
+    @property
+    def _for_latex(self) -> Iterator[tuple[str, Path]]:
+        if manuscript := self.inventory.manuscript:
+            folder = posixpath.dirname(self.name(manuscript))
+            for name, path in self.inventory.manuscript_reads.items():
+                yield posixpath.normpath(f"{folder}/{name}"), path
 
     @property
     def unread(self) -> list[Path]:
         """What the code saw in a folder that it listed, and never opened."""
-        inputs = self.inventory.inputs
+        inputs = {*self.inventory.inputs, *self.inventory.beside_manuscript}
         seen = (path for folder in self.listed for path in folder.iterdir())
         return sorted(
             path
@@ -75,7 +90,8 @@ class ArchiveLayout:
 def layouts(inventory: Inventory) -> Iterator[ArchiveLayout]:
     """First one that is the same wherever the study lies; then those for code that minds where."""
     yield _portable(inventory)
-    places = [inventory.home, *(path.parent for path in inventory.inputs)]
+    files = [*inventory.inputs, *inventory.beside_manuscript]
+    places = [inventory.home, *(path.parent for path in files)]
     for folder in dict.fromkeys([inventory.home, inventory.folder]):
         top = Path(os.path.commonpath([folder, *places]))
         if top != top.parent:  # From the top of the disk, the names would spell absolute paths.
@@ -93,12 +109,14 @@ def _portable(inventory: Inventory) -> ArchiveLayout:
     roots = {first: _STUDY}
     roots |= {base: f"{INPUTS}/folder-{number}" for number, base in enumerate(others, 1)}
     far = dict.fromkeys(path for path in inventory.named if not _nearest(path, outermost))
+    far.pop(inventory.manuscript or home, None)  # It stays among the files that it reads.
     for number, named in enumerate(far, 1):
         # A shapefile is several files, which differ in their suffix.
         parts = (path for path in inputs if (path.parent, path.stem) == (named.parent, named.stem))
         roots |= {path: f"{INPUTS}/data-{number}/{path.name}" for path in parts}
     # Code that reads `../data` needs room above its folder.
-    strays = (os.path.relpath(path, first) for path in inputs if not _nearest(path, roots))
+    paths = (*inputs, *inventory.beside_manuscript)
+    strays = (os.path.relpath(path, first) for path in paths if not _nearest(path, roots))
     depth = max((Path(stray).parts.count("..") for stray in strays), default=0)
     roots[first] = "/".join([_STUDY, *("inner" for _ in range(depth))])
     return ArchiveLayout(inventory, roots, folder)

@@ -1,5 +1,7 @@
 """`depbayes archive`: from a finished folder to its zip file."""
 
+import os
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,14 +23,26 @@ from depbayes.publish.archive.layout import ArchiveLayout, layouts
 from depbayes.publish.archive.privacy import REMOVED, Privacy
 from depbayes.publish.archive.rehearsal import Outcome, rehearse
 
+_MOST_LISTED = 10
+_PROGRAM_STARTS = (
+    b"#!",
+    b"\x7fELF",
+    b"\xcf\xfa\xed\xfe",
+    b"\xca\xfe\xba\xbe",
+)  # The last two: macOS.
+
 
 @dataclass
 class Contents:
-    """The members, with ``remarks`` on some for the referee, and ``warnings`` for the author."""
+    """The members, with ``remarks`` on some for the referee.
+
+    The ``warnings`` are for the author alone, and so are the names of the files ``left_out``.
+    """
 
     members: dict[str, bytes] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     @property
     def listing(self) -> list[str]:
@@ -51,7 +65,13 @@ def archive(folder: Path, out: Path) -> Contents:
             " Their values are not archived, so `verify` needs them set as they are here. An option"
             " in the config would be archived."
         )
-    write_zip(contents.members, out)
+    if inventory.manuscript and not state.plan.jobs_of("manuscript"):
+        contents.warnings.append(
+            f"pdflatex is not installed, so the archive holds the files that the commands in"
+            f" {inventory.manuscript.name} name, and may lack others that it reads."
+        )
+    contents.left_out = _by_folder(inventory.left_out)
+    write_zip(contents.members, out, Manifest.of(contents.members).executables)
     return contents
 
 
@@ -64,8 +84,20 @@ def gather(layout: ArchiveLayout) -> Contents:
     privacy = Privacy.of({*folders, project_folder()})
     _add_inputs(contents, layout, privacy)
     _add_published(contents, inventory, privacy)
+    for name, path in layout.copied_results.items():
+        original = path.relative_to(inventory.folder).as_posix()
+        contents.members[name] = contents.members[original]
+        contents.remarks[name] = "a copy, for the manuscript"
     _add_instructions(contents, layout)
     return contents
+
+
+def _by_folder(names: list[str]) -> list[str]:
+    """A folder with many of these files stands for them."""
+    folders = Counter(name.partition("/")[0] for name in names)
+    counts = ((name, top, folders[top]) for name in names for top in [name.partition("/")[0]])
+    lines = (name if n <= _MOST_LISTED else f"{top}/ ({n:,} files)" for name, top, n in counts)
+    return sorted(set(lines))
 
 
 def _check_free(out: Path) -> None:
@@ -102,7 +134,7 @@ def _first_that_runs(inventory: Inventory, state: State) -> Contents:
             " `open` under its key `inputs`. Then run again."
         )
     contents.warnings.append(
-        f"Your code gave other scores in {outcome.unsteady} when it ran again, so `verify` will"
+        f"Your code gave other results in {outcome.unsteady} when it ran again, so `verify` will"
         " find a difference. Draw only from the rng that it is handed, and take no input from the"
         " clock or the environment."
     )
@@ -145,6 +177,8 @@ def _add_instructions(contents: Contents, layout: ArchiveLayout) -> None:
         folder=layout.name(layout.folder),
         module_path=list(map(layout.name, inventory.module_path)),
         empty_folders=sorted(map(layout.name, folders)),
+        executables=[name for name, path in layout.files.items() if _is_program(path)],
+        copied_results=list(layout.copied_results),
         targets=["cases" if part == "cases" else "all" for part in inventory.parts],
         versions=versions.versions_for(inventory.packages, cases="cases" in inventory.parts),
     )
@@ -156,8 +190,21 @@ def _add_instructions(contents: Contents, layout: ArchiveLayout) -> None:
         "README.md": readme.format(
             report=min((name for name in pages if name.startswith("reports/")), key=len),
             config=manifest.config,
+            manuscript=_on_the_manuscript(layout),
             python=manifest.versions[versions.PYTHON],
             contents="\n".join(f"    {line}" for line in contents.listing),
         ),
     }
     contents.members |= {name: text.encode() for name, text in texts.items()}
+
+
+def _is_program(path: Path) -> bool:
+    """On some disks every file may be executed, so it must also start as a program does."""
+    with path.open("rb") as file:
+        return os.access(path, os.X_OK) and file.read(4).startswith(_PROGRAM_STARTS)
+
+
+def _on_the_manuscript(layout: ArchiveLayout) -> str:
+    if manuscript := layout.inventory.manuscript:
+        return f"| `{layout.name(manuscript)}` | The manuscript, which compiles in its folder |\n"
+    return ""

@@ -9,29 +9,36 @@ import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from depbayes.errors import InputError
+from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.paths import project_folder
 from depbayes.jobs.plan import Batch, Location, Plan, StoredRun, key_prefix
 from depbayes.jobs.provenance.dependencies import SearchRoots
-from depbayes.jobs.provenance.recorder import Recorder
+from depbayes.jobs.provenance.recorder import Recorder, normal
+from depbayes.jobs.publishing import REPORTS
 from depbayes.jobs.state import State
+from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Block
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import Stored
 from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.workspace import Workspace
+from depbayes.publish.manuscript import write_pdf
+from depbayes.publish.own import OWN_WRITERS, OwnStep
+from depbayes.publish.results import planned_results
 
 _FEW = 2
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Why the archive cannot run; or else a scenario, if any, whose scores came out otherwise."""
+    """Why the archive cannot run; or else a scenario or a table, if any, that came out otherwise."""
 
     failure: str = ""
     unsteady: str = ""
@@ -44,7 +51,7 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
         orders, log = workspace.scratch / "orders.json", workspace.scratch / "log"
         stored = [(str(state.folder / file), key) for *_, (file, key) in _trials(state.plan)]
         given = {"config": str(workspace.config), "originals": list(map(str, originals))}
-        orders.write_text(json.dumps(given | {"stored": stored}))
+        orders.write_text(json.dumps(given | {"stored": stored, "folder": str(state.folder)}))
         with log.open("wb") as file:
             if workspace.run(__name__, orders, log=file):
                 return Outcome(**json.loads(orders.read_bytes()))
@@ -52,7 +59,10 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
         return Outcome(failure=lines[-1] if lines else "Python crashed")
 
 
-def _perform(config: str, originals: list[str], stored: list[tuple[str, str]]) -> Outcome:
+def _perform(
+    config: str, originals: list[str], stored: list[tuple[str, str]], folder: str
+) -> Outcome:
+    """``folder`` is where the study ran."""
     try:
         plan = State.planned(project_folder(), [Path(config)]).plan
     except InputError as error:
@@ -61,9 +71,12 @@ def _perform(config: str, originals: list[str], stored: list[tuple[str, str]]) -
     recorder = Recorder(SearchRoots.of(plan, Path()), own_packages=["any"])
     trials = [(batch, run.load(), mode) for batch, run, mode, _ in _trials(plan)]
     scores = [(b.scenario, chain.score_block(run, mode, _tried(b, run))) for b, run, mode in trials]
+    try:
+        unsteady = _try_paper(plan, Path(folder), recorder)
+    except InputError as error:
+        return Outcome(failure=str(error))
     if outside := sorted(set(map(str, recorder.finish().files)).intersection(originals)):
         return Outcome(failure=f"it still reads {outside[0]}")
-    unsteady = ""
     for (scenario, now), (file, prefix) in zip(scores, stored, strict=True):
         before = Stored(Path(file), prefix).load()
         if failure := _new_error(now, before):
@@ -71,6 +84,28 @@ def _perform(config: str, originals: list[str], stored: list[tuple[str, str]]) -
         if not _agree(now, before):
             unsteady = unsteady or scenario
     return Outcome(unsteady=unsteady)
+
+
+def _try_paper(plan: Plan, folder: Path, recorder: Recorder) -> str:
+    """Make the own figures and tables from the study's results in ``folder``, and the manuscript.
+
+    Returns the key of a table, if any, that came out otherwise.
+    """
+    home, unsteady = Path(plan.home), ""
+    results = Plan.read(folder).moved_to(folder)
+    with TemporaryDirectory() as scratch:
+        staging = Path(scratch)
+        for job in (job for rule in OWN_WRITERS for job in plan.jobs_of(rule)):
+            step = OwnStep(job, home, staging, recorder.paused)
+            resolve_name(OWN_WRITERS[job.rule])(step, planned_results(results, folder))
+            tables = (file for file in job.outputs if file.endswith(".csv"))
+            if any((staging / t).read_bytes() != (folder / t).read_bytes() for t in tables):
+                unsteady = f"paper.tables.{job.name}"
+        for job in plan.jobs_of("manuscript"):
+            source = normal(home / ManuscriptTask(**job.task).file)
+            with recorder.paused():
+                write_pdf(source, [home, Path.cwd()], folder / REPORTS, staging / MANUSCRIPT)
+    return unsteady
 
 
 def _trials(plan: Plan) -> Iterator[tuple[Batch, StoredRun, str, Location]]:

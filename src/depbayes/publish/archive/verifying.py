@@ -8,7 +8,8 @@ from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.files.atomic import remove
-from depbayes.jobs.paths import project_folder
+from depbayes.jobs.paper_jobs import MANUSCRIPT
+from depbayes.jobs.paths import LOGS, project_folder
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.comparison import (
@@ -50,7 +51,7 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     say("\n  ".join(["These versions differ:", *changed]) if changed else "No version differs.")
     say(f"Running the study in {out}. Its progress is in {out / _LOG}.")
     published = {name: each for name, each in members.items() if name.startswith(f"{REPORTS}/")}
-    rerun = _rerun(workspace, cores)
+    rerun = _rerun(workspace, cores, say)
     found = compare_all(published, rerun)
     # Another version may word, judge and lay out the same estimates in its own way.
     other_version = versions.is_other_depbayes(manifest.versions)
@@ -90,7 +91,7 @@ def _new_folder(archive: Path, out: Path | None) -> Path:
     return out
 
 
-def _rerun(workspace: Workspace, cores: str) -> Members:
+def _rerun(workspace: Workspace, cores: str, say: Callable[[str], None]) -> Members:
     """The tables that the study publishes now."""
     call = [*workspace.manifest.targets, "--snakefile", project_folder() / "Snakefile"]
     call += ["--configfile", workspace.config, "--cores", cores]
@@ -98,6 +99,11 @@ def _rerun(workspace: Workspace, cores: str) -> Members:
     log = workspace.root / _LOG
     with log.open("xb") as file:
         succeeded = workspace.run("snakemake", *call, log=file)
+        tried_latex = (workspace.folder / LOGS / "manuscript").exists()
+        # This machine's LaTeX may lack a package, which says nothing against the results.
+        if not succeeded and tried_latex and not (workspace.folder / MANUSCRIPT).exists():
+            say(f"The manuscript does not compile here, and is skipped. {log} says why.")
+            succeeded = workspace.run("snakemake", *call, "paper={manuscript: null}", log=file)
     remove(workspace.scratch)
     if not succeeded:
         last = "\n".join(log.read_text(errors="replace").splitlines()[-_LINES_SHOWN:])

@@ -29,9 +29,13 @@ class Workspace:
         """Write the members into ``root``, which is new or empty."""
         self = cls(root.resolve(), Manifest.of(members))
         for name, content in members.items():
+            if name in self.manifest.copied_results:  # They would be in the way of the new ones.
+                continue
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             with (root / name).open("xb") as file:
                 file.write(content)
+            if name in self.manifest.executables:
+                (root / name).chmod(0o755)
         for folder in (self.manifest.folder, _SCRATCH, *self.manifest.empty_folders):
             (root / folder).mkdir(parents=True, exist_ok=True)
         return self

@@ -94,7 +94,11 @@ def read_revision(path: Path) -> Revision:
 def _from_archive(members: Members) -> Revision:
     manifest = Manifest.of(members)
     inputs = (name for name in members if name.startswith(f"{INPUTS}/") and name != manifest.config)
-    files = {Path(name): InputFile(members[name]) for name in inputs}
+    files = {
+        Path(name): InputFile(members[name])
+        for name in inputs
+        if name not in manifest.copied_results
+    }
     config = _yaml(members.get(manifest.config, b"")) | _reported_config(members)
     tables = {name: members[name] for name in members if name.startswith("reports/")}
     return Revision(config, manifest.versions, tables, _named(files, Path(manifest.config).parent))

@@ -1,0 +1,66 @@
+"""The files that a manuscript names, found from its text, without LaTeX.
+
+pdflatex itself says what it read. This serves before it has run, and where it is not installed.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_COMMAND = re.compile(
+    r"""\\(?P<name>\w*input\w*|include\w*|subfile|(sub)?import|bibliography(style)?|addbibresource
+        |usepackage|RequirePackage|documentclass|LoadClass|pgfplotstable(read|typeset)|csv\w+
+        |addplot[^;]*?\b(table|file|graphics))\*?
+    \s*(\[[^\]]*\]\s*)*\{(?P<first>[^{}]*)\}(\{(?P<second>[^{}]*)\})?""",
+    re.VERBOSE,
+)
+_SUFFIXES = {
+    "includegraphics": (".pdf", ".png", ".jpg", ".jpeg", ".PDF", ".PNG", ".JPG", ".JPEG"),
+    "includepdf": (".pdf",),
+    "bibliography": (".bib",),
+    "bibliographystyle": (".bst",),
+    **dict.fromkeys(["usepackage", "RequirePackage"], (".sty",)),
+    **dict.fromkeys(["documentclass", "LoadClass"], (".cls",)),
+}
+_LATEX = (".tex", ".sty", ".cls", ".tikz", ".pgf", ".pdf_tex", ".txt")
+
+
+def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
+    """Each file by the name that leads to it from the manuscript's folder.
+
+    A name that goes through `reports/` leads into ``reports``, if that has the file.
+    """
+    found, folders = {manuscript.name: manuscript}, [""]
+    waiting = [manuscript] if manuscript.is_file() else []
+    while waiting:
+        text = re.sub(r"(?<!\\)%.*", "", waiting.pop().read_text("utf-8", errors="replace"))
+        for listed in re.findall(r"\\graphicspath\s*\{((?:\s*\{[^{}]*\})+)", text):
+            folders += re.findall(r"\{([^{}]*)\}", listed)
+        for names in _candidates(text, folders):
+            paths = ((name, _place(name, manuscript.parent, reports)) for name in names)
+            name, path = next((each for each in paths if os.path.isfile(each[1])), ("", manuscript))  # noqa: PTH113
+            if name and name not in found:
+                found[name] = path
+                if path.suffix in _LATEX and not path.is_relative_to(reports):
+                    waiting.append(path)
+    return found
+
+
+def _candidates(text: str, folders: list[str]) -> Iterator[list[str]]:
+    """For each file that a command names, the names that LaTeX would try."""
+    for command in _COMMAND.finditer(text):
+        argument = command["first"]
+        if command["name"].endswith("import"):
+            argument = f"{argument}/{command['second']}"
+        suffixes = (*_SUFFIXES.get(command["name"], (".tex",)), "")
+        starts = folders if command["name"] == "includegraphics" else [""]
+        for name in (each.strip(' \n"') for each in argument.split(",")):
+            yield [os.path.normpath(start + name + end) for end in suffixes for start in starts]
+
+
+def _place(name: str, folder: Path, reports: Path) -> Path:
+    through = re.fullmatch(rf"(?:\.\./)*{reports.name}/(.+)", name)
+    if through and os.path.isfile(reports / through[1]):  # noqa: PTH113 (any text may be here)
+        return reports / through[1]
+    return Path(os.path.normpath(folder / name))

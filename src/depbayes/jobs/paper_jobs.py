@@ -1,0 +1,75 @@
+"""The jobs for the user's own figures and tables, and for the manuscript."""
+
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from depbayes.errors import InputError
+from depbayes.jobs.paper import OwnOutput, Paper
+from depbayes.jobs.plan import ALL, Job
+from depbayes.jobs.tasks import ManuscriptTask, OwnTask, figure_files
+
+MANUSCRIPT = "reports/manuscript.pdf"
+MANUSCRIPT_READS = "results/paper/manuscript.json"
+
+
+def own_jobs(paper: Paper, tables: Sequence[Job], taken: Collection[str]) -> list[Job]:
+    """One for each figure and table. ``tables`` make the results, and ``taken`` are our files."""
+    after = [name for job in tables for name in (*job.after, job.receipt)]
+    reads = {
+        "after": list(dict.fromkeys(after)),
+        "scores": [name for job in tables for name in job.scores],
+    }
+    jobs = [_own_job("figure", name, own, paper) for name, own in paper.figures.items()]
+    jobs += [_own_job("table", name, own, paper) for name, own in paper.tables.items()]
+    _check_names(jobs, taken)
+    return [job.model_copy(update=reads) for job in jobs]
+
+
+def compiles_manuscript(paper: Paper) -> bool:
+    return bool(paper.manuscript and shutil.which("pdflatex"))
+
+
+def manuscript_jobs(paper: Paper, earlier: Sequence[Job]) -> Iterator[Job]:
+    """None without pdflatex. The manuscript may read whatever the ``earlier`` jobs publish."""
+    if paper.manuscript and compiles_manuscript(paper):
+        task = ManuscriptTask(file=paper.manuscript, has_biber=bool(shutil.which("biber")))
+        read = (job for job in earlier if job.rule not in ("report", "notebook"))
+        yield Job(
+            rule="manuscript",
+            name=ALL,
+            task=task.model_dump(mode="json"),
+            outputs=[MANUSCRIPT, MANUSCRIPT_READS],
+            after=[job.receipt for job in read],
+            captions={MANUSCRIPT: f"The manuscript, compiled from {Path(paper.manuscript).name}."},
+        )
+
+
+def _own_job(rule: str, name: str, own: OwnOutput, paper: Paper) -> Job:
+    style = paper.style if rule == "figure" else None
+    task = OwnTask(own=own.model_copy(update={"caption": ""}), width=paper.inches, style=style)
+    if rule == "figure":
+        files = list(figure_files("paper", name, paper.formats).values())
+    else:
+        files = [f"reports/tables/{name}.csv", f"reports/paper/{name}.tex"]
+    caption = own.caption or f"The {rule} {name}, from {own.call}."
+    shown = (file for file in files if file.startswith(f"reports/{rule}s/"))
+    return Job(
+        rule=rule,
+        name=name,
+        task=task.model_dump(mode="json"),
+        outputs=files,
+        own=[own.as_call()],
+        captions=dict.fromkeys(shown, caption),
+    )
+
+
+def _check_names(jobs: Sequence[Job], taken: Collection[str]) -> None:
+    """Some file systems ignore case, and the name of a rule has _ for -."""
+    ours, seen = {Path(file.lower()).with_suffix("") for file in taken}, dict[str, str]()
+    for job in jobs:
+        key = f"paper.{job.rule}s.{job.name}"
+        if any(Path(file.lower()).with_suffix("") in ours for file in job.outputs):
+            raise InputError(f"{key}: a built-in {job.rule} or file has this name; choose another")
+        if (other := seen.setdefault(key.lower().replace("-", "_"), key)) != key:
+            raise InputError(f"{key}: the name is too like {other}; rename one")
