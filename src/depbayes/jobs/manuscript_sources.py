@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _COMMAND = re.compile(
-    r"""\\(?P<name>\w*input\w*|include\w*|subfile|(sub)?import|bibliography(style)?|addbibresource
+    r"""\\(?P<name>input|[a-zA-Z]+[iI]nput(listing)?|include\w*|subfile|(sub)?import|bibliography(style)?|addbibresource
         |usepackage|RequirePackage|documentclass|LoadClass|pgfplotstable(read|typeset)|csv\w+
         |addplot[^;]*?\b(table|file|graphics))\*?
     \s*(\[[^\]]*\]\s*)*\{(?P<first>[^{}]*)\}(\{(?P<second>[^{}]*)\})?""",
@@ -23,7 +23,10 @@ _SUFFIXES = {
     **dict.fromkeys(["usepackage", "RequirePackage"], (".sty",)),
     **dict.fromkeys(["documentclass", "LoadClass"], (".cls",)),
 }
-_LATEX = (".tex", ".sty", ".cls", ".tikz", ".pgf", ".pdf_tex", ".txt")
+_READS_LATEX = {
+    *("input", "include", "subfile", "import", "subimport", "includestandalone"),
+    *("usepackage", "RequirePackage", "documentclass", "LoadClass"),
+}
 
 
 def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
@@ -37,18 +40,18 @@ def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
         text = re.sub(r"(?<!\\)%.*", "", waiting.pop().read_text("utf-8", errors="replace"))
         for listed in re.findall(r"\\graphicspath\s*\{((?:\s*\{[^{}]*\})+)", text):
             folders += re.findall(r"\{([^{}]*)\}", listed)
-        for names in _candidates(text, folders):
+        for command, names in _candidates(text, folders):
             paths = ((name, _place(name, manuscript.parent, reports)) for name in names)
             name, path = next((each for each in paths if os.path.isfile(each[1])), ("", manuscript))  # noqa: PTH113
             if name and name not in found:
                 found[name] = path
-                if path.suffix in _LATEX and not path.is_relative_to(reports):
+                if command in _READS_LATEX and not path.is_relative_to(reports):
                     waiting.append(path)
     return found
 
 
-def _candidates(text: str, folders: list[str]) -> Iterator[list[str]]:
-    """For each file that a command names, the names that LaTeX would try."""
+def _candidates(text: str, folders: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """For each file that a command names: the command, and the names that LaTeX would try."""
     for command in _COMMAND.finditer(text):
         argument = command["first"]
         if command["name"].endswith("import"):
@@ -56,7 +59,8 @@ def _candidates(text: str, folders: list[str]) -> Iterator[list[str]]:
         suffixes = (*_SUFFIXES.get(command["name"], (".tex",)), "")
         starts = folders if command["name"] == "includegraphics" else [""]
         for name in (each.strip(' \n"') for each in argument.split(",")):
-            yield [os.path.normpath(start + name + end) for end in suffixes for start in starts]
+            tried = [os.path.normpath(start + name + end) for end in suffixes for start in starts]
+            yield command["name"], tried
 
 
 def _place(name: str, folder: Path, reports: Path) -> Path:

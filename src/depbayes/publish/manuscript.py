@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -106,7 +107,7 @@ class _Build:
         """Link `reports/` into each of the ``folders``, and hide the user's old side files."""
         for folder in set(folders):
             place = self._mirrored(folder) / REPORTS
-            shutil.copytree(self.reports, place, copy_function=os.symlink, dirs_exist_ok=True)
+            shutil.copytree(self.reports, place, copy_function=_link_result, dirs_exist_ok=True)
             if (folder / REPORTS).resolve() != self.reports.resolve():
                 self._stale_folders.append(folder / REPORTS)
         for suffix in _SIDE_FILES:
@@ -204,7 +205,8 @@ class _Build:
         if path.is_relative_to(self.scratch):
             if not path.is_symlink():  # LaTeX wrote it.
                 return
-            name, path = os.path.relpath(path, self.output), normal(path.readlink())
+            link, path = path, normal(path.readlink())
+            name = os.path.relpath(link.with_name(path.name), self.output)
         elif any(map(path.is_relative_to, self._tex_folders)):
             return
         elif Path(found).is_absolute() and not path.is_relative_to(self.source.parent):
@@ -241,6 +243,13 @@ class _Build:
     def _failure(self, brief: str, printed: str) -> InputError:
         _log.error(printed)
         return InputError(f"paper.manuscript: {brief.replace(f'{self.output}/', '')}")
+
+
+def _link_result(result: str, link: str) -> None:
+    """In the temporary folder LaTeX adds no suffix to a name, so `numbers` gets a link too."""
+    for name in {link, link.removesuffix(".tex")}:
+        with suppress(FileExistsError):
+            Path(name).symlink_to(result)
 
 
 def _run(call: Sequence[str], folder: Path) -> tuple[bool, str]:

@@ -118,7 +118,9 @@ def typeset(estimates: Iterable[Estimate], width: float) -> dict[str, str]:
     room, files = room_in(width), _quotations(estimates)
     for name, blocks in tables.items():
         parts = [part for block in blocks.values() for part in block.parts(room)]
-        opening = with_errors_named("Monte Carlo standard errors are in parentheses.", [errors[name]])
+        opening = with_errors_named(
+            "Monte Carlo standard errors are in parentheses.", [errors[name]]
+        )
         files |= table_files(name, parts, room, [opening, *notes[name]])
     return files
 

@@ -132,7 +132,7 @@ def take_inventory(state: State) -> Inventory:
 
 
 def _add_manuscript(found: Inventory, state: State) -> None:
-    """Where pdflatex is not installed, the files that its commands name stand for those it reads."""
+    """Without pdflatex, the files that its commands name stand for those that it reads."""
     if not (name := state.plan.source["manuscript"]):
         return
     found.manuscript, roots = _plain(found.home / name), state.inspector.roots

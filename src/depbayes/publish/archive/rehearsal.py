@@ -38,7 +38,7 @@ _FEW = 2
 
 @dataclass(frozen=True)
 class Outcome:
-    """Why the archive cannot run; or else a scenario or a table, if any, that came out otherwise."""
+    """Why the archive cannot run; or else any scenario or table that came out otherwise."""
 
     failure: str = ""
     unsteady: str = ""
