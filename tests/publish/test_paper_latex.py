@@ -64,6 +64,7 @@ def test_the_starters_manuscript_compiles_with_the_studys_numbers(tmp_path):
     CliRunner().invoke(main, ["init", str(tmp_path)])
     run_jobs(state_of(tmp_path))
     assert pdflatex(tmp_path, "manuscript") == (True, [])
+    assert "regression [1] has" in text_of(tmp_path / "reports/manuscript.pdf")
     rows = (tmp_path / "reports/tables/measures.csv").read_text()
     mse = float(re.search(r"estimated,obr,20,mse,([\d.]+)", rows)[1])
     quoted = re.search(r"error of (\d\.(\d+)),", text_of(tmp_path / "manuscript.pdf"))

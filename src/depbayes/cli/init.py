@@ -13,9 +13,9 @@ from depbayes.jobs.paths import project_folder
 _FILES = {
     "config.yaml": "starter.yaml",
     "config.schema.json": "config.schema.json",
-    "manuscript.tex": "starter.tex",
-    "references.bib": "starter.bib",
-    "my_paper.py": "starter.py",
+    "manuscript.tex": "manuscript.tex",
+    "references.bib": "references.bib",
+    "my_paper.py": "my_paper.py",
     "results.ipynb": "starter.ipynb",
 }
 
