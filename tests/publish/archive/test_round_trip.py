@@ -1,5 +1,6 @@
 """The workflow runs twice here: once to make the study, and once to verify its archive."""
 
+import csv
 import os
 import shutil
 import subprocess
@@ -215,7 +216,7 @@ def test_it_verifies_when_the_original_is_gone(top, archived, tmp_path, monkeypa
     members = dict(read_zip(archived[0]))
     del members["SHA256SUMS"]
     table = "reports/tables/measures.csv"
-    value = members[table].decode().splitlines()[1].split(",")[8]
+    value = next(csv.DictReader(members[table].decode().splitlines()))["value"]
     nudged = repr(float(value) * (1 + 1e-12))
     members[table] = members[table].replace(value.encode(), nudged.encode())
     write_zip(members, tmp_path / "referee/study.zip")
