@@ -9,6 +9,7 @@ import statsmodels.api as sm
 
 import depbayes
 from depbayes.errors import InputError
+from depbayes.jobs.ending import closing_lines
 from depbayes.montecarlo.own import start_afresh
 from depbayes.plotting.methods import half_widths
 from tests.planned import PROCESS, due, losses, plan_in, run_jobs, run_of, scores_of, state_of
@@ -267,6 +268,9 @@ def test_a_study_reports_sampling_errors_and_follows_its_file(tmp_path):
     with pytest.raises(InputError, match="replicates 0 to 99 only"):
         depbayes.replay(tmp_path, scenario="real", method="last", replicate=100)
 
+    assert "real: Each of the 100 rows from 2003-07 to 2011-10 is predicted once." in closing_lines(
+        tmp_path
+    )
     reports = tmp_path / "reports"
     for name, columns in {
         "measures": ["value"],

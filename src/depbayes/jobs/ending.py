@@ -3,10 +3,12 @@
 import csv
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.montecarlo.statements import pair_name
+from depbayes.montecarlo.sweeps import scenario_notes
 
 _MOST_LINES = 20
 
@@ -24,8 +26,15 @@ def closing_lines(folder: Path = Path()) -> list[str]:
 def _notes(folder: Path) -> list[str]:
     if "tables/measures.csv" not in published_files(folder):
         return []
-    runs = (entry.run.fields for entry in Plan.read(folder).entries)
-    return list({f"{run['name']}: {note}": None for run in runs for note in run.get("notes", ())})
+    scenarios: dict[str, list[Any]] = {}
+    for entry in Plan.read(folder).entries:
+        run = entry.run.fields
+        scenarios.setdefault(entry.scenario, []).append((run["setting"], run.get("notes", ())))
+    return [
+        f"{name.partition('/')[2]}: {note}"
+        for name, runs in scenarios.items()
+        for note in scenario_notes(runs)[:_MOST_LINES]
+    ]
 
 
 def _manuscript(folder: Path) -> list[str]:

@@ -62,6 +62,18 @@ def naming_the_key(run: Run) -> AbstractContextManager[None]:
     return config_key(f"{run.study}.scenarios.{run.name}", ".", note)
 
 
+def scenario_notes(runs: Sequence[tuple[dict[str, Any], Sequence[str]]]) -> list[str]:
+    """From each run's setting and notes. A note that only some settings have says which."""
+    places: dict[str, list[str]] = {}
+    for setting, notes in runs:
+        for note in dict.fromkeys(notes):
+            places.setdefault(note, []).append(setting_label(setting))
+    return [
+        note if len(labels) == len(runs) else f"At {'; '.join(labels)}: {note}"
+        for note, labels in sorted(places.items(), key=lambda item: len(item[1]) < len(runs))
+    ]
+
+
 def setting_label(setting: dict[str, Any]) -> str:
     return ", ".join(f"{key}={value_label(value)}" for key, value in setting.items())
 

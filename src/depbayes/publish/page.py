@@ -18,6 +18,7 @@ from depbayes.jobs.worker import Context
 from depbayes.montecarlo.contents import by_scenario, caption, read_texts
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec, Study
+from depbayes.montecarlo.sweeps import scenario_notes
 from depbayes.plotting.names import Names, one_draw_note, with_errors_named
 from depbayes.plotting.page import (
     ROWS_LISTED,
@@ -114,7 +115,7 @@ class Report:
         yield Section(text["heading"], [*parts, *study.remarks(self.tables)])
         findings = worded_findings(self.tables, runs[0].study, names)
         for name, (first, *others) in scenarios.items():
-            notes = " ".join({note: None for run in (first, *others) for note in run.notes})
+            notes = " ".join(scenario_notes([(run.setting, run.notes) for run in (first, *others)]))
             own = [picture for scenario, picture in pictures if scenario == name]
             if parts := [*filter(None, [notes]), *own, *self._findings(findings, first)]:
                 about = first.scenario.about

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from depbayes.arrays import Floats
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
 from depbayes.montecarlo import Arrays, Chunk, FailureLog, OwnCode
 from depbayes.montecarlo.config import Count
 from depbayes.studies.regression.config import RegressionScenario
@@ -24,6 +24,10 @@ from depbayes.var.rules import Density, LinearRule
 
 MOST_VALUES = 2_000_000  # in all the runs of a config, since the plan holds them
 
+_ERRORS = (
+    "The risk is the mean squared error on the predicted rows. Standard errors are sampling errors,"
+    " which allow for serial dependence; only a longer series would reduce them."
+)
 _COLLINEAR = "in its training rows a series is constant, or is a sum of others and their lags"
 
 
@@ -115,18 +119,16 @@ class DataRun(Run):
 
         scenario = common["scenario"]
         data = read_data(scenario, home, largest := scenario.sizes[-1])
-        times, methods = data.times[largest:], ", ".join([*scenario.methods, *scenario.own_methods])
+        times, methods = data.times[largest:], quoted([*scenario.methods, *scenario.own_methods])
         predicted = (
-            f"The {len(times):,} rows from {times[0]} to {times[-1]} are each predicted once, by"
-            f" {methods}. Their standard errors are sampling errors, which allow for serial"
-            " dependence; only a longer series would reduce them."
+            f"Each of the {len(times):,} rows from {times[0]} to {times[-1]} is predicted once."
         )
         scenario = DataScenario(**dict(scenario, replicates=len(times)))
         return cls(
             **common | {"scenario": scenario},
             columns=data.values.shape[1],
             values=b64encode(data.values.astype("<f8").tobytes()).decode(),
-            notes=[*data.notes, predicted],
+            notes=[*data.notes, predicted, f"Methods: {methods}.", _ERRORS],
             files=data.files,
             replicate_times=times,
         )

@@ -61,11 +61,15 @@ def _mse_panels(
     groups = table.groupby(key, sort=False)
     grid = sheet.panels(groups.ngroups, columns=columns)
     list_methods(sheet, table)
+    by_units: dict[str, list[Any]] = {}
     for axes, (name, rows) in zip(grid, groups, strict=True):
         draw_methods(sheet, axes, rows, "n", "mse", bands=True)
         if pd.notna(floor := rows["floor"].iloc[0]):
             reference_line(sheet, axes, floor, "Floor: Var(y | x)")
         axes.set(title=titles[str(name)], xlabel=_SIZE, ylabel=sheet.names.measures["mse"])
-    # Real data have units of their own.
-    is_real = [SAMPLING in set(rows.get("errors", ())) for _, rows in groups]
-    share_vertical_axis([axes for axes, real in zip(grid, is_real, strict=True) if not real])
+        is_real = SAMPLING in set(rows.get("errors", ()))
+        if is_real:  # Its wide bands may reach below zero.
+            axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
+        by_units.setdefault(rows["scenario"].iloc[0] if is_real else "", []).append(axes)
+    for panels in by_units.values():
+        share_vertical_axis(panels)

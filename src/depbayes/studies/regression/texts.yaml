@@ -29,7 +29,7 @@ captions:
     below the floor, where the process has one. Beside the Bayes plug-in rule, least squares is left
     to the next figure.
   regression_differences: >-
-    Each method's exact risk minus that of the first method, on the same draws, with pointwise 95%
+    Each method's risk minus that of the first method, on the same draws, with pointwise 95%
     Monte Carlo bands. Above zero, the first method is the better one.
   regression_sweep: >-
     Risk, averaged over the training sizes, at each setting of the sweep, with 95% Monte Carlo
