@@ -251,3 +251,51 @@ sgts:
       sweep:
         process.options.interaction: [0, 0.5, 1]
       compare: [plugin/estimated < independent/estimated]
+
+estimation:
+  replicates: 4000
+  scenarios:
+    var-coefficients:
+      about: >-
+        Three coefficients of the paper's scenario a, by least squares and by the first paper's
+        posterior, with Σ estimated. The prior of "centred" is the paper's, whose mean is the truth.
+        That of "at-zero" has the same variance and a mean of zero.
+      process: {call: "extended_estimators:var_paths", vectorised: true}
+      sizes: [20, 50, 100]
+      own_methods:
+        least-squares: {call: "extended_estimators:var_least_squares", vectorised: true}
+        centred: {call: "extended_estimators:var_posterior", options: {centre: 1}, vectorised: true}
+        at-zero: {call: "extended_estimators:var_posterior", options: {centre: 0}, vectorised: true}
+      measures: [bias, mse, coverage]
+      compare:
+        - centred < least-squares on bias
+        - at-zero < least-squares on bias
+        - at-zero < least-squares on coverage
+
+    class-means:
+      about: >-
+        The means of two classes, which are the halves of a lattice of n stations with a range of 2.
+        The second paper estimates them by generalised least squares (gls). The other method takes
+        the stations to be independent.
+      process: {call: "extended_estimators:stations", vectorised: true}
+      sizes: [16, 36, 100]
+      own_methods:
+        independent: {call: "extended_estimators:class_means", options: {nugget: 1}, vectorised: true}
+        gls: {call: "extended_estimators:class_means", options: {nugget: 0}, vectorised: true}
+      measures: [relative_precision, se_error, coverage]
+      compare:
+        - gls < independent on relative_precision
+        - gls < independent on coverage
+
+    spurious-regression:
+      about: >-
+        One random walk is regressed on another, independent one. The usual t test at 5% rejects in
+        66.2% of samples at n = 50, and in 84.7% at n = 250 (Davidson and MacKinnon 1993, as quoted
+        in Wooldridge's "Introductory Econometrics"). On the differences it should keep its size.
+      process: {call: "extended_estimators:walks", vectorised: true}
+      sizes: [50, 250]
+      own_methods:
+        levels: {call: "extended_estimators:slope", options: {differences: 0}, vectorised: true}
+        differences: {call: "extended_estimators:slope", options: {differences: 1}, vectorised: true}
+      measures: [empirical_se, model_se, rejection]
+      compare: [differences < levels on rejection]

@@ -177,7 +177,7 @@ def test_a_scenario_overrides_its_study_and_a_sweep_overrides_both(tmp_path):
 def test_shipped_configs_pass_the_schema_and_the_checks(file, tmp_path):
     schema = json.loads((ROOT / "config" / "config.schema.json").read_text())
     jsonschema.validate(YAML(typ="safe").load(file), schema)
-    assert list(plan_in(tmp_path, file).studies) == ["regression", "sgts"]
+    assert list(plan_in(tmp_path, file).studies)[:2] == ["regression", "sgts"]
 
 
 def test_the_schema_states_limits_in_words_that_an_editor_knows():

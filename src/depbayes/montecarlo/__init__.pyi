@@ -17,6 +17,7 @@ from .contracts import Method as Method
 from .contracts import Outputs as Outputs
 from .contracts import Row as Row
 from .contracts import Summary as Summary
+from .contracts import Term as Term
 from .contrasts import contrast as contrast
 from .findings import claim as claim
 from .findings import finding as finding

@@ -60,8 +60,8 @@ def check_names(run: Run, home: Path) -> None:
 
 def check_comparisons(run: Run) -> None:
     """Refuse a statement or a target about what the trials showed that the run does not have."""
-    for measure in run.target_errors.keys() - {*run.LOSSES, *run.applying_measures}:
-        raise InputError(f"target_se: no method has the measure {measure}; name another")
+    for aimed_at in run.target_errors.keys() - {*run.LOSSES, *run.applying_measures}:
+        raise InputError(f"target_se: no method has the measure {aimed_at}; name another")
     for text, statement in run.statements.items():
         if statement.estimand and statement.estimand not in run.estimands:
             known = list(dict.fromkeys(run.estimands))
@@ -69,10 +69,12 @@ def check_comparisons(run: Run) -> None:
             nameless = f"no estimand has a name here; remove 'for {statement.estimand}'"
             raise InputError(f"compare: {advice if any(known) else nameless}")
         for method, _ in (statement.left, statement.right):
-            if statement.measure and not run.has_measure(method, statement.measure):
+            measure, estimand = statement.measure, statement.estimand
+            if measure and not run.has_measure(method, measure, estimand):
+                lacking = f"{measure} for {estimand}" if estimand else measure
                 raise InputError(
                     f"compare: '{text}' cannot be judged, because {method} {run.WHY_NO_MEASURE}"
-                    f" and so has no {statement.measure}; compare another measure"
+                    f" and so has no {lacking}; compare another measure"
                 )
 
 

@@ -172,9 +172,9 @@ class Run(Model):
         built_in = {name: self.MEASURES[name].label for name in self.scenario.measures}
         return built_in | {name: name for name in self.scenario.own_measures}
 
-    def has_measure(self, method: str, measure: str) -> bool:
-        """Whether a loss or a measure applies to a method."""
-        if measure in self.inapplicable.get(method, ()):
+    def has_measure(self, method: str, measure: str, estimand: str | None = None) -> bool:
+        """Whether a loss or a measure applies to a method, for this estimand or else for any."""
+        if {measure, f"{measure} for {estimand}"} & {*self.inapplicable.get(method, ())}:
             return False
         given = set(self.MEASURE_ARGUMENTS) - self.methods[method].lacks
         if (summary := self.summary(measure)) and summary.of_first:

@@ -41,7 +41,7 @@ class Trial(Model):
     fields: dict[str, Any] = {}
     """Of the run, as `Run.learn_from_process` gives them."""
     inapplicable: dict[str, list[str]] = {}
-    """By method, the measures that do not apply to it."""
+    """By method, the measures that do not apply to it, at all or as in `bias for ESTIMAND`."""
 
 
 def try_process(run: Run, check: Callable[[Run], None], *, repeat: bool) -> Trial:
@@ -148,12 +148,15 @@ def _agree(first: Any, second: Any, *, may_fail: bool = False) -> bool:
 
 def _inapplicable(run: Run, scores: Arrays) -> dict[str, list[str]]:
     """For each method that gave a result at least once."""
-    return {
-        str(method): [
-            name
-            for name in run.measure_labels
-            if not scores.get(f"measure.{name}.applies", np.zeros(column + 1))[column]
-        ]
-        for column, method in enumerate(scores["methods"])
-        if np.isfinite(scores[run.success_key][:, column]).any()
-    }
+    found: dict[str, list[str]] = {}
+    for column, method in enumerate(map(str, scores["methods"])):
+        if not np.isfinite(scores[run.success_key][:, column]).any():
+            continue
+        found[method] = []
+        for name in run.measure_labels:
+            if not scores.get(f"measure.{name}.applies", np.zeros(column + 1))[column]:
+                found[method].append(name)
+            elif (applies := scores.get(f"measure.{name}.points")) is not None:
+                lacking = {*np.array(run.estimands)[~applies[column]]}
+                found[method] += [f"{name} for {estimand}" for estimand in sorted(lacking)]
+    return found

@@ -18,7 +18,7 @@ from depbayes.jobs.worker import Context
 from depbayes.montecarlo.contents import by_scenario, caption, read_texts
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec, Study
-from depbayes.montecarlo.sweeps import scenario_notes
+from depbayes.montecarlo.sweeps import scenario_notes, setting_label
 from depbayes.plotting.names import Names, one_draw_note, with_errors_named
 from depbayes.plotting.page import (
     ROWS_LISTED,
@@ -117,7 +117,7 @@ class Report:
         for name, (first, *others) in scenarios.items():
             notes = " ".join(scenario_notes([(run.setting, run.notes) for run in (first, *others)]))
             own = [picture for scenario, picture in pictures if scenario == name]
-            if parts := [*filter(None, [notes]), *own, *self._findings(findings, first)]:
+            if parts := [*filter(None, [notes]), *own, *self._findings(findings, [first, *others])]:
                 about = first.scenario.about
                 yield Section(names.scenarios[name], [about, *parts] if about else parts)
 
@@ -153,11 +153,19 @@ class Report:
             met = (rows["reached_se"] <= rows["target_se"]).map({True: "yes", False: "no"})
             yield Listing(rows.drop(columns="study").assign(met=met), self.texts["precision"])
 
-    def _findings(self, findings: pd.DataFrame, run: Run) -> Iterator[Part]:
+    def _findings(self, findings: pd.DataFrame, runs: list[Run]) -> Iterator[Part]:
+        run, names = runs[0], self.names[runs[0].study]
         rows = matching(findings, {"scenario": run.name})
         if len(rows):
-            labels = rows["setting"].map(self.names[run.study].setting)
-            yield from sentences(rows.assign(setting=labels), swept=bool(run.setting))
+            settings = [names.values(setting_label(each.setting)).items() for each in runs]
+            partial = [
+                str(statement)
+                for statement, judged in rows.groupby("statement")["setting"]
+                for parts in [[names.values(label).items() for label in judged]]
+                if not all(any(part <= whole for part in parts) for whole in settings)
+            ]
+            labelled = rows.assign(setting=rows["setting"].map(names.setting))
+            yield from sentences(labelled, swept=bool(run.setting), partial=partial)
             keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
             shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
             shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)

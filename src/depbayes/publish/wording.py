@@ -1,7 +1,7 @@
 """Findings, verdicts and scenarios put into words."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -56,11 +56,18 @@ def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[["estimate"]].assign(**columns, failures=rows["failures"])
 
 
-def sentences(findings: pd.DataFrame, *, swept: bool) -> Iterator[str]:
-    """For each of one scenario's `worded_findings`, the settings and designs of each verdict."""
+def sentences(
+    findings: pd.DataFrame, *, swept: bool, partial: Collection[str] = ()
+) -> Iterator[str]:
+    """For each of one scenario's `worded_findings`, the settings and designs of each verdict.
+
+    The ``partial`` statements are made at some settings only, so theirs are always named.
+    """
     for (statement, words), rows in findings.groupby(["statement", "words"], sort=False):
         repeats = findings[findings["statement"] == statement]
         keys = [key for key in ("setting", "design") if repeats[key].nunique() > 1]
+        keys = ["setting"] if statement in partial and not keys else keys
+        is_everywhere = len(rows) == len(repeats) and statement not in partial
         groups: dict[tuple[str, str], list[Row]] = {}
         for row in records(rows):
             detail = remark(row) if row["verdict"] == MIXED else ""
@@ -70,9 +77,9 @@ def sentences(findings: pd.DataFrame, *, swept: bool) -> Iterator[str]:
             " at " + "; ".join(", ".join(row[key] for key in keys) for row in group)
             for group in ordered
         ]
-        if len(rows) == len(repeats) and len(ordered) == 1:
+        if is_everywhere and len(ordered) == 1:
             places = [" throughout" if keys or (swept and not rows["setting"].iloc[0]) else ""]
-        elif len(rows) == len(repeats) and len(ordered[-1]) > 1:
+        elif is_everywhere and len(ordered[-1]) > 1:
             places[-1] = " elsewhere"
         clauses = (
             _VERBS[group[0]["verdict"]] + place + _explanation(group)

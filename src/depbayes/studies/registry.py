@@ -7,7 +7,9 @@ from pkgutil import resolve_name
 from depbayes.errors import InputError
 from depbayes.montecarlo.study import Study
 
-BUILT_IN = {name: f"{__package__}.{name}.study:STUDY" for name in ("regression", "sgts")}
+BUILT_IN = {
+    name: f"{__package__}.{name}.study:STUDY" for name in ("regression", "sgts", "estimation")
+}
 
 
 @cache

@@ -1,0 +1,107 @@
+"""What a scenario of the estimation study estimates. A point is one estimand at one size."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from depbayes import montecarlo
+from depbayes.errors import InputError
+from depbayes.montecarlo import PROCESS, Cost, OwnCode
+from depbayes.montecarlo.trials import MOST_TRIED
+from depbayes.studies.estimation.config import EstimationScenario
+from depbayes.studies.estimation.process import Example, OwnData
+
+
+class EstimationModel(montecarlo.Run):
+    """A trial of the process fills in the fields below `scenario`."""
+
+    scenario: EstimationScenario
+    names: list[str] = [""]
+    """Of the estimands."""
+    stored: int = 1
+    """About how many floats' worth of data a replicate has, at all its sizes."""
+    has_true_null: bool = False
+    """Whether the truth equals the null at some point."""
+
+    @property
+    def process(self) -> OwnData:
+        assert self.scenario.process is not None
+        code = OwnCode(PROCESS, self.scenario.process)
+        return OwnData(code, self.seeds("process"), self.scenario.sizes, self.names)
+
+    @property
+    def points(self) -> list[int]:
+        return self.scenario.sizes * len(self.names)
+
+    @property
+    def estimands(self) -> list[str]:
+        return [name for name in self.names for _ in self.scenario.sizes]
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.stored, self.stored, 2e-5 * len(self.scenario.sizes))
+
+    @property
+    def alpha(self) -> float:
+        """The tests' nominal size, without the rounding of a subtraction."""
+        return round(1 - self.scenario.level, 14)
+
+    @property
+    def nulls(self) -> list[float]:
+        """At each point."""
+        return [self._null(name) for name in self.estimands]
+
+    def learn_from_process(self) -> dict[str, Any]:
+        found = [self.process.example(n) for n in self.scenario.sizes]
+        if not (examples := [each for each in found if isinstance(each, Example)]):
+            raise InputError(f"it failed on each of its first {MOST_TRIED} replicates: {found[0]}")
+        if other := next((x for x in examples if x.truth.keys() != examples[0].truth.keys()), None):
+            raise InputError(
+                f"its truth must have the same estimands at every size, but has {[*other.truth]}"
+                f" after {[*examples[0].truth]}"
+            )
+        pairs = [(x, self._null(name)) for each in examples for name, x in each.truth.items()]
+        # A power of two, so that a slightly longer pickle leaves the run as it is.
+        stored = 2 ** math.ceil(math.log2(sum(each.size for each in examples) / 8 + 1))
+        is_null = bool(_equal(*np.transpose(pairs)).any())
+        return {"names": [*examples[0].truth], "stored": stored, "has_true_null": is_null}
+
+    def best(self, measure: str) -> Literal["low", "high"] | float:
+        known: dict[str, Any] = {"coverage": self.scenario.level, "relative_precision": "high"}
+        return known.get(measure) or super().best(measure)
+
+    def ideals(self, measure: str, results: Any) -> Any:
+        """A rejection rate is a size where the truth equals the null, and otherwise a power.
+
+        Where it does so in some replicates only, the rate is neither.
+        """
+        if measure != "rejection":
+            return None
+        always, never = np.ones((2, len(self.points)), dtype=bool)
+        for truth in results.stream(*next(iter(results.files)), "output.truth"):
+            is_null = _equal(truth, self.nulls)
+            always &= (is_null | np.isnan(truth)).all(axis=0)
+            never &= ~is_null.any(axis=0)
+        return np.select([never, always], [1.0, self.alpha], np.nan)
+
+    def describe(self) -> dict[str, str]:
+        scenario, null = self.scenario, self.scenario.null
+        assert scenario.process is not None
+        nulls = [f"{name}: {x:g}" for name, x in null.items()] if isinstance(null, dict) else []
+        return {
+            "Process": scenario.process.call,
+            "Estimands": ", ".join(self.names),
+            "Sizes": ", ".join(map(str, scenario.sizes)),
+            "Level": f"{scenario.level:g}",
+            "Null": ", ".join(nulls) or f"{self._null(''):g}",
+        }
+
+    def _null(self, estimand: str) -> float:
+        null = self.scenario.null
+        return null.get(estimand, 0.0) if isinstance(null, dict) else null
+
+
+def _equal(truth: Any, null: Any) -> Any:
+    """To within the rounding of a truth that was computed."""
+    return np.isclose(truth, null, rtol=1e-12, atol=1e-15)

@@ -1,0 +1,91 @@
+"""Calling a user's method, and reading what it returned."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from difflib import get_close_matches
+from functools import cache
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from depbayes.errors import InputError
+from depbayes.montecarlo import Call
+from depbayes.montecarlo.returned import unexpected
+from depbayes.studies.estimation.data import unpacked
+from depbayes.studies.estimation.process import as_number
+
+FIELDS = ("estimate", "se", "df", "lower", "upper", "p_value")
+
+_EXPECTED = "it must return a dict with an estimate, with lower and upper, or with a p_value"
+_NOT_A_NUMBER = {field: f"its {field} must be a number" for field in FIELDS}
+
+
+def call_method(
+    names: Sequence[str], settings: Mapping[str, Any], keeps_dicts: bool, call: Call, *stored: Any
+) -> tuple[Any, Any]:
+    """The method's numbers for each estimand and, for own measures, its dicts.
+
+    The numbers are the `FIELDS`, and then one whose bits say which of them were given. The method
+    gets the ``settings`` by name, with its generator as `rng`.
+    """
+    named = {key: call.rng if key == "rng" else copy(value) for key, value in settings.items()}
+    entries = _by_estimand(call(unpacked(*stored), **named), names)
+    numbers = [_numbers(entry, call.replicates) for entry in entries]
+    if call.replicates is None:
+        return numbers, entries if keeps_dicts else None
+    stacked = np.array([[np.broadcast_to(x, call.replicates) for x in each] for each in numbers])
+    rows = range(call.replicates if keeps_dicts else 0)
+    dicts = [[_row(entry, row, call.replicates) for entry in entries] for row in rows]
+    return stacked.transpose(2, 0, 1), dicts or None
+
+
+def _by_estimand(result: Any, names: Sequence[str]) -> list[dict[str, Any]]:
+    """A dict for each estimand, which is empty if the method leaves that one out."""
+    if names[0] and hasattr(result, "items"):
+        given = {str(name): entry for name, entry in result.items() if entry is not None}
+        if not given.keys().isdisjoint(names):
+            return [_entry(given[name]) if name in given else {} for name in names]
+    if len(names) == 1:
+        return [_entry(result)]
+    raise InputError(f"it must return a dict with a result for some of {', '.join(names)}")
+
+
+def _entry(result: Any) -> dict[str, Any]:
+    """A bare number is an estimate, and None is no value."""
+    if hasattr(result, "items"):
+        entry = {key: value for key, value in result.items() if value is not None}
+        _check_keys(tuple(entry))
+        return entry
+    if isinstance(result, int | float | np.number | np.ndarray):
+        return {"estimate": result}
+    raise unexpected(_EXPECTED, result)
+
+
+@cache
+def _check_keys(keys: tuple[Any, ...]) -> None:
+    """Other keys are for own measures. But a mistyped `df` must not pass for one of those."""
+    absent = [field for field in FIELDS if field not in keys]
+    for key in (str(key) for key in keys if key not in FIELDS):
+        if nearest := get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
+            raise InputError(f"it returned the key '{key}'; name it '{nearest[0]}', or less alike")
+    if ("lower" in keys) != ("upper" in keys):
+        raise InputError("it must return both lower and upper; an open end is ±inf")
+    if {"estimate", "lower", "p_value"}.isdisjoint(keys):
+        raise InputError(f"{_EXPECTED}, not one with the keys {list(keys)}")
+
+
+def _numbers(entry: dict[str, Any], replicates: int | None) -> list[Any]:
+    numbers: list[Any] = [nan] * len(FIELDS) + [0]
+    for index, field in enumerate(FIELDS):
+        if field in entry:
+            numbers[index] = as_number(entry[field], replicates, _NOT_A_NUMBER[field])
+            numbers[-1] += 1 << index
+    return numbers
+
+
+def _row(entry: dict[str, Any], row: int, replicates: int) -> dict[str, Any]:
+    return {
+        key: value[row] if np.shape(value)[:1] == (replicates,) else value
+        for key, value in entry.items()
+    }

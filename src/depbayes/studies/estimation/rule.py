@@ -1,0 +1,142 @@
+"""A method's results on a chunk, completed with the intervals and tests that they imply."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from depbayes.arrays import Floats
+from depbayes.montecarlo import Arrays, Chunk, FailureLog, Outputs, OwnCode
+from depbayes.montecarlo.loading import load_callable, named_arguments
+from depbayes.studies.estimation.model import EstimationModel
+from depbayes.studies.estimation.results import FIELDS, call_method
+
+_LARGEST = 1e150  # Its square still is a float.
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """A user's method, which is called when it is scored."""
+
+    run: EstimationModel
+    name: str
+    code: OwnCode
+    drawn: Arrays
+    chunk: Chunk
+
+    def score(self, test: None, log: FailureLog) -> Outputs:
+        run, sizes = self.run, self.run.scenario.sizes
+        numbers, dicts = map(_by_point, zip(*(self._call(n, log) for n in sizes), strict=True))
+        truth = _by_point([self.drawn[f"truth {n}"] for n in sizes])
+        bits = np.nan_to_num(numbers[..., -1]).astype(int)
+        given = {field: bits >> index & 1 == 1 for index, field in enumerate(FIELDS)}
+        fields = {field: numbers[..., index] for index, field in enumerate(FIELDS)}
+        failed = np.isnan(numbers[..., -1])
+        with np.errstate(all="ignore"):
+            for message, fault in _faults(fields, given, truth).items():
+                log.error = log.error or (f"returned {message}" if fault.any() else "")
+                failed |= fault
+        fields = {field: np.where(failed, np.nan, each) for field, each in fields.items()}
+        values = _completed(fields, truth, run.alpha, np.array(run.nulls))
+        implied = _implied(given) | {"width": np.isfinite(values["width"])}  # Not if one-sided.
+        has = {key: self._ever(each) for key, each in implied.items()}
+        if (left_out := has["truth"] & (bits == 0) & ~failed).any():
+            log.error = log.error or "left out an estimand that it gave in other replicates"
+            failed |= left_out
+
+        def at(point: int) -> Mapping[str, Any]:
+            found = {key: each[:, point] for key, each in values.items() if has[key][point]}
+            return found and found | {"result": dicts[:, point]}
+
+        return Outputs({key: values[key] for key in run.OUTPUTS}, failed, at)
+
+    def _call(self, n: int, log: FailureLog) -> list[Any]:
+        """``(replicates, estimands, fields + 1)``, and the dicts, ``(replicates, estimands)``."""
+        run, scenario, count = self.run, self.run.scenario, len(self.run.names)
+        own, offered = self.code.own, {"rng": None, "level": scenario.level, "null": scenario.null}
+        asked = named_arguments(load_callable(own.call), [*offered, *own.options], after=1) or []
+        settings = {key: offered[key] for key in asked if key not in own.options}
+        rows = (
+            [np.arange(self.chunk.size)] if scenario.process and scenario.process.vectorised else []
+        )
+        numbers, lists = self.code.call_each(
+            partial(call_method, run.names, settings, bool(scenario.own_measures)),
+            self.chunk,
+            run.seeds("method", self.name, after=(n,)),
+            log,
+            [(count, len(FIELDS) + 1), None],
+            inputs=[self.drawn[f"data {n}"], *rows],
+            skipped=np.isnan(self.drawn[f"truth {n}"][:, 0]),  # The process has failed there.
+            required=0,
+        )
+        dicts = np.full((self.chunk.size, count), None)
+        for row in np.flatnonzero(lists):
+            dicts[row] = lists[row]
+        return [numbers, dicts]
+
+    def _ever(self, given: Any) -> Any:
+        """At each point, whether some replicate gave it for that estimand, at any size."""
+        by_estimand = given.any(axis=0).reshape(len(self.run.names), -1).any(axis=1)
+        return np.repeat(by_estimand, len(self.run.scenario.sizes))
+
+
+def _by_point(by_size: Sequence[Any]) -> Any:
+    """From ``(replicates, estimands, ...)`` at each size to ``(replicates, points, ...)``."""
+    stacked = np.stack(by_size, axis=2)
+    return stacked.reshape(len(stacked), -1, *stacked.shape[3:])
+
+
+def _faults(fields: Mapping[str, Floats], given: Mapping[str, Any], truth: Floats) -> Arrays:
+    """Where a result cannot be used, by what is wrong with it."""
+    estimate, se, df, lower, upper, p_value = fields.values()
+    return {f"NaN as its {field}": given[field] & np.isnan(fields[field]) for field in FIELDS} | {
+        "an estimate that is infinite, or too large to square": abs(estimate - truth) > _LARGEST,
+        "an se that is infinite, or too large to square": se > _LARGEST,
+        "a negative se": se < 0,
+        "a df that is not positive": df <= 0,
+        "a lower end above the upper one": (lower > upper) | (lower == np.inf) | (upper == -np.inf),
+        "a p_value outside 0 to 1": (p_value < 0) | (p_value > 1),
+    }
+
+
+def _implied(given: Mapping[str, Any]) -> Arrays:
+    """Where each of the `_completed` values can be had."""
+    interval = given["lower"] | (given["estimate"] & given["se"])
+    return dict(given) | {
+        "truth": given["estimate"] | interval | given["p_value"],
+        "error": given["estimate"],
+        "lower": interval,
+        "upper": interval,
+        "rejected": interval | given["p_value"],
+    }
+
+
+def _completed(fields: Mapping[str, Floats], truth: Floats, alpha: float, null: Floats) -> Arrays:
+    """The method's own interval and p-value come first. Otherwise each follows from the former."""
+    estimate, se, df, lower, upper, p_value = fields.values()
+    half = se * _quantile(1 - alpha / 2, df)
+    lower = np.where(np.isnan(lower), estimate - half, lower)
+    upper = np.where(np.isnan(upper), estimate + half, upper)
+    outside = np.where(np.isnan(lower), np.nan, (null < lower) | (upper < null))
+    return dict(fields) | {
+        "truth": truth,
+        "error": estimate - truth,
+        "lower": lower,
+        "upper": upper,
+        "width": upper - lower,
+        "rejected": np.where(np.isnan(p_value), outside, p_value <= alpha),
+    }
+
+
+def _quantile(probability: float, df: Floats) -> Floats:
+    """Student's, or the normal one where ``df`` is NaN."""
+    quantile = np.full(df.shape, NormalDist().inv_cdf(probability))
+    if (finite := np.isfinite(df)).any():
+        from scipy.special import stdtrit  # Slow to load, and many methods can do without.
+
+        distinct, places = np.unique(df[finite], return_inverse=True)
+        quantile[finite] = stdtrit(distinct, probability)[places]
+    return quantile

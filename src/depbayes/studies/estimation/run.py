@@ -1,0 +1,34 @@
+"""A run of the estimation study: its model, with its methods and measures."""
+
+from depbayes.montecarlo import Arrays, Chunk, OwnCode
+from depbayes.studies.estimation.measures import MEASURES
+from depbayes.studies.estimation.model import EstimationModel
+from depbayes.studies.estimation.rule import Estimator
+
+
+class Run(EstimationModel):
+    MEASURES = MEASURES
+    LOSSES = {}
+    OUTPUTS = ("estimate", "se", "lower", "upper", "p_value", "truth", "error")
+    MAIN_MEASURE = "mse"
+    PROCESS_ARGUMENTS = ("rng", "n")
+    METHOD_ARGUMENTS = ("data", "rng", "level", "null")
+    SCORED_PAIR = ("result", "truth")
+    MEASURE_ARGUMENTS = (
+        "estimate",
+        "se",
+        "lower",
+        "upper",
+        "width",
+        "p_value",
+        "error",
+        "rejected",
+    )
+    WHY_NO_MEASURE = "returns too little"
+    BLOCK_SIZE = 2000
+
+    def sample(self, mode: str, drawn: Arrays, chunk: Chunk) -> tuple[Arrays, Chunk]:
+        return drawn, chunk
+
+    def own_rule(self, name: str, code: OwnCode, sample: tuple[Arrays, Chunk]) -> Estimator:
+        return Estimator(self, name, code, *sample)

@@ -1,0 +1,77 @@
+"""The tables behind the estimation study's figures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from depbayes.arrays import Floats
+from depbayes.montecarlo import Results
+from depbayes.montecarlo.contracts import NO_MODE
+from depbayes.montecarlo.summaries import measures
+from depbayes.montecarlo.verdicts import MOST_FAILURES
+from depbayes.studies.estimation.run import Run
+
+_INTERVALS_DRAWN = 200
+_INTERVAL = ["scenario", "setting", "method", "n", "estimand", "level", "lower", "upper"]
+
+
+def tables(everything: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
+    by_scenario: dict[str, list[Results[Run]]] = {}
+    for results in everything:
+        by_scenario.setdefault(results.run.name, []).append(results)
+    ends = [each for all_ in by_scenario.values() for each in all_[:1] + all_[1:][-1:]]
+    intervals = [rows for results in ends for rows in _intervals(results)]
+    return {
+        "estimation_measures": pd.concat(map(_with_ideals, everything)),
+        "estimation_intervals": pd.concat(intervals or [pd.DataFrame(columns=_INTERVAL)]),
+    }
+
+
+def _with_ideals(results: Results[Run]) -> pd.DataFrame:
+    """The run's rows of `measures.csv`, with the value that each should have, if there is one."""
+    run, rows, ideals = results.run, measures([results]), {}
+    for measure in run.measure_labels:
+        if (best := run.ideals(measure, results)) is None:
+            best = np.full(
+                len(run.points), np.nan if isinstance(x := run.best(measure), str) else x
+            )
+        for n, estimand, ideal in zip(run.points, run.estimands, best, strict=True):
+            ideals[measure, n, estimand] = ideal
+    columns = ["scenario", "setting", "sigma_mode", "method", "n", "estimand", "measure"]
+    return rows[[*columns, "value", "value_se", "replicates"]].assign(
+        ideal=[
+            ideals[key] for key in zip(rows["measure"], rows["n"], rows["estimand"], strict=True)
+        ],
+        unreliable=rows["failures"] > MOST_FAILURES * (rows["failures"] + rows["replicates"]),
+        handed="",
+    )
+
+
+def _intervals(results: Results[Run]) -> Iterator[pd.DataFrame]:
+    """Some of each method's, less the truth, at the smallest and the largest size."""
+    run = results.run
+    for method in run.methods:
+        keys = "output.lower", "output.upper", "output.truth"
+        lower, upper, truth = (next(results.stream(method, NO_MODE, key)) for key in keys)
+        for point, (n, estimand) in enumerate(zip(run.points, run.estimands, strict=True)):
+            ends = np.array([lower[:, point], upper[:, point]]) - truth[:, point]
+            ends = ends[:, ~np.isnan(ends[0])]
+            if ends.size and n in (run.points[0], run.points[-1]):
+                keys_of_rows = (*results.identity.values(), method, n, estimand, run.scenario.level)
+                yield pd.DataFrame(
+                    dict(zip(_INTERVAL, (*keys_of_rows, *ranked(ends)), strict=True))
+                )
+
+
+def ranked(ends: Floats) -> Floats:
+    """Of ``(2, intervals)``, those at evenly spaced ranks, from the best centred on 0 to the worst.
+
+    For a symmetric interval the rank is that of |z|. Those that miss 0 always come last.
+    """
+    lower, upper = ends
+    with np.errstate(all="ignore"):
+        off_centre = np.abs(lower + upper) / (upper - lower)
+    order = np.lexsort([-np.minimum(-lower, upper), off_centre, (lower > 0) | (upper < 0)])
+    count = min(_INTERVALS_DRAWN, len(order))
+    return ends[:, order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]]
