@@ -2,7 +2,7 @@
 
 python -m benchmarks.own_code [--earlier FOLDER] [--replicates 1000 10000] [STUDY ...]
 
-`ridge` is the study that the pipeline was tuned on; `robust` and `spatial` were not. SimDesign joins
+The pipeline was tuned on the study `ridge`, and not on `robust` or `spatial`. SimDesign joins
 if `Rscript` has it, and an earlier version if FOLDER is an installed checkout of it.
 """
 
