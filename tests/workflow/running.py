@@ -12,14 +12,15 @@ from tests.planned import PROCESS, ROOT
 QUICK = ROOT / "config" / "quick.yaml"
 
 # An own method that reports its process id and then waits, for as long as the file `hold` exists.
+# It lets the planner's trial through.
 WAITING_METHOD = """
-import os, time
+import os, sys, time
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
 def mean(training):
-    while (HERE / "hold").exists():
+    while (HERE / "hold").exists() and "try" not in sys.argv:
         (HERE / f"pid-{os.getpid()}").touch()
         time.sleep(0.05)
     return lambda x: 0 * x[:, 0] + training.y.mean()

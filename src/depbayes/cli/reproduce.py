@@ -11,6 +11,11 @@ import click
 from depbayes.errors import InputError
 from depbayes.jobs.paths import project_folder
 
+# As `-m snakemake`, but collecting garbage less often, which is a fifth of its start-up.
+_SNAKEMAKE = (
+    "import gc, runpy; gc.set_threshold(100_000);"
+    " runpy.run_module('snakemake', run_name='__main__', alter_sys=True)"
+)
 # With one of these, Snakemake's own text is what the user wants to see.
 _ASKS_FOR_TEXT = re.compile(r"-[a-zA-Z]*[npq]|--(dry-?run|quiet|verbose|printshellcmds|debug)")
 
@@ -48,12 +53,12 @@ def command(
     """
     from importlib.util import find_spec
 
-    from depbayes.jobs.config import read_yaml
+    from depbayes.jobs.yaml import read_yaml
 
     for config in configs:
         read_yaml(config)  # Snakemake reads it first, and would not name the faulty line.
     project = project_folder()
-    call = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(project / "Snakefile")]
+    call = [sys.executable, "-P", "-c", _SNAKEMAKE, "--snakefile", str(project / "Snakefile")]
     if not slurm:
         call += ["--cores", "all"]
     elif find_spec("snakemake_executor_plugin_slurm"):

@@ -158,7 +158,9 @@ class Simulations:
         on_disk = sum(8 * each.run.cost.stored for each in members)
         longest = max(_LARGEST_BLOCK_SECONDS / seconds, _most(run) / _MOST_SPLITS)
         usual = _fitting(_FIRST_BLOCK_SECONDS / seconds) if run.scenario.process else run.BLOCK_SIZE
-        largest = int(min(_SAMPLES_MB * 1e6 / on_disk, _fitting(longest)))
+        # Each of the user's methods starts a job for each block, so those blocks are larger.
+        megabytes = _SAMPLES_MB * (2 if run.scenario.process else 1)
+        largest = int(min(megabytes * 1e6 / on_disk, _fitting(longest)))
         name = _batch_name(f"{scenario}.samples", members, self.samples)
         self.samples[name] = Batch(
             scenario=scenario,

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, create_model
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from depbayes.cases.config import Cases
 from depbayes.errors import InputError
 from depbayes.jobs.paper import Paper
 from depbayes.jobs.plan import Plan
+from depbayes.jobs.yaml import parse_yaml, read_yaml
 from depbayes.montecarlo.config import CALL, StudyConfig
 from depbayes.options import Model, Written
 from depbayes.studies.registry import load_study, registered
@@ -116,28 +115,10 @@ class Source:
         return sorted(dict.fromkeys([*folders, self.home]), key=shadows) if named else []
 
 
-def read_yaml(file: Path) -> Mapping[str, Any]:
-    content = _parse(file, str(file))
-    if not isinstance(content, dict):
-        raise InputError(f"{file} must hold keys and values")
-    return content
-
-
 def _read_override(text: str) -> dict[str, Any]:
     """Snakemake would hand over every nested value as text, so we read what was typed."""
     key, _, value = text.partition("=")
-    return {key.strip(): _parse(value, f"--config {key}")}
-
-
-def _parse(source: Path | str, name: str) -> Any:
-    """As YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
-    try:
-        return YAML(typ="safe", pure=True).load(source)
-    except MarkedYAMLError as error:
-        problem = str(error.problem).split(" with value")[0]
-        raise InputError(f"{name}, line {error.problem_mark.line + 1}: {problem}") from None
-    except YAMLError as error:
-        raise InputError(f"{name} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+    return {key.strip(): parse_yaml(value, f"--config {key}")}
 
 
 def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,12 @@ import sys
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,7 +60,7 @@ class Seeds(NamedTuple):
     after: tuple[object, ...] = ()
 
 
-@dataclass
+@dataclass(slots=True)
 class Call:
     """One call of the user's function, with its own options and its own generator.
 
@@ -71,6 +72,7 @@ class Call:
     seeds: Seeds
     unit: int | str
     replicates: int | None
+    _drawn: tuple[np.random.Generator, int] | None = None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return _functions[self.name](*arguments, **named, **self.options)
@@ -88,14 +90,16 @@ class Call:
     def rng(self) -> np.random.Generator:
         return self._seeded[0]
 
-    @cached_property
+    @property
     def _seeded(self) -> tuple[np.random.Generator, int]:
         """The generator, and the seed of the global ones. Most calls need neither."""
-        rng, state, seed = _generator(self.seeds, self.unit)
-        if rng.bit_generator.seed_seq.n_children_spawned:  # type: ignore[attr-defined]
-            rng, state, seed = _generator.__wrapped__(self.seeds, self.unit)
-        rng.bit_generator.state = state
-        return rng, seed
+        if self._drawn is None:
+            rng, state, seed = _generator(self.seeds, self.unit)
+            if rng.bit_generator.seed_seq.n_children_spawned:  # type: ignore[attr-defined]
+                rng, state, seed = _generator.__wrapped__(self.seeds, self.unit)
+            rng.bit_generator.state = state
+            self._drawn = rng, seed
+        return self._drawn
 
 
 @lru_cache(maxsize=8192)
@@ -153,9 +157,9 @@ class OwnCode:
         request = request.of(rows) if len(rows) < size else request
         done = 0
         for reply in _replies(request):
-            for part, values in zip(found, reply.parts, strict=True):
-                part[rows[done : done + len(values)]] = values
-            done += len(reply.parts[0])
+            for index, values in reply.parts.items():
+                found[index][rows[done : done + reply.count]] = values
+            done += reply.count
             log.error, log.warning = log.error or reply.error, log.warning or reply.warning
             log.warned.update(number for number in reply.warned if number in chunk.replicates)
             seconds_spent[self.title] += reply.seconds * chunk.size / size
@@ -221,9 +225,10 @@ class _Request:
 
 @dataclass
 class _Reply:
-    """The results of some consecutive calls."""
+    """The results of some consecutive calls. A part that none of them gave is left out."""
 
-    parts: list[NDArray[Any]]
+    count: int  # of replicates
+    parts: dict[int, NDArray[Any]] = field(default_factory=dict)
     error: str = ""
     warning: str = ""
     warned: list[int] = field(default_factory=list)
@@ -251,7 +256,7 @@ def _replies(request: _Request) -> Iterator[_Reply]:
                 reply = _children[key].receive(own.time_limit)
                 if reply.out_of_memory:
                     raise Killed(f"ran out of memory ({reply.error})")
-                left -= len(reply.parts[0])
+                left -= reply.count
                 yield reply
         except Killed as cause:
             _children.pop(key).close()
@@ -264,7 +269,7 @@ def _replies(request: _Request) -> Iterator[_Reply]:
                     place = request.place(len(request.numbers) - left)
                     logging.error(f"{code.title}, {place}: {crash}\n{crash.stack}")
                 left -= request.step
-                yield _Reply(_blanks(request.step, request.shapes), str(crash))
+                yield _Reply(request.step, error=str(crash))
         request = request.of(slice(len(request.numbers) - left, None))
 
 
@@ -283,46 +288,53 @@ class _Caller:
     def serve(self, request: _Request) -> Iterator[_Reply]:
         if not self.has_replied and _replayed is None:
             sys.addaudithook(self._on_audit_event)
-        row = 0
+        # Code may work in place, so a reply that is made again needs its inputs as they came.
+        row, inputs = 0, _private(request.inputs)
         while row < len(request.numbers):
-            seed = self._call(request, row)._seeded[1]
+            seed = next(self._calls(request, row))._seeded[1]
             seed_global_generators(seed)
             untouched = _next_global_draws()
             seed_global_generators(seed)
             with warnings.catch_warnings(record=True) as caught, from_source(), np.errstate():
                 warnings.simplefilter("always")
-                reply = self._reply(request, row, caught)
+                reply = self._reply(request, inputs, row, caught)
             if not self.seeds_every_call and (self.has_forked or _next_global_draws() != untouched):
                 self.seeds_every_call = True
-                if len(reply.parts[0]) > request.step:
+                if reply.count > request.step:
+                    inputs = _private(request.inputs)
                     continue
             self.has_replied = True
-            row += len(reply.parts[0])
+            row += reply.count
             yield reply
 
-    def _reply(self, request: _Request, first: int, caught: list[Any]) -> _Reply:
+    def _reply(
+        self, request: _Request, inputs: Sequence[NDArray[Any]], first: int, caught: list[Any]
+    ) -> _Reply:
         """Calls from row ``first`` on, for a short while, or until one changes a shared setting."""
-        step, title = request.step, request.code.title
-        reply = _Reply(_blanks(len(request.numbers) - first, request.shapes))
+        step, adapter, title = request.step, request.adapter, request.code.title
+        reply, parts = _Reply(0), _blanks(len(request.numbers) - first, request.shapes)
+        rows: Iterable[Any] = zip(*(each[first:] for each in inputs), strict=True)
+        rows = repeat(inputs) if request.vectorised or not inputs else rows
         os.chdir(self.folder)
         self.has_moved = False
-        filters, start = list(warnings.filters), time.perf_counter()
+        filters, start, given = list(warnings.filters), time.perf_counter(), set()
         pause = start + (0 if request.careful or not self.has_replied else _SECONDS_PER_REPLY)
-        for row in range(first, len(request.numbers), step):
-            call = self._call(request, row)
+        for call, arguments in zip(self._calls(request, first), rows, strict=False):
             if self.seeds_every_call:
                 seed_global_generators(call._seeded[1])
-            source, target = (slice(None),) * 2 if request.vectorised else (row, row - first)
+            row = first + reply.count
             try:
-                result = request.adapter(call, *[_copy(each, source) for each in request.inputs])
-                for part, value in zip(reply.parts, result, strict=True):
+                for index, value in enumerate(adapter(call, *arguments)):
                     if value is not None:
-                        part[target] = value
+                        parts[index][... if request.vectorised else reply.count] = value
+                        given.add(index)
             except (Exception, SystemExit) as error:
                 if _replayed is not None:
                     raise
                 if _is_out_of_memory(error):
-                    return _Reply(reply.parts, describe(error), out_of_memory=True)
+                    return _Reply(step, error=describe(error), out_of_memory=True)
+                for part, blank in zip(parts, _blanks(step, request.shapes), strict=True):
+                    part[reply.count : reply.count + step] = blank
                 reply.error = reply.error or describe(error)
                 _log_first(title, "raised", request.place(row), error)
             if caught:
@@ -330,10 +342,11 @@ class _Caller:
                 reply.warning = reply.warning or describe(caught[0].message)
                 _log_first(title, "warned", request.place(row), caught[0].message)
                 caught.clear()
+            reply.count += step
             if self.has_moved or warnings.filters != filters or time.perf_counter() > pause:
                 break
         reply.seconds = time.perf_counter() - start
-        reply.parts = [part[: row + step - first] for part in reply.parts]
+        reply.parts = {index: parts[index][: reply.count] for index in given}
         return reply
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -342,12 +355,15 @@ class _Caller:
         elif event == "os.fork":  # A worker could draw from the global generators unseen.
             self.has_forked = True
 
-    def _call(self, request: _Request, row: int) -> Call:
-        own, number = request.code.own, int(request.numbers[row])
-        options = deepcopy(own.options) if own.has_mutable_options else own.options
+    def _calls(self, request: _Request, first: int) -> Iterator[Call]:
+        own, seeds, numbers = request.code.own, request.seeds, request.numbers[first:].tolist()
         if request.vectorised:
-            return Call(own.call, options, request.seeds, f"chunk {number // CHUNK}", request.step)
-        return Call(own.call, options, request.seeds, number, None)
+            unit = f"chunk {numbers[0] // CHUNK}"
+            return iter([Call(own.call, deepcopy(own.options), seeds, unit, request.step)])
+        options = (
+            map(deepcopy, repeat(own.options)) if own.has_mutable_options else repeat(own.options)
+        )
+        return map(Call, repeat(own.call), options, repeat(seeds), numbers, repeat(None))
 
 
 def _blanks(rows: int, shapes: Sequence[Shape]) -> list[NDArray[Any]]:
@@ -357,9 +373,12 @@ def _blanks(rows: int, shapes: Sequence[Shape]) -> list[NDArray[Any]]:
     ]
 
 
-def _copy(array: NDArray[Any], index: Any) -> Any:
-    """Code that works in place must not spoil a call that is made again."""
-    return deepcopy(array[index]) if array.dtype.hasobject else array[index].copy()
+def _private(inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Copies, in which no two replicates share an object."""
+    return [
+        np.frompyfunc(deepcopy, 1, 1)(array) if array.dtype.hasobject else array.copy()
+        for array in inputs
+    ]
 
 
 def _next_global_draws() -> tuple[float, float]:

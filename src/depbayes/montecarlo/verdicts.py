@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scipy.special import ndtri, stdtrit
+import scipy  # It loads `scipy.special` on first use, which the report never reaches.
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.moments import Moments
@@ -111,7 +111,7 @@ class Contrast:
         freedom = (self.df or self.replicates - 1) * (
             _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
         )
-        t = float(stdtrit(max(freedom, 1), 1 - (1 - CONFIDENCE) / (2 * tests)))
+        t = float(scipy.special.stdtrit(max(freedom, 1), 1 - (1 - CONFIDENCE) / (2 * tests)))
         extra = SKEW_SAFETY * self.skewness * (2 * t**2 + 1) / 6
         below, above = ((t + max(side * extra, 0)) * self.se + self.bias_bound for side in (-1, 1))
         return self.estimate - below, self.estimate + above
@@ -162,7 +162,7 @@ class Contrast:
         distance = min(abs(self.estimate - low), abs(self.estimate - high))
         if not (self.simulated and distance > 0 and self.se > 0):
             return 0
-        z = float(ndtri((1 + CONFIDENCE) / 2) + ndtri(POWER))
+        z = float(scipy.special.ndtri([(1 + CONFIDENCE) / 2, POWER]).sum())
         ratio = min((z * self.se + self.bias_bound) / distance, 1e8)
         return max(int(float(f"{min(self.replicates * ratio**2, 1e15):.2g}")), 2 * self.replicates)
 

@@ -160,6 +160,12 @@ def _draw(n: int, m: int, q: int | None, call: Call) -> list[Floats]:
     """The training and the test rows. Without ``q``, any number of series from 2 is taken."""
     chunk = {"replicates": call.replicates} if call.replicates else {}
     returned = call(call.rng, n, m, **chunk)
+    if type(returned) is tuple and not chunk:  # The usual case, checked quickly.
+        shapes = [
+            each.shape for each in returned if type(each) is np.ndarray and each.dtype.char == "d"
+        ]
+        if shapes == [(n, q), (m, q)] and len(returned) == 2:
+            return list(returned)
     try:
         columns = q or max(np.shape(returned[0])[-1], 2)
         return as_arrays(returned, [(*call.leading, rows, columns) for rows in (n, m)], "")

@@ -60,7 +60,7 @@ class Sample:
         return np.stack([regressors(rows, order)[:, -1] for rows in recent], axis=1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Training:
     """One replicate at one size, as a method of your own receives it.
 
@@ -218,7 +218,7 @@ def _fit_estimator(call: Call, training: Training) -> Predictor:
 
 
 def _mean_and_sd(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
-    if type(returned) is np.ndarray and returned.shape == shape and returned.dtype == float:
+    if type(returned) is np.ndarray and returned.shape == shape and returned.dtype.char == "d":
         return returned, None  # The usual case, for which writing a message would be slow.
     numbers = f"{shape[0]} numbers" if len(shape) == 1 else f"an array of shape {shape}"
     expected = f"predict(x) must return {numbers}, or a pair (mean, sd) of them"
