@@ -133,7 +133,7 @@ def test_so_does_a_new_file_that_it_would_find(name, copy, monkeypatch):
     [
         ("return 1", "return 3", {"guess"}),
         ("2 * x", "3 * x", {"other"}),
-        ("import numpy as np", "import numpy as np; _ = 1", {"guess", "other"}),
+        ("import numpy as np", "import numpy as np; print()", {"guess", "other"}),
     ],
 )
 def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
@@ -152,11 +152,36 @@ def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
         "def f(): return KNOWN[0]()\nKNOWN = []\n@KNOWN.append\ndef g(): return 1",
         "def f(): return g()\ndef g(): return h()\ndef h(): return 1",
         "def f(): return A().m()\nclass A:\n def m(self): return g()\ndef g(): return 1",
+        "A = 1\nB = [A]\ndef f(): return B",
+        "A = 1\ndef f(rows): return rows.query('x > @A')",
+        "A = 1\ndef f(): return [A for A in [0]] + [A]",
+        "A = 1\ndef f(x=A): assert x",
+        "A = []\nB = A\nB += [1]\ndef f(): return A",
+        "A = iter([0, 0])\nB = next(A, 1)\ndef f(): return next(A)",
+        "from numpy import log1p as g\ndef f(): return g(0)",
+        "from sklearn.experimental import enable_1\ndef f(): pass",
     ],
 )
 def test_a_function_that_is_reached_indirectly_counts(text):
     digests = (source.digest(each.encode(), ("f",)) for each in (text, text.replace("1", "2")))
     assert len(set(digests)) == 2
+
+
+def test_what_only_a_figure_needs_does_not_count_for_a_method():
+    method = 'def f(spread):\n    """As in the figure worst."""\n    return np.std(spread)\n'
+    before = f"import numpy as np\n{method}"
+    after = (
+        '"""With spread and worst."""\nimport numpy as np, pandas as pd\nfrom pathlib import Path\n'
+        f'DATA = Path(__file__).parent / "a.csv"\n{method}'
+        "def spread(results, figure): pd.read_csv(DATA)\ndef worst(results): getattr(results, 'a')"
+    )
+    assert source.digest(before.encode(), ("f",)) == source.digest(after.encode(), ("f",))
+
+
+def test_a_receipt_of_format_2_keeps_its_checksum():
+    text = b"import os, sys\nA = 1\ndef f(g): pass\ndef g(): pass\ndef h(): pass"
+    kept = b"import os, sys\nA = 1\ndef f(g):\n    pass\ndef g():\n    pass"
+    assert source.reached(text, ("f", source.FORMAT_2)) == kept
 
 
 def test_a_truncated_score_is_due(copy, monkeypatch):

@@ -17,6 +17,7 @@ from depbayes.jobs.plan import Job, Plan, fingerprint
 from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MODULE, Dependency, SearchRoots
 from depbayes.jobs.provenance.folder import could_be_read_unheard, path_in_study, study_files
 from depbayes.jobs.provenance.paper_files import PaperFiles
+from depbayes.jobs.provenance.source import FORMAT_2
 from depbayes.jobs.provenance.usage import Usage
 from depbayes.montecarlo.loading import is_installed
 
@@ -37,8 +38,9 @@ class Receipt:
     def read(cls, path: Path) -> "Receipt | None":
         try:
             given = json.loads(path.read_bytes())
+            mark = [] if "inputs" in given else [FORMAT_2]
             given["used"] = [
-                Dependency(anchor, name, state, None if names is None else tuple(names), absolute)
+                Dependency(anchor, name, state, names and (*names, *mark), absolute)
                 for anchor, name, state, names, absolute in given["used"]
             ]
             usage = Usage(

@@ -1,14 +1,21 @@
 """The part of a user's module that some of its functions can reach.
 
-Two methods often share a file. An edit to one must not compute the other again, so the functions
-that nothing names are left out of the file's checksum. Where code may look a name up at run time,
-the whole file counts.
+Methods and figures often share a file. An edit to one must not compute another again, so the
+functions, constants and imports that nothing names are left out of the file's checksum. Where code
+may look a name up at run time, the whole file counts.
 """
 
 import ast
 import hashlib
 import re
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
+from copy import copy
+from types import CodeType
+
+# Among the names, it asks for the checksum of format 2, which left out functions alone.
+FORMAT_2 = "(format 2)"
 
 _LOOKUPS = {
     *("globals", "locals", "vars", "dir", "getattr", "eval", "exec", "__dict__", "__globals__"),
@@ -16,21 +23,29 @@ _LOOKUPS = {
     # A pickle holds functions by their names.
     *("pickle", "read_pickle", "allow_pickle", "cloudpickle", "dill", "joblib", "torch"),
 }
+# Importing one of these changes no result. Others, such as `sklearn.experimental`, may.
+_INERT_PACKAGES = {*sys.stdlib_module_names, "matplotlib", "numpy", "pandas", "scipy", "seaborn"}
+_INERT_PACKAGES.remove("__future__")
+_PLAIN = (
+    *(ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.List, ast.Set, ast.Dict),
+    *(ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load),
+)
 
 
 def roots(
     text: bytes, called: set[str], others: Iterable[bytes], options: object
 ) -> tuple[str, ...] | None:
-    """The functions that the config calls or other code mentions; None if any may be reached."""
+    """The names that the config calls or other code mentions; None if any may be reached."""
     mentioned = {word for other in others for word in _words(other.decode(errors="replace"))}
     if mentioned & _LOOKUPS:
         return None
     mentioned |= _words(repr(options))
-    return tuple(sorted(called | (mentioned & _plain_functions(ast.parse(text)).keys())))
+    defined = set(map(_defined, _statements(ast.parse(text))))
+    return tuple(sorted(called | (mentioned & defined)))
 
 
 def reached(text: bytes, names: tuple[str, ...] | None) -> bytes:
-    """The module without the functions that ``names`` cannot reach."""
+    """The module without the definitions that ``names`` cannot reach."""
     try:
         kept = None if names is None else _reachable(ast.parse(text), set(names))
     except SyntaxError:
@@ -51,24 +66,82 @@ def strings_in(options: object) -> Iterator[str]:
 
 
 def _reachable(module: ast.Module, words: set[str]) -> str | None:
-    plain = _plain_functions(module)
+    if FORMAT_2 in words:
+        statements = [
+            (node, _function_name(node), _words(ast.unparse(node))) for node in module.body
+        ]
+    else:
+        statements = [(node, _defined(node), _used(node)) for node in _statements(module)]
     while True:
-        unused = [node for name in plain.keys() - words for node in plain[name]]
-        kept = "\n".join(ast.unparse(node) for node in module.body if node not in unused)
-        if _words(kept) <= words:
-            return None if words & _LOOKUPS else kept
-        words |= _words(kept)
+        kept = [(node, used) for node, name, used in statements if not name or name in words]
+        if all(used <= words for _, used in kept):
+            return None if words & _LOOKUPS else "\n".join(ast.unparse(node) for node, _ in kept)
+        words = words.union(*(used for _, used in kept))
 
 
-def _plain_functions(module: ast.Module) -> dict[str, list[ast.FunctionDef]]:
-    """The top-level functions whose definition runs no code, by name."""
-    found: dict[str, list[ast.FunctionDef]] = {}
+def _statements(module: ast.Module) -> Iterator[ast.stmt]:
+    """With an import of its own for each name."""
     for node in module.body:
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
-            calls = any(isinstance(part, ast.Call) for part in ast.walk(node.args))
-            if not (calls or node.decorator_list):
-                found.setdefault(node.name, []).append(node)
-    return found
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                single = copy(node)
+                single.names = [alias]
+                yield single
+        else:
+            yield node
+
+
+def _defined(node: ast.stmt) -> str:
+    """The name that a statement defines, if that is all that it does; otherwise ""."""
+    match node:
+        case ast.Import([alias]) if _is_inert(alias.name):
+            return alias.asname or alias.name.partition(".")[0]
+        case ast.ImportFrom(str(module), [alias], 0) if _is_inert(module) and alias.name != "*":
+            return alias.asname or alias.name
+        case ast.Assign([ast.Name(name)], value) if _is_constant(value) and name[:2] != "__":
+            return name
+        case ast.Expr(ast.Constant(str())):
+            return "__doc__"
+    return _function_name(node)
+
+
+def _function_name(node: ast.stmt) -> str:
+    """Of a function whose definition runs no code; otherwise ""."""
+    if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
+        calls = any(isinstance(part, ast.Call) for part in ast.walk(node.args))
+        return "" if calls or node.decorator_list else node.name
+    return ""
+
+
+def _is_inert(module: str) -> bool:
+    return module.partition(".")[0] in _INERT_PACKAGES
+
+
+def _is_constant(value: ast.expr) -> bool:
+    """Such as a list of labels, or `Path(__file__).parent / "data.csv"`."""
+    return all(
+        ast.unparse(part.func) == "Path" if isinstance(part, ast.Call) else isinstance(part, _PLAIN)
+        for part in ast.walk(value)
+    )
+
+
+def _used(node: ast.stmt) -> set[str]:
+    """The names in a statement, but for local variables, and the words in its strings.
+
+    A string may be a formula or a query that names a global. A docstring is neither.
+    """
+    parts = list(ast.walk(node))
+    docstrings = {part.value for part in parts if isinstance(part, ast.Expr)}
+    constants = (
+        part for part in parts if isinstance(part, ast.Constant) and part not in docstrings
+    )
+    texts = [part.value for part in constants if isinstance(part.value, str)]
+    with warnings.catch_warnings(action="ignore"):  # Importing the module shows them.
+        codes = [compile(ast.Module([node], []), "", "exec", dont_inherit=True, optimize=0)]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+        texts += code.co_names
+    return _words(" ".join(texts))
 
 
 def _words(text: str) -> set[str]:
