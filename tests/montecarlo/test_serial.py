@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.fft import dct
 from scipy.signal import lfilter
@@ -7,6 +10,9 @@ from scipy.stats import t
 from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.serial import SerialMoments
 from depbayes.montecarlo.verdicts import FAILS, HOLDS, MIXED, NO_VERDICT, Contrast
+from depbayes.plotting.methods import draw_methods
+from depbayes.plotting.names import Names, with_errors_named
+from depbayes.plotting.sheet import Sheet
 
 
 def autoregression(rho, rows, columns, seed=0):
@@ -79,3 +85,30 @@ def test_blocks_failures_and_units_change_nothing():
     found, plain = SerialMoments.gather(np.array_split(gappy, 4)), SerialMoments.of(values)
     np.testing.assert_allclose(found.standard_error, 1e200 * plain.standard_error)
     np.testing.assert_array_equal(found.df, plain.df)
+
+
+def test_a_persistent_near_tie_at_one_size_does_not_make_a_win_mixed():
+    def verdict(values):
+        whole, *parts = Contrast.of_columns(SerialMoments.of(np.c_[values.mean(axis=1), values]))
+        return replace(whole, parts=dict(zip("ab", parts, strict=True))).is_negative()["verdict"]
+
+    trials = autoregression(0.8, 300, 400).reshape(300, -1, 2).swapaxes(0, 1)
+    assert np.mean([verdict(each - [20, 0]) == MIXED for each in trials]) <= 0.01
+    assert verdict(trials[0] - [20, -5]) == MIXED
+
+
+def test_a_figures_bars_have_the_degrees_of_freedom_of_each_row():
+    rows = pd.DataFrame({"n": [20, 60], "y": 0.0, "y_se": 1.0, "y_df": [3, np.nan]})
+    rows = rows.assign(method="m", sigma_mode="", replicates=100, unreliable=False)
+    sheet = Sheet(3.5, Names(methods={"m": "m"}))
+    (axes,) = sheet.panels()
+    draw_methods(sheet, axes, rows, "n", "y")
+    tops = [segment[1, 1] for segment in axes.collections[0].get_segments()]
+    np.testing.assert_allclose(tops, t.ppf(0.975, [3, 99]))
+
+
+def test_a_caption_names_the_errors_of_what_it_shows():
+    text = "Monte Carlo bands."
+    assert with_errors_named(text, ["Monte Carlo"]) == text
+    assert with_errors_named(text, ["sampling"]).startswith("Sampling bands. Sampling errors allow")
+    assert "(or, on real data, sampling)" in with_errors_named(text, ["Monte Carlo", "sampling"])

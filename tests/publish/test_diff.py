@@ -125,3 +125,13 @@ def test_a_file_is_compared_as_the_run_read_it_and_not_as_it_is_now(tmp_path):
         assert old.matches(InputFile(first)) and new.matches(InputFile(second))
         assert not old.matches(new) and not old.matches(InputFile(second))
         assert not new.matches(InputFile(second + b"# a comment"))
+
+
+def test_the_degrees_of_freedom_of_a_sampling_error_are_no_estimate(diff):
+    table, name = (
+        "method,value,value_se,value_df,n\nobr,{},0.1,{},20\n",
+        "reports/tables/measures.csv",
+    )
+    output = diff({name: table.format(0.9, 3.0)}, before={name: table.format(0.5, 7.0)})
+    assert "more than their standard error" in output
+    assert "changes in value_df" in output

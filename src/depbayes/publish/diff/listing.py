@@ -18,6 +18,7 @@ from depbayes.publish.archive.comparison import (
 )
 from depbayes.publish.diff.revision import HIDDEN_FOLDER, Revision
 
+_MEASURES = "reports/tables/measures.csv"
 _NUMBERS = "reports/paper/numbers.tex"
 _UNSET = "(not set)"
 
@@ -31,14 +32,16 @@ def list_changes(old: Revision, new: Revision, most: int | None) -> list[str]:
         for name, differences in compare_all(old.tables, new.tables).items()
     }
     # `measures.csv` comes first, because other tables repeat its estimates.
-    names = sorted(found, key=lambda name: name != "reports/tables/measures.csv")
+    names = sorted(found, key=lambda name: name != _MEASURES)
     tables = {name: found[name] for name in names if name.endswith(".csv")}
+    has_real_data = b",value_df," in new.tables.get(_MEASURES, b"")
+    error = "standard error" if has_real_data else "Monte Carlo error"
     sections = {
         "Config": _config_changes(old, new),
         "Files": _file_changes(old, new),
         "Verdicts": _verdict_changes(tables),
         "Quoted in the manuscript": _quoted_changes(old, new, found),
-        "Estimates that moved by more than their Monte Carlo error": _moves(tables, most),
+        f"Estimates that moved by more than their {error}": _moves(tables, most),
         "Other differences in the tables": _other_changes(tables),
     }
     lines = [line for title, items in sections.items() for line in _section(title, [*items])]
@@ -176,7 +179,7 @@ def _other_changes(tables: Differences) -> Iterator[str]:
 
 def _is_estimate(difference: Difference) -> bool:
     """As opposed to a count, a text, or the error or interval of an estimate."""
-    is_error = difference.column in ("se", "lower", "upper") or difference.column.endswith("_se")
+    is_error = re.fullmatch(r"se|lower|upper|.+_(se|df)", difference.column)
     is_count = re.fullmatch(r"\d*", difference.old + difference.new)
     return difference.errors > 0 and not (is_error or is_count)
 
