@@ -19,8 +19,8 @@ from depbayes.series.model.settings import MAX_ROWS, MAX_SERIES
 from depbayes.series.time_columns import check_not_long, find_times, holds_dates, local_times
 from depbayes.series.timeline import counts_time, is_dated, on_even_grid, time_labels
 
-GLANCE = 20
-MOST_CLOCKS = 5  # numeric columns that may turn out to be times, and so not count
+SAMPLED_ROWS = 20
+MOST_TIME_COLUMNS = 5  # numeric columns that may turn out to be times, and so not count
 LONGEST_STRIDE = 12  # periods covered in equal strides, beyond which the frequency has changed
 
 _LEADING_NUMBER = re.compile(r"\W*(?:[A-Za-z]{1,3}\.? )?(\d[\d.,]*+)(?:\s.*|\D*)$")
@@ -85,12 +85,12 @@ def read_series(
 
 
 def _check_size(table: Table, columns: list[str] | None) -> None:
-    """From a glance at the last rows, since parsing a huge table only to refuse it is slow."""
+    """From the last few rows alone, since parsing a huge table only to refuse it is slow."""
     if len(table.rows) > MAX_ROWS:
         raise InputError(f"There are {len(table.rows):,} rows, and the limit is {MAX_ROWS:,}.")
-    numeric = sum(mostly_numbers(cells[-GLANCE:]) for cells in table.columns.values())
+    numeric = sum(mostly_numbers(cells[-SAMPLED_ROWS:]) for cells in table.columns.values())
     count = numeric if columns is None else len(columns)
-    if count > MAX_SERIES + MOST_CLOCKS:
+    if count > MAX_SERIES + MOST_TIME_COLUMNS:
         raise InputError(
             f"There are {count:,} numeric columns, and the limit is {MAX_SERIES} series. "
             "Choose fewer with --columns."

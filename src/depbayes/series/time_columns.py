@@ -15,7 +15,7 @@ from depbayes.files.times import MONTHS, frequency_of, parse_times, utc_offset
 from depbayes.series.timeline import counts_time, has_clock_name, looks_like_years
 
 NO_TIME = "none"
-GLANCE = 2000  # cells, which show what kind of column they are from
+SAMPLED_CELLS = 2000  # from which the kind of a column is decided
 
 _YEAR_NAME = re.compile(r"(fiscal|calendar)?(year|yr)|jahr|ann[ée]e|a[ñn]o|anno|jaar")
 _DATE_NAME = re.compile(
@@ -104,7 +104,7 @@ def check_not_long(table: Table, time_columns: list[str], times: pd.Index) -> No
 
 def holds_dates(table: Table, name: str) -> bool:
     """Also true with a few faulty cells, which are then reported."""
-    cells = [str(cell) for cell in table.columns[name][:GLANCE]]
+    cells = [str(cell) for cell in table.columns[name][:SAMPLED_CELLS]]
     try:
         times = parse_times(cells)
     except InputError:
@@ -128,7 +128,7 @@ def _read_times(table: Table, name: str) -> pd.Index:
     try:
         return table.times(name)
     except InputError as error:
-        if any(frequency_of(str(cell)) for cell in table.columns[name][:GLANCE]):
+        if any(frequency_of(str(cell)) for cell in table.columns[name][:SAMPLED_CELLS]):
             raise  # Taking years and quarters in order would be no remedy.
         raise InputError(f"{error} {_IN_ORDER}") from None
 
@@ -217,8 +217,8 @@ def _holds_years(table: Table, name: str) -> bool:
 
 def _seems_meant_as_time(table: Table, name: str) -> bool:
     """Leaving such a column out could run the series backwards, so it is read or refused."""
-    cells = [str(cell).lower() for cell in table.columns[name][:GLANCE] if not is_gap(cell)]
-    if not cells or 2 * len(cells) < min(len(table.rows), GLANCE):
+    cells = [str(cell).lower() for cell in table.columns[name][:SAMPLED_CELLS] if not is_gap(cell)]
+    if not cells or 2 * len(cells) < min(len(table.rows), SAMPLED_CELLS):
         return False
     if _DATE_NAME.fullmatch(name_key(name)) or _YEAR_NAME.fullmatch(name_key(name)):
         return True

@@ -46,17 +46,17 @@ def test_the_weight_of_a_shock_is_the_literal_recursion():
 
 
 @pytest.mark.parametrize(("calendar", "span"), [(4, 6), (12, 20)])
-def test_turbulence_counts_under_the_shocks_path_only_in_the_wake_of_one(calendar, span):
+def test_turbulence_counts_under_the_shocks_path_only_after_a_shock(calendar, span):
     changes = (-1.0) ** np.arange(100) * np.where(np.arange(100) < 60, 1, 2)
     without = variance_paths(changes.cumsum()[:, None], "y", Settings(calendar=calendar))
     changes[60] = 5
-    wake = variance_paths(changes.cumsum()[:, None], "y", Settings(calendar=calendar))
+    after = variance_paths(changes.cumsum()[:, None], "y", Settings(calendar=calendar))
     assert not without.expected[1].any()
-    assert 2 < np.exp(wake.expected[1, 60 + span]) < 4  # on its way to the true ratio
-    assert not wake.expected[1, 62 + span :].any()
+    assert 2 < np.exp(after.expected[1, 60 + span]) < 4  # on its way to the true ratio
+    assert not after.expected[1, 62 + span :].any()
 
 
-def test_the_variance_ahead_returns_from_a_wake_to_its_usual_level():
+def test_the_variance_ahead_returns_after_a_shock_to_its_usual_level():
     changes = (-1.0) ** np.arange(66) * np.where(np.arange(66) < 60, 1, 2)
     changes[60] = 5
     paths = variance_paths(changes.cumsum()[:, None], "y", Settings())

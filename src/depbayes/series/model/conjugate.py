@@ -19,9 +19,9 @@ from depbayes.series.model.design import RowSums
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.shrinkage import PRIOR_DF, PriorGrid
 
-# No candidate is the truth, and then the full marginal likelihood settles on one too soon.
+# All candidates are misspecified, so the full marginal likelihood concentrates on one too soon.
 EVIDENCE_POWER = 0.5
-# The priors are scaled by an autoregression on the same rows, which flatters a short series.
+# The priors are scaled by an autoregression on the same rows, which understates the noise.
 SPENT_DF = 1
 
 

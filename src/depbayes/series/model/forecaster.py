@@ -48,7 +48,7 @@ class Forecaster:
     def fit(
         cls, series: Floats, known: int, choices: Choices, names: Sequence[str]
     ) -> "Forecaster":
-        """Fit the first ``known`` rows. Of the others it matters only whether they are positive."""
+        """Fit the first ``known`` rows. Of the others it matters only whether x is positive."""
         left_out = useless_predictors(series[:known], names, choices.asked)
         while True:
             chosen = specify(series, known, choices, left_out)
@@ -86,7 +86,7 @@ class Forecaster:
         prediction = prediction.widened(self.form.drift_variances(values, known))
         record = np.nanmax(values[:known, -1])
         prediction = self.form.in_own_units(prediction.shifted(offsets[known:, -1]), record)
-        if not (weight := smoothing_weight(self.var.series, self.form, self.choices)):
+        if not (weight := smoothing_weight(len(self.var.series), self.form, self.choices)):
             return prediction
         smoother, steps = Smoother.of(y, self.choices), len(series) - known
         smoothed = smoother.predict(y, steps, self.var.shock_weights)
@@ -113,18 +113,18 @@ def _blanked(values: Floats, rows: Ints) -> Floats:
     return values
 
 
-def smoothing_weight(series: Floats, form: Form, choices: Choices) -> float:
+def smoothing_weight(rows: int, form: Form, choices: Choices) -> float:
     """The most that exponential smoothing counts: only for a short series with no predictors."""
-    if series.shape[1] > 1 or choices.settings.lags is not None or form.annual:
+    if len(form.sources) > 1 or choices.settings.lags is not None or form.annual:
         return 0.0
-    return float(np.interp(len(series), SMOOTHED_ROWS, [SMOOTHING_WEIGHT, 0]))
+    return float(np.interp(rows, SMOOTHED_ROWS, [SMOOTHING_WEIGHT, 0]))
 
 
 def specify(series: Floats, known: int, choices: Choices, left_out: dict[int, str]) -> Structure:
-    used = np.array([column not in left_out for column in range(series.shape[1])])
-    series = series[:, used]
-    past, positive = series[:known], np.asarray(~(series <= 0).any(axis=0))
-    return Structure(tuple(used.tolist()), choose_form(past, positive, choices.of_columns(used)))
+    used = [column not in left_out for column in range(series.shape[1])]
+    if left_out:
+        series, choices = series[:, used], choices.of_columns(np.array(used))
+    return Structure(tuple(used), choose_form(series, known, choices))
 
 
 def useless_predictors(series: Floats, names: Sequence[str], asked: bool) -> dict[int, str]:

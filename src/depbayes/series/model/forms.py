@@ -12,8 +12,9 @@ from depbayes.series.model.seasons import seasonal_pattern
 from depbayes.series.model.settings import Settings
 from depbayes.series.model.transforms import LOGARITHM, Transform
 
-PAST_RECORD = 0.2  # in logarithms: how far past its highest value y may grow exponentially
-CERTAIN = 3.0  # noise deviations below the mean: growth up to there is followed all the same
+# In logarithms, how far y may grow exponentially past its record, and past what is nearly certain.
+PAST_RECORD, PAST_CERTAIN = 0.2, 0.4
+CERTAIN = 3.0  # noise deviations below the mean
 DRIFT_CYCLES = 10  # the latest, from which the size of the drift is estimated
 LONGEST_LAGGED_SEASON = 24
 MOST_SEASONAL_TERMS = 160  # in an equation with lags past the season
@@ -34,6 +35,8 @@ class Form:
 
     def transformed(self, series: Floats) -> Floats:
         """``series``, ``(..., q)``, as the VAR's columns; NaN for a value with no logarithm."""
+        if not any(self.logged) and self.target.power == 1 and not self.squares:
+            return series
         x, logged = series[..., :-1].copy(), np.array(self.logged, dtype=bool)
         x[..., logged] = LOGARITHM.apply(x[..., logged])
         others = [*(s.values(x) for s in self.squares), self.target.apply(series[..., -1])]
@@ -76,7 +79,9 @@ class Form:
         Exponential growth far past the record is followed only as far as it is nearly certain.
         """
         certain = prediction.mean - CERTAIN * np.sqrt(prediction.noise)
-        limit = np.maximum(record + PAST_RECORD, certain) if self.limits_growth else np.inf
+        limit = np.maximum(record + PAST_RECORD, certain + PAST_CERTAIN)
+        if not self.limits_growth:
+            return replace(prediction, transform=self.target)
         return replace(prediction, transform=self.target, linear_above=limit)
 
     @property

@@ -37,7 +37,7 @@ def smooth_target(
     Each later row's noise covariance has its own factor. An observed y has a variance of 0.
     """
     order, missing = parameters.order, np.isnan(paths[0])
-    end = max(order, last_news(missing))
+    end = max(order, observed_length(missing))
     cells, cell_variances, cov = smooth_cells(parameters, paths[:, :end], first_time, noise_factors)
     filled = np.broadcast_to(paths[:, :end], (len(cells), end, paths.shape[-1])).copy()
     variances = np.zeros(filled.shape)
@@ -118,8 +118,8 @@ def _reversed_rows(order: int, dimension: int) -> Ints:
     return np.arange(order * dimension).reshape(order, dimension)[::-1].ravel()
 
 
-def last_news(missing: Bools) -> int:
-    """The rows up to the last that has any cell observed."""
+def observed_length(missing: Bools) -> int:
+    """The number of rows up to the last that has any cell observed."""
     return int(max(np.flatnonzero(~missing.all(axis=1)), default=-1)) + 1
 
 

@@ -62,7 +62,7 @@ class BayesianVAR:
         if has_own_prior(layout, self.settings, int(sums.count)):
             priors = with_own_prior(priors, layout, sums.own_lags(layout))
         scales = np.ones(layout.width)
-        return _sound(EquationPosterior.fit(priors, sums, scales, paths.expected[:, -1]))
+        return _checked(EquationPosterior.fit(priors, sums, scales, paths.expected[:, -1]))
 
     def noise_ahead(self, steps: int) -> Floats:
         """The factor on the noise covariance in each of the next rows, ``(steps,)``."""
@@ -199,7 +199,7 @@ def fit_learned(
     if cell_variances is not None:
         cell_variances /= scales**2
     return BayesianVAR(
-        rough / scales, units, layout, settings, paths, _sound(posterior), cell_variances
+        rough / scales, units, layout, settings, paths, _checked(posterior), cell_variances
     )
 
 
@@ -220,7 +220,7 @@ def choose_layout(series: Floats, settings: Settings, names: Sequence[str]) -> R
 
 
 def _observed(series: Floats, cell_variances: Floats | None) -> Floats:
-    """Without the estimates: they are so smooth that the first real value would be a shock."""
+    """``series`` without its backcasts, after which the first real value would seem a shock."""
     return series if cell_variances is None else np.where(cell_variances > 0, np.nan, series)
 
 
@@ -229,7 +229,7 @@ def _expected_factors(posterior: EquationPosterior, paths: VariancePaths, steps:
     return np.asarray(shares @ paths.ahead(steps))
 
 
-def _sound(part: EquationPosterior) -> EquationPosterior:
+def _checked(part: EquationPosterior) -> EquationPosterior:
     if not part.is_sound:
         advice = "Use the learned prior" if part.priors.is_flat else "Try logarithms"
         raise InputError(f"The series and their lags are collinear to within rounding. {advice}.")

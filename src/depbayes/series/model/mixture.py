@@ -10,6 +10,7 @@ from depbayes.errors import InputError
 
 LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
 MOST_STEPS = 100
+PICKS = np.linspace(0.02, 0.98, 15)
 NEGLIGIBLE = 1e-8  # a weight
 
 
@@ -60,6 +61,9 @@ class Mixture:
         if not 0 < level < 1:
             raise InputError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
         tail = (1 - level) / 2
+        if self.centres.shape[1] == 1:
+            margins = (self.scales * special.stdtrit(self.df, tail))[:, 0]
+            return self.centres[:, 0] + margins, self.centres[:, 0] - margins
         return self._quantile(tail), -replace(self, centres=-self.centres)._quantile(tail)
 
     def _quantile(self, tail: float) -> Floats:
@@ -68,9 +72,9 @@ class Mixture:
         Explosive draws make the range vast, so the steps are on an arcsinh scale.
         """
         own = self.centres + self.scales * special.stdtrit(self.df, tail)
-        if own.shape[1] == 1:
-            return np.asarray(own[:, 0])
-        start, unit = (_weighted_median(values, self.weights) for values in (own, self.scales))
+        # The start is the median over a few components, picked by their weights.
+        picks = (self.weights.cumsum(axis=1) > PICKS[:, None, None]).argmax(axis=2).T
+        start, unit = (np.median(np.take_along_axis(a, picks, 1), 1) for a in (own, self.scales))
         low, high = np.arcsinh((np.array([own.min(axis=1), own.max(axis=1)]) - start) / unit)
         steps, rows = np.zeros(len(start)), np.arange(len(start))
         for _ in range(MOST_STEPS):
@@ -87,10 +91,3 @@ class Mixture:
             if not len(rows := rows[np.abs(steps[rows] - now) > limit]):
                 break
         return np.asarray(start + unit * np.sinh(steps))
-
-
-def _weighted_median(values: Floats, weights: Floats) -> Floats:
-    order = np.argsort(values, axis=1)
-    middle = (np.take_along_axis(weights, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1)
-    rows = np.arange(len(values))
-    return np.asarray(values[rows, order[rows, middle]])

@@ -93,7 +93,7 @@ class Nowcaster:
     def _completed(self, values: Floats, known: int, draws: int) -> tuple[int, Floats]:
         """A period, and the rows from there on with the faster predictors filled in.
 
-        They are filled to the end of the first period to predict, or of the last with any news.
+        They are filled to the end of the first period to predict, or of the last with any value.
         The first of the ``1 + draws`` versions has the expected values.
         """
         rows = self.frequencies.rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
-from depbayes.series.model.kalman import VARParameters, last_news, smooth_cells, smooth_target
+from depbayes.series.model.kalman import VARParameters, observed_length, smooth_cells, smooth_target
 from depbayes.series.model.learned import BayesianVAR
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.settings import complete_runs
@@ -20,7 +20,7 @@ NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
 NODE_WEIGHTS /= NODE_WEIGHTS.sum()
 SHOCK_SHARES = (0.7, 0.3)  # of the likelier reading of a shock, and of the other
 EXPLOSIVE_ROOT = 1.005  # Trending levels have a root within sampling error of 1, on either side.
-VAST = 1e100  # the scale of a draw that has exploded, in units of the noise
+EXPLODED = 1e100  # the scale of a draw that has exploded, in units of the noise
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Prediction:
 
 @dataclass(frozen=True)
 class _Edge:
-    """From the last p complete rows, which say all that the earlier ones do, to the end."""
+    """The rows from the last p complete ones to the end. Earlier rows add nothing given those."""
 
     path: Floats  # in the model's units, (rows, q)
     first_time: int
@@ -140,7 +140,7 @@ def predict(
             estimate, edge.path[None], edge.first_time, edge.noise_factors
         )
         mean, noise = shift + scale * means[0, -rows:], scale**2 * variances[0, -rows:]
-    if not (np.isfinite(mean) & (variances[0, -rows:] < VAST**2)).all():
+    if not (np.isfinite(mean) & (variances[0, -rows:] < EXPLODED**2)).all():
         raise InputError("The fit is explosive, and this many rows ahead its predictions overflow.")
     if not draws:
         return Prediction(mean, noise)
@@ -201,11 +201,11 @@ def _over_draws(model: BayesianVAR, edge: _Edge, most: int, errors: Floats | Non
             parameters = _not_explosive(model.draw_parameters(rng, size), model, edge)
             chunks.append(smooth_target(parameters, paths, edge.first_time, edge.noise_factors))
         means, variances = (np.vstack(parts).T for parts in zip(*chunks, strict=True))
-        tame = (np.abs(means) < VAST) & (variances > 0) & (variances < VAST**2)
+        is_finite = (np.abs(means) < EXPLODED) & (variances > 0) & (variances < EXPLODED**2)
     return Mixture(
         weights=np.full(means.shape, 1 / count),
-        centres=np.where(tame, means, 0.0),
-        scales=np.sqrt(np.where(tame, variances, VAST**2)),
+        centres=np.where(is_finite, means, 0.0),
+        scales=np.sqrt(np.where(is_finite, variances, EXPLODED**2)),
         df=np.full((len(means), 1), np.inf),
     )
 
@@ -213,7 +213,7 @@ def _over_draws(model: BayesianVAR, edge: _Edge, most: int, errors: Floats | Non
 def _draw_plan(path: Floats, order: int, most: int) -> tuple[int, int]:
     """How many draws the path's size allows, and how many fit in memory at once."""
     dimension, missing = path.shape[1], np.isnan(path)
-    end = max(order, last_news(missing))
+    end = max(order, observed_length(missing))
     states = np.convolve(missing.sum(axis=1), np.ones(max(order, 1)))[order:end]
     sizes, ahead = states + dimension, len(path) - end
     work = np.sum(3e3 + 6 * dimension * sizes**2) + 6 * order**2 * dimension**3

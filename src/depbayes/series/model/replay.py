@@ -82,20 +82,19 @@ class Replay:
             for done, prediction in one_step_predictions(
                 values - offsets, settings, np.array(origins), self.window
             ):
-                records = np.array([np.nanmax(values[self.start_of(t) : t, -1]) for t in done])
+                records = np.array([np.fmax.reduce(values[self.start_of(t) : t, -1]) for t in done])
                 yield done, form.in_own_units(prediction.shifted(offsets[done, -1]), records)
 
     def _structures(self, series: Floats, choices: Choices) -> dict[Structure, list[int]]:
-        """Origins share rows only if these are the same at each: not backcasts, for instance."""
+        """The origins by structure, except those that need a whole fit of their own."""
         structures = defaultdict(list)
         for origin, (left_out, has_late) in self._screened.items():
-            rows = series[self.start_of(origin) : origin + 1].copy()
-            rows[-1, -1] = np.nan
+            rows = series[self.start_of(origin) : origin + 1]
             if choices.settings.is_flat or not has_late:
                 structure = specify(rows, len(rows) - 1, choices, left_out)
-                form, past = structure.form, rows[:-1, list(structure.used)]
-                is_own = form.annual or (self.window and form.gain)  # to this origin's rows
-                if not (is_own or smoothing_weight(past, form, choices)):
+                form = structure.form
+                needs_own_rows = form.annual or (self.window and form.gain)
+                if not (needs_own_rows or smoothing_weight(len(rows) - 1, form, choices)):
                     structures[structure].append(origin)
         return structures
 

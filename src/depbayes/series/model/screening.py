@@ -83,7 +83,7 @@ def _autocorrelations(series: Floats) -> Floats:
     """From the squared changes, which is right for a trend as well."""
     changes = np.nansum(np.diff(series, axis=0) ** 2, axis=0)
     squares = np.nansum((series - np.nanmean(series, axis=0)) ** 2, axis=0)
-    return np.asarray(1 - changes / (2 * squares))
+    return np.asarray(1 - changes / (2 * squares + 1e-300))
 
 
 def _ridge(regressors: Floats, response: Floats) -> tuple[Floats, float]:

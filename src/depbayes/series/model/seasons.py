@@ -38,10 +38,10 @@ def seasonal_pattern(series: Floats, period: int, gain: float) -> Floats:
     seen = ~np.isnan(deviations)
     count = np.cumsum(seen, axis=0)
     gains = seen * np.maximum(gain, 1 / np.maximum(count, 1))
-    news = gains * np.where(seen, deviations, 0)
+    updates = gains * np.where(seen, deviations, 0)
     pattern = np.zeros((len(deviations) + 1, *deviations.shape[1:]))
     for cycle, kept in enumerate(1 - gains):
-        pattern[cycle + 1] = kept * pattern[cycle] + news[cycle]
+        pattern[cycle + 1] = kept * pattern[cycle] + updates[cycle]
     pattern[0], pattern[1:][count == 0] = np.nan, np.nan
     return pattern.reshape(-1, series.shape[1])[: len(series)]
 
@@ -50,8 +50,10 @@ def _trend(series: Floats, period: int) -> Floats:
     """The mean of the cycle that ends at each row. In the first cycle it is a straight line."""
     trend = np.full(series.shape, np.nan)
     if len(series) > period:
-        windows = np.lib.stride_tricks.sliding_window_view(series, period, axis=0)
-        trend[period - 1 :] = present_mean(windows, axis=-1, least=(1 - MOST_MISSING) * period)
+        seen = ~np.isnan(series)
+        totals = np.cumsum([np.where(seen, series, 0), seen], axis=1)
+        sums, counts = totals[:, period - 1 :] - np.insert(totals[:, :-period], 0, 0, axis=1)
+        trend[period - 1 :] = sums / np.where(counts >= (1 - MOST_MISSING) * period, counts, np.nan)
         slope = trend[period] - trend[period - 1]
         trend[1:period] = trend[period - 1] - np.arange(period - 1)[::-1, None] * slope
     return trend

@@ -27,22 +27,23 @@ MARGIN = 1.0  # log odds for the logarithms that the series suggest, and for the
 MOST_INTERCEPTS = 168  # a longer fixed pattern is subtracted as a running mean
 TRIAL_ORDER = 2
 SHORT_SEASON = 7  # up to this, the trials have lags past the season, which can stand in for drift
-LATE_SHARE = 0.1  # of the rows: a predictor that misses more at the start sits the trials out
+LATE_SHARE = 0.1  # of the rows: a predictor that misses more at the start is left out of trials
 TRIAL_ROWS = 600  # the latest, or ten cycles if that is more
 
 
-def choose_form(series: Floats, positive: Bools, choices: Choices) -> Form:
-    """The best form for ``series``, ``(n, q)``, of which the ``positive`` ones have logarithms."""
+def choose_form(series: Floats, known: int, choices: Choices) -> Form:
+    """The best form for the first ``known`` rows, with no logarithm that a later x lacks."""
     if choices.settings.is_flat:
         *logged, y_logged = choices.logged or (False,) * series.shape[1]
         period = choices.period if choices.is_seasonal else 1
         target = LOGARITHM if y_logged else IDENTITY
         return Form(tuple(logged), target, period, limits_growth=False)
+    series, positive = series[:known], np.asarray(~(series <= 0).any(axis=0))
     latest = series[-max(TRIAL_ROWS, 10 * choices.period, 10 * choices.week) :]
     forms = _likely_transforms(latest, positive, series[:, -1], choices)
     seasons = _likely_seasons(forms[0].transformed(latest), choices)
     form = _best(latest, forms, seasons, choices.settings)
-    if curved := curved_columns(form.transformed(series), form.period):
+    if curved := curved_columns(form.transformed(latest), form.period):
         # A logarithm may only have stood in for the curve, so the transforms are chosen again.
         forms = [
             replace(f, squares=tuple(Square.of(f.transformed(series), j) for j in curved))
@@ -57,7 +58,9 @@ def choose_form(series: Floats, positive: Bools, choices: Choices) -> Form:
 def _best(
     series: Floats, transforms: list[Form], seasons: list[tuple[int, float]], settings: Settings
 ) -> Form:
-    """Of every pair. The first transforms and the first season have a head start."""
+    """The pair with the most evidence, after `MARGIN` is added for the first of each list."""
+    if len(transforms) == 1 and seasons == [(1, 0.0)]:
+        return transforms[0]
     is_late, spans, forms = late_columns(series), len(series) - first_rows(series), []
     for form, (period, gain) in product(transforms, seasons):
         brief = np.flatnonzero((is_late & (spans < CYCLES_TO_DRIFT * period))[form.sources])
@@ -77,7 +80,7 @@ def is_seasonal(values: Floats, choices: Choices) -> bool:
 
 
 def log_evidences(series: Floats, forms: list[Form], settings: Settings) -> Floats:
-    """Of y given x and the past under each form, on the same rows and in y's own units.
+    """The log evidence of y given x and the past under each form, on the same rows and units.
 
     A fixed pattern is tried as a running mean, which is what its intercepts would predict.
     """

@@ -123,11 +123,11 @@ def _dummy_rows(
     """``means`` are of each series' own first lags, ``(lags, q or 1)``."""
     unit = np.eye(layout.width)
     now, lags = unit[layout.current], unit[layout.lags]
-    crowding = max(layout.dimension / FEW_SERIES, 1)
+    relative_width = max(layout.dimension / FEW_SERIES, 1)
     noise = np.full((layout.dimension, 1), np.sqrt(spread.noise))
-    tightness = np.full((layout.dimension, 1), crowding**LAG_POWER / spread.lags)
+    tightness = np.full((layout.dimension, 1), relative_width**LAG_POWER / spread.lags)
     if equation == "y":
-        noise[:-1] = crowding**X_POWER / spread.current_x
+        noise[:-1] = relative_width**X_POWER / spread.current_x
         tightness[-1] = 1 / spread.lags  # y's own lags do not multiply with the series
     rows = [noise * now, sum_precision * (lags.sum(axis=0) + means.sum(axis=0)[:, None] * now)]
     for back, lag in enumerate(lags):

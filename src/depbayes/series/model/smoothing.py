@@ -71,12 +71,14 @@ def _forecast(values: Floats, steps: int, weights: Floats) -> tuple[Floats, Floa
     times, later = np.arange(count)[:, None], np.arange(1, steps + 1)[:, None]
     drift = DRIFT_SHARE * (values[-1] - values[0]) / (count - 1)
     moves = values[:, None] - drift * times
-    opening = np.average(moves[:OPENING_ROWS], 0, (1 - alpha) ** times[:OPENING_ROWS])
+    discounts = (1 - alpha) ** times[:OPENING_ROWS]
+    opening = (discounts * moves[:OPENING_ROWS]).sum(axis=0) / discounts.sum(axis=0)
     start = np.where(rho < 1, values.mean(), opening)
     moves -= start
     # Each model is an ARMA(2, 2), whose errors one linear filter gives.
-    padded = np.vstack([np.zeros((2, len(rho))), moves])
-    filtered = moves - (rho + DAMPING) * padded[1:-1] + rho * DAMPING * padded[:-2]
+    filtered = moves.copy()
+    filtered[1:] -= (rho + DAMPING) * moves[:-1]
+    filtered[2:] += rho * DAMPING * moves[:-2]
     first = DAMPING * (1 - beta) + (1 - alpha) * rho
     errors = recursive_filter(filtered, first, -(1 - alpha) * rho * DAMPING)
     noise = weights @ errors**2 / max(int(np.sum(weights > 0)) - 2, 1) + 1e-300
@@ -105,10 +107,11 @@ def _pattern(values: Floats, period: int, weights: Floats) -> tuple[Floats, floa
     cycles, shares = np.where(np.isnan(cycles), 0, cycles).transpose(2, 0, 1)
     shares /= CYCLE_DISCOUNT ** np.arange(len(cycles))[:, None]
     shares /= shares.sum(axis=0) + 1e-300
-    pattern, leverage = np.sum(shares * cycles, axis=0), min(np.sum(shares**2) / period, 0.9)
+    pattern, leverage = (shares * cycles).sum(axis=0), min((shares**2).sum() / period, 0.9)
     noise = np.sum(shares * (cycles - pattern) ** 2) / period * leverage / (1 - leverage)
-    kept = max(1 - SHRINKAGE * noise / (pattern.var(ddof=1) + 1e-300), 0)
-    return kept * (pattern - pattern.mean()), kept * leverage
+    pattern -= pattern.mean()
+    kept = max(1 - SHRINKAGE * noise / (pattern @ pattern / (period - 1) + 1e-300), 0)
+    return kept * pattern, kept * leverage
 
 
 def _interpolated(values: Floats) -> Floats:

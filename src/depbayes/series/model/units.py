@@ -1,4 +1,4 @@
-"""The model's own units, in which a user's shifts, scales and column order leave no trace."""
+"""Standardised columns, so that a user's shifts, scales and column order change no result."""
 
 from dataclasses import dataclass, replace
 
@@ -23,9 +23,9 @@ class Units:
         deviations = np.nan_to_num(series - centres)
         spreads = np.abs(deviations).max(axis=0)
         spreads[spreads == 0] = 1
-        fingerprints = np.sin(np.arange(1.0, len(series) + 1) ** 2) @ (deviations / spreads)
-        sources = np.append(np.argsort(np.abs(fingerprints[:-1])), series.shape[1] - 1)
-        return cls(sources, centres[sources], np.copysign(spreads, fingerprints)[sources])
+        projections = np.sin(np.arange(1.0, len(series) + 1) ** 2) @ (deviations / spreads)
+        sources = np.append(np.argsort(np.abs(projections[:-1])), series.shape[1] - 1)
+        return cls(sources, centres[sources], np.copysign(spreads, projections)[sources])
 
     def times(self, factors: Floats) -> "Units":
         return replace(self, scales=self.scales * factors)

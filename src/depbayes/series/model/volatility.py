@@ -39,14 +39,14 @@ class VariancePaths:
     expected: Floats  # before the row is seen, (v, n + 1)
     shocks: Floats  # the factor on each row's variance for its own size, (n,)
     long_run: float  # where the moving path tends after the last row
-    remainder: float  # the part of the next row's log h that is left of past shocks' sizes
+    carried_over: float  # the part of the next row's log h that comes from past shocks
     aftershock: float
 
     def ahead(self, steps: int) -> Floats:
         """The variance of each of the next rows over that of the first, ``(v, steps)``."""
         later = np.arange(steps)
-        fading = np.exp(self.remainder * (self.aftershock**later - 1))
-        running = self.expected[1:, -1:] - self.remainder
+        fading = np.exp(self.carried_over * (self.aftershock**later - 1))
+        running = self.expected[1:, -1:] - self.carried_over
         settled = np.exp(np.array([[0], [self.long_run]])[: len(running)] - running)
         settling = settled + (1 - settled) * REVERSION**later
         return np.vstack([np.ones(steps), fading * settling])
@@ -57,7 +57,7 @@ def variance_paths(series: Floats, equation: Equation, settings: Settings) -> Va
     if settings.is_flat:
         zeros = np.zeros((1, len(series) + 1))
         return VariancePaths(zeros[:, 1:], zeros, np.ones(len(series)), 0.0, 0.0, 0.0)
-    squares = _past_warm_up(_squared_residuals(series, settings.season))
+    squares = _relative_squares(_squared_residuals(series, settings.season))
     threshold = np.inf if settings.keep_shocks else SHOCK
     recent, long_run = _running_variances(squares, threshold)
     shocks = np.maximum(_sizes(squares / recent[:-1], equation) / threshold, 1)
@@ -71,13 +71,13 @@ def variance_paths(series: Floats, equation: Equation, settings: Settings) -> Va
         expected=np.array([plain, unseen + rise, unseen + moving]),
         shocks=shocks,
         long_run=float(np.log(long_run[-1, own]).mean()),
-        remainder=float(unseen[-1]),
+        carried_over=float(unseen[-1]),
         aftershock=settings.aftershock,
     )
 
 
 def _squared_residuals(series: Floats, period: int) -> Floats:
-    """Of each change about the mean of its season's earlier changes; NaN where there is none."""
+    """Each change's squared deviation from the mean of its season's earlier changes, or NaN."""
     changes = by_cycle(np.diff(series, axis=0, prepend=np.nan), period)
     seen = ~np.isnan(changes)
     count = np.cumsum(seen, axis=0)
@@ -87,8 +87,8 @@ def _squared_residuals(series: Floats, period: int) -> Floats:
     return np.asarray(squares.reshape(-1, series.shape[1])[: len(series)])
 
 
-def _past_warm_up(squares: Floats) -> Floats:
-    """Over the mean of each series' first few since it began to move, which themselves become 1."""
+def _relative_squares(squares: Floats) -> Floats:
+    """``squares`` over the mean of the first few since a series began to vary; those become 1."""
     moving = (np.cumsum(squares > 0, axis=0) > 0) & ~np.isnan(squares)
     opening = moving & (np.cumsum(moving, axis=0) <= WARM_UP)
     unit = np.where(opening, squares, 0).sum(axis=0) / WARM_UP
@@ -98,8 +98,8 @@ def _past_warm_up(squares: Floats) -> Floats:
 def _running_variances(squares: Floats, threshold: float) -> tuple[Floats, Floats]:
     """The recent and the long-run mean of ``squares`` before each row, ``(n + 1, q)``.
 
-    Past ``threshold`` times the recent mean, a square counts for less the larger it is: a shock
-    says little about the variance of ordinary times.
+    A square above ``threshold`` times the recent mean is discounted, the more the larger it is, so
+    that one shock does not inflate the variance of later rows.
     """
     seen = np.vstack([np.zeros(squares.shape[1]), ~np.isnan(squares)])
     given = np.zeros(seen.shape)
@@ -142,7 +142,7 @@ def _rows_to_fade(share: float) -> int:
 def _post_shock_rise(moving: Floats, is_shock: Bools, span: int) -> Floats:
     """How far ``moving``, ``(n + 1,)``, has risen since any shock in the ``span`` rows before.
 
-    The variance may have been steady for decades, but that says nothing of a recovery.
+    After a shock the variance is allowed to rise, even if it was constant before.
     """
     if not is_shock.any():
         return np.zeros(len(moving))
@@ -152,7 +152,7 @@ def _post_shock_rise(moving: Floats, is_shock: Bools, span: int) -> Floats:
 
 def recursive_filter(values: Floats, first: Floats | float, second: Floats | float = 0) -> Floats:
     """s_t = values_t + first · s_{t−1} + second · s_{t−2}. scipy.signal is slow to import."""
-    bands = np.ones((values.shape[1], len(values), 3))
+    bands = np.empty((values.shape[1], len(values), 3))
     bands[..., 1], bands[..., 2] = -np.reshape(first, (-1, 1)), -np.reshape(second, (-1, 1))
     bands[:, -1:, 1] = bands[:, -2:, 2] = 0  # The columns are solved as one, end to end.
     solved = lapack.dtbtrs(bands.reshape(-1, 3).T, values.T.reshape(-1, 1), uplo="L", diag="U")[0]
