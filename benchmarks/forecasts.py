@@ -179,15 +179,18 @@ def vintages(folder):
     return [result.exit_code == 0, seconds <= 10]
 
 
-PARTS = (shocks, seasons, many_series, mixed_frequencies, short_tables, vintages)
-
-if __name__ == "__main__":
+def run_parts(parts, usage):
+    """Those named on the command line, or all, on the folder that it gives."""
     if len(sys.argv) < 2:
-        sys.exit(__doc__)
+        sys.exit(usage)
     met = []
-    for part in PARTS:
+    for part in parts:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             print(f"\n## {part.__name__}", flush=True)
             met += part(Path(sys.argv[1]))
     if not all(met):
         sys.exit("A target is missed.")
+
+
+if __name__ == "__main__":
+    run_parts([shocks, seasons, many_series, mixed_frequencies, short_tables, vintages], __doc__)

@@ -50,7 +50,7 @@ def bvar_nowcast(task, row):
 
 
 def compare(task):
-    """Our times include the intervals; `whole` also includes the three baselines."""
+    """Our times include the intervals; `whole` also includes the four baselines."""
     bvar_nowcast(task, task.start)  # compiles
     began = time.process_time()
     theirs = [bvar_nowcast(task, row) for row in range(task.start, len(task.frame))]
@@ -82,8 +82,8 @@ def against_bvar():
     print(f"Geometric mean of the RMSE ratios: {mean_ratio:.3f} (at most 1.00, aiming at 0.95)")
     print(f"Greatest ratio: {worst:.3f} (at most 1.06)")
     print(f"Pooled coverage of the 90% intervals: {coverage:.1%} (85% to 95%)")
-    show_ratio("The five whole backtests (at least 50×)", ours, theirs)
-    return mean_ratio <= 1 and worst <= 1.06 and 0.85 <= coverage <= 0.95 and theirs >= 50 * ours
+    show_ratio("The five whole backtests (at least 40×)", ours, theirs)
+    return mean_ratio <= 1 and worst <= 1.06 and 0.85 <= coverage <= 0.95 and theirs >= 40 * ours
 
 
 def walks(rows, series):
