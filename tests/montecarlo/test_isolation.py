@@ -124,11 +124,9 @@ def test_no_call_changes_the_options_folder_or_warnings_of_another():
 
 
 def test_each_call_has_the_generators_of_its_own_names():
-    run = with_method("drawing").changed(replicates=100)
-    measured = run_of(
-        "regression", run.scenario.model_dump() | {"own_measures": {"p": f"{HERE}:recorded"}}
-    )
-    found = losses(measured, "estimated", "measure.p")["m"][:, 0]
+    own = {"own_methods": {"m": f"{HERE}:drawing"}, "own_measures": {"p": f"{HERE}:recorded"}}
+    run = run_of("regression", PROCESS | SMALL | own | {"replicates": 100})
+    found = losses(run, "estimated", "measure.p")["m"][:, 0]
     firsts = run.process.paths(run.var, 0, 100)[:, 0, -1]
     assert firsts[0] < 1 and (firsts > 1).sum() > 3
     for replicate, first in enumerate(firsts):

@@ -29,7 +29,12 @@ import depbayes
 configfile: "project.yaml"
 
 rule all:
-    input: "results/count.txt"
+    input: "results/count.txt", "results/early.txt"
+
+rule early:
+    output: "results/early.txt"
+    priority: 99
+    run: open(output[0], "w").close()
 
 module study:
     snakefile: depbayes.snakefile()
@@ -138,7 +143,7 @@ def test_as_a_module_it_takes_that_modules_config_and_feeds_later_rules(tmp_path
     def run(name, *arguments):
         study = {"regression": STUDY | {"scenarios": {name: PROCESS}}}
         (tmp_path / "project.yaml").write_text(json.dumps({"study": study}))
-        return succeed([sys.executable, "-m", "snakemake", "-c2", *arguments], cwd=tmp_path)
+        return succeed([sys.executable, "-m", "snakemake", "-c1", *arguments], cwd=tmp_path)
 
     (tmp_path / "Snakefile").write_text(USERS_SNAKEFILE)
     assert "study_figures" not in run("first")

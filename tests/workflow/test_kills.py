@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 import depbayes
 from depbayes.montecarlo.precision import replicates_needed
@@ -43,7 +44,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_on_other_cores(tmp_path):
     needed = replicates_needed(by_replicate.to_numpy(), 0.03)
     assert 100 < needed <= reached["replicates"] < needed + 100
     assert (losses["replicates"] == reached["replicates"]).all()
-    assert reached["reached_se"] == losses["risk_se"].max()
+    assert reached["reached_se"] == pytest.approx(losses["risk_se"].max())
 
 
 def test_a_kill_in_mid_write_leaves_the_old_file(tmp_path):

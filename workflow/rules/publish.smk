@@ -267,3 +267,21 @@ rule case:
         receipt=receipt("case"),
     shell:
         call("depbayes.publish.cases:run_case")
+
+
+rule case_file:
+    """A table or a figure of a case, which the job that makes its report writes."""
+    input:
+        "reports/cases/{name}/report.html",
+    output:
+        update("reports/cases/{name}/{file}"),
+    log:
+        "logs/workflow/case/{name}/{file}.log",
+    wildcard_constraints:
+        name=names_of("case"),
+        file=r"[\w.-]+\.(csv|pdf|png)",
+    localrule: True
+    conda:
+        JOBS.environment
+    shell:
+        "ls {output:q} > {log:q}"

@@ -11,7 +11,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -54,19 +54,15 @@ class Jobs:
                 self._refuse_what_cannot_work()
             with exit_on_bad_input("Error in the config"):
                 self.state = self._planned(config)
-        # On a cluster's node, the plan has been made already.
-        self.plan = self.state.plan if self.state else Plan.read()
+        self.plan = self.state.plan if self.state else self._stored_plan(config)
         # Named through the environment, so that no rule's command changes from run to run.
         os.environ.update(DEPBAYES_PYTHON=sys.executable, DEPBAYES_DRAFT=str(self._draft))
 
     @property
     def environment(self) -> str | None:
         """For the record of each result. Under a module, `--sdm conda` is for the user's rules."""
-        return (
-            None
-            if self._deploys_conda
-            else str(self.project / _ENVIRONMENT).replace("{", "{{").replace("}", "}}")
-        )
+        pattern = re.sub(r"[{}]", r"\g<0>\g<0>", str(self.project / _ENVIRONMENT))
+        return None if self._deploys_conda else pattern
 
     def job(self, rule: str, wildcards: Any) -> Job:
         """The job of a rule that these wildcards name."""
@@ -161,10 +157,21 @@ class Jobs:
         if self.is_module:
             return State.planned(self.project, given=json.loads(json.dumps(config, default=str)))
         settings = self._workflow.config_settings
-        state = State.planned(self.project, settings.configfiles, settings.config_args or [])
+        # A Snakefile that includes ours may have a `configfile:`, which the command line overrides.
+        named = map(Path, self._workflow.configfiles[len(settings.configfiles) :])
+        files = [*named, *settings.configfiles]
+        state = State.planned(self.project, files, settings.config_args or [])
         # A cluster's node would read the files again, and fail on one that is being edited.
         settings.configfiles = []
         return state
+
+    def _stored_plan(self, config: Mapping[str, Any]) -> Plan:
+        """For a job that Snakemake runs in another process. A user's job may precede our plan."""
+        with suppress(InputError):
+            if (plan := Plan.read()).targets:
+                return plan
+        with exit_on_bad_input("Error in the config"):
+            return self._planned(config).plan
 
     def _refuse_what_cannot_work(self) -> None:
         if not self.is_module and (self._deploys_conda or "--containerize" in sys.argv):
