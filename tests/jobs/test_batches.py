@@ -65,16 +65,19 @@ def test_one_methods_time_moves_no_file_of_another():
         assert samples.task["block"] == "0-500"
 
 
-def test_planning_a_large_network_holds_no_matrix_of_its_stations():
+def test_planning_a_large_network_holds_no_matrix_of_its_stations(tmp_path):
     large = LATTICE | {"layout": {"scatter": 2500}, "grid": 0, "replicates": 20}
     large["sweep"] = {"correlation.range": [1, 2, 3]}
     plan_of("sgts", LATTICE | {"layout": {"scatter": 300}})  # for the imports
     tracemalloc.start()
     try:
-        assert len(plan_of("sgts", large).entries) == 3
+        plan = plan_of("sgts", large)
         assert tracemalloc.get_traced_memory()[1] < 2500**2 * 8 / 2
     finally:
         tracemalloc.stop()
+    (tmp_path / "plan").write_text(text := json.dumps(plan.as_json()))
+    assert text.count(str(plan.entries[2].run.fields["coordinates"][0])) == 1
+    assert Plan.read(tmp_path, "plan").model_dump_json() == plan.model_dump_json()
     smooth = {"correlation": {"range": 50, "smoothness": 10}, "sweep": {}}
     with pytest.raises(InputError, match=r"s\.correlation: .* singular"):
         plan_of("sgts", large | smooth)

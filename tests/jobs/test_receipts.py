@@ -4,10 +4,11 @@ import json
 import os
 import re
 import shutil
+import time
 
 import pytest
 
-from depbayes.jobs.provenance import source
+from depbayes.jobs.provenance import checksums, source
 from depbayes.jobs.state import State
 from tests import planned
 from tests.planned import PROCESS, ROOT
@@ -216,3 +217,17 @@ def test_an_edit_to_the_library_counts_only_for_the_jobs_that_load_it(copy, monk
     ]:
         (library / module).write_text((library / module).read_text() + "EDITED = True\n")
         assert due(state_of(copy, monkeypatch)) == methods
+
+
+def test_a_checksum_is_remembered_until_its_file_is_touched(tmp_path, monkeypatch):
+    (file := tmp_path / "scores").write_text("1")
+    monkeypatch.setattr(checksums, "_SETTLED_SECONDS", -1)
+    first = checksums.Checksums(tmp_path)
+    known = first.of(file)
+    first.save()
+    with monkeypatch.context() as patch:
+        patch.setattr(checksums, "checksum", None)  # Reading the file would fail.
+        assert checksums.Checksums(tmp_path).of(file) == known
+    time.sleep(0.02)  # for the next tick of the file system's clock
+    edit(file, "1", "2")
+    assert checksums.Checksums(tmp_path).of(file) != known

@@ -65,7 +65,7 @@ def worker(training):
     return predicting(from_worker)(training)
 """
 LISTED = {name: [] for name in ("database", "mapped", "variable", "program")}
-LISTED["named"] = ["../elsewhere/flags"]
+LISTED["named"] = ["../elsewhere/flags", "../elsewhere/a.shp"]
 UNLISTED = {"plain", "parquet", "worker"}
 
 
@@ -82,6 +82,7 @@ def finished(tmp_path_factory):
     for name, text in (texts | {"paper.tex": "", "results.ipynb": ""}).items():
         (root / "study" / name).write_text(text)
     pd.DataFrame({"a": [1.0]}).to_parquet(root / "study/data/a.parquet")
+    (root / "elsewhere/a.shp").touch()
     np.ones(1).tofile(root / "elsewhere/a.bin")
     with closing(sqlite3.connect(root / "elsewhere/a.db")) as file:
         file.executescript("create table t(a); insert into t values (1)")
@@ -115,6 +116,7 @@ def reasons(study):
         ("data/new.dbf", UNLISTED),
         ("helper.py", {"worker"}),
         ("../elsewhere/flags/on", {"named"}),
+        ("../elsewhere/a.dbf", {"named"}),
         ("../elsewhere/a.db", {"database"}),
         ("../elsewhere/a.bin", {"mapped"}),
         ("../elsewhere/program", {"program"}),

@@ -107,6 +107,8 @@ class Jobs:
                     " is current as it is, and a dry run (-n) says why a job is due."
                 )
             if self.state and not self._workflow.dryrun and not self._draft.exists():
+                seconds = getattr(self._workflow.execution_settings, "latency_wait", 0)
+                os.environ["DEPBAYES_LATENCY"] = str(seconds)
                 orders = self.state.orders(redraw=self._forces("plan", "simulate", "evaluate"))
                 self._draft.write_text(json.dumps(orders), encoding="utf-8")
                 self.state.inspector.roots.checksums.save()

@@ -7,6 +7,7 @@ edit to the config cannot reach a run that is under way.
 import hashlib
 import json
 from bisect import bisect
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -153,12 +154,26 @@ class Plan(Model):
     def read(cls, folder: Path = Path(), file: str = PLAN) -> "Plan":
         try:
             fields = json.loads((folder / file).read_bytes())
-            return cls.model_validate(fields if "format" in fields else from_format_2(fields))
+            if "format" not in fields:
+                return cls.model_validate(from_format_2(fields))
+            long_lists = fields.pop("long_lists")
+            for run in _fields_of_runs(fields):
+                run |= {key: long_lists[name] for key, name in run.pop("long_lists", {}).items()}
+            return cls.model_validate(fields)
         except (OSError, ValueError, LookupError, TypeError):
             raise InputError(
                 f"{folder.resolve()} holds no run that this version can read. Run"
                 " `depbayes reproduce` there first."
             ) from None
+
+    def as_json(self) -> dict[str, Any]:
+        """Every job reads this, so a long list that runs share, such as stations, stands once."""
+        fields, long_lists = self.model_dump(mode="json"), {}
+        for run in _fields_of_runs(fields):
+            for key in [key for key in run if isinstance(run[key], list) and len(run[key]) > 100]:
+                name = run.setdefault("long_lists", {})[key] = fingerprint(run[key])
+                long_lists[name], run[key] = run[key], None
+        return fields | {"long_lists": long_lists}
 
     def moved_to(self, folder: Path) -> "Plan":
         """With the paths that lay in the folder of the run now in ``folder``, after a move."""
@@ -262,6 +277,14 @@ class Plan(Model):
         """The files that a job reads if it runs now."""
         jobs = [*self.temporary_inputs(job), *self.earlier_jobs(job)]
         return [self.file, *(output for each in jobs for output in each.outputs)]
+
+
+def _fields_of_runs(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Of each `StoredRun` in a plan's JSON."""
+    batches = [*plan["samples"].values(), *plan["scores"].values()]
+    formulas = [each for job in plan["jobs"].values() for each in job["task"].get("formulas", ())]
+    yield from (run["fields"] for batch in batches for run in batch["runs"])
+    yield from (each["run"]["fields"] for each in (*plan["entries"], *formulas))
 
 
 @cache

@@ -125,7 +125,7 @@ class State:
             if redraw or file.parent.relative_to(kept).as_posix() not in self.plan.samples:
                 left.append(file)
         return {
-            "plan": self.plan.model_dump(mode="json"),
+            "plan": self.plan.as_json(),
             "outdated": self.outdated,
             "inputs": self._inputs,
             "left_over": [str(file.relative_to(self.folder)) for file in left],

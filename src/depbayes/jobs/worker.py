@@ -1,7 +1,9 @@
 """What every job does around its step: check its inputs, publish its files, write its receipt."""
 
 import logging
+import os
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,8 +75,11 @@ def work(step: str, plan_file: str, receipt: str) -> None:
 
 def _digests_of_inputs(inspector: Inspector, job: Job) -> dict[str, str]:
     """A job that makes tables checks all the scores again, so no edit in mid-run reaches them."""
-    digests = {}
+    digests, deadline = {}, time.monotonic() + float(os.environ.get("DEPBAYES_LATENCY", 0))
     for name in (each.receipt for each in inspector.plan.earlier_jobs(job)):
+        # Snakemake waits for outputs to show on a shared disk, but knows nothing of receipts.
+        while not Path(name).exists() and time.monotonic() < deadline:
+            time.sleep(0.5)
         receipt = inspector.receipt(name)
         if reason := inspector.reason(name) if job.scores or not receipt else "":
             raise InputError(f"{reason} {_RUN_AGAIN}")

@@ -10,16 +10,12 @@ from depbayes.jobs.worker import Context
 from depbayes.options import config_key
 from depbayes.plotting.page import render_page
 
-_SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
-
 
 def run_case(context: Context) -> None:
     task, name = CaseTask(**context.job.task), context.job.name
     kind, options = task.kind, task.options
     paths = {key: Path(context.plan.home, file) for key, file in task.files.items()}
-    for path in paths.values():
-        parts = _SHAPEFILE_PARTS if path.suffix.lower() == ".shp" else ()
-        context.uses(path, *(path.with_suffix(suffix) for suffix in parts))
+    context.uses(*paths.values())
     given = options | {key: str(path) for key, path in paths.items()}
     out = (context.staging / context.job.outputs[0]).parent
     out.mkdir(parents=True)

@@ -30,6 +30,7 @@ _SYSTEM = (
 _DISKS = ("/dev/shm/", "/run/media/", "/run/user/")  # They lie among the system's folders.
 # Snakemake, the shell and schedulers set these for each job.
 _SET_FOR_THE_JOB = ("DEPBAYES_", "SLURM", "SNAKEMAKE_", "PYTHONHASHSEED", "TMP", "TEMP", "SHLVL")
+_SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 _LOOKUPS = {"get", "getenv", "__contains__", "setdefault", "pop", "expandvars"}
 
 
@@ -78,10 +79,12 @@ class Recorder:
             self._before(_posixsubprocess, "fork_exec", lambda *_: self._note("started"))
 
     def see(self, *paths: Path) -> None:
-        """Count these files, as they are now."""
+        """Count these files as they are now, with the other parts of a shapefile."""
         with self.paused():
-            for path in paths:
-                self._see(normal(path))
+            for path in map(normal, paths):
+                parts = _SHAPEFILE_PARTS if path.suffix.lower() == ".shp" else ()
+                for each in (path, *map(path.with_suffix, parts)):
+                    self._see(each)
 
     def finish(self) -> Heard:
         self._paused.add(threading.get_ident())

@@ -1,6 +1,7 @@
 """The stations of a spatial scenario, and their classes under each design."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
+from depbayes.files.ledger import checksum
 from depbayes.montecarlo import check_process_keys
 from depbayes.montecarlo.blocks import stream
 from depbayes.options import config_key
@@ -33,7 +35,9 @@ def _designs(
     chosen = scenario.designs or ["halves" if layout.file is None else "given"]
     if layout.file is not None:
         with config_key("layout.file"):
-            coordinates, given = _read(home / layout.file, labelled="given" in chosen)
+            path = home / layout.file
+            version = checksum(path) if path.is_file() else ""
+            coordinates, given = _read(path, version, labelled="given" in chosen)
     elif layout.scatter is not None:
         coordinates = scatter(stream(seed, study, name, "layout", *draw), layout.scatter)
     else:
@@ -52,7 +56,9 @@ def _designs(
         yield {"design": design, "coordinates": coordinates.tolist(), "labels": labels.tolist()}
 
 
-def _read(path: Path, *, labelled: bool) -> tuple[Floats, Ints | None]:
+@lru_cache(maxsize=4)
+def _read(path: Path, version: str, *, labelled: bool) -> tuple[Floats, Ints | None]:
+    """Once for all the settings of a sweep. ``version`` tells an edited file from the last."""
     # pandas is slow to import.
     from depbayes.files.extremes import impossible_value
     from depbayes.files.reading import read_table
