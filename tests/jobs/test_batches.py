@@ -10,8 +10,9 @@ import depbayes
 from depbayes import InputError
 from depbayes.jobs.batches import PlannedRun, Simulations
 from depbayes.jobs.plan import Plan
+from depbayes.jobs.results import load_results
 from depbayes.studies.registry import load_study
-from tests.planned import LATTICE, PROCESS, due, plan_of, run_jobs, run_of, state_of
+from tests.planned import LATTICE, PROCESS, due, losses, plan_of, run_jobs, run_of, state_of
 
 MINE = """
 import os
@@ -116,6 +117,10 @@ def test_a_replicate_is_simulated_once_and_a_later_method_sees_the_same_draws(st
     assert calls_of_process(study, ["evaluate"]) == 30
     (study / "mine.py").write_text(MINE.replace("len(x), 1", "len(x), 2"))
     assert calls_of_process(study, ["evaluate"]) == 0
+    (study / "mine.py").write_text(MINE.replace("rng.normal", "rng.uniform"))
+    assert calls_of_process(study, ["evaluate"]) == 30
+    (study / "mine.py").write_text(MINE)
+    run_jobs(state_of(study), ["evaluate"])
 
     (study / "mine.py").write_text(MINE.replace("len(x), 1", "len(x), 3"))
     (study.parent / "unseen").touch()
@@ -124,6 +129,25 @@ def test_a_replicate_is_simulated_once_and_a_later_method_sees_the_same_draws(st
     with pytest.raises(AssertionError, match="has given other draws"):
         run_jobs(state_of(study), ["evaluate", "aggregate"])
     assert [job.rule for job in due(state_of(study))].count("evaluate") == 3
+
+
+def test_each_run_of_a_batch_is_scored_on_its_own_samples(tmp_path):
+    own = {"call": "sklearn.dummy:DummyRegressor", "options": {"strategy": "mean"}}
+    scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
+    scenario |= {"own_methods": {"m": own}, "methods": ["iid"], "intercept": [0, 0]}
+    scenario["sweep"] = {
+        "own_methods.m.options.strategy": ["mean", "median"],
+        "intercept.1": [0, 9],
+    }
+    (tmp_path / "config.yaml").write_text(
+        json.dumps({"regression": {"scenarios": {"s": scenario}}})
+    )
+    state = state_of(tmp_path)
+    run_jobs(state, ["evaluate"])
+    assert sorted(len(batch.runs) for batch in state.plan.scores.values()) == [2, 4]
+    for results in load_results(state.plan, tmp_path):
+        for method, expected in losses(results.run, "estimated").items():
+            np.testing.assert_allclose(next(results.stream(method, "estimated")), expected)
 
 
 def test_a_failed_replicate_raises_again_in_this_process(study):

@@ -37,6 +37,12 @@ def parquet(training):
     table = pyarrow.parquet.read_table("data/a" + ".parquet")
     return predicting(table[0][0].as_py)(training)
 
+def opened(training):
+    return predicting(Path("data/b.txt").read_text)(training)
+
+def sized(training):
+    return predicting(lambda: os.path.getsize("data/b.txt"))(training)
+
 def named(training):
     return predicting((ELSEWHERE / "flags" / "on").exists)(training)
 
@@ -66,7 +72,7 @@ def worker(training):
 """
 LISTED = {name: [] for name in ("database", "mapped", "variable", "program")}
 LISTED["named"] = ["../elsewhere/flags", "../elsewhere/a.shp"]
-UNLISTED = {"plain", "parquet", "worker"}
+UNLISTED = {"plain", "parquet", "worker", "opened", "sized"}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +85,7 @@ def finished(tmp_path_factory):
     scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
     config = {"regression": {"scenarios": {"s": scenario | {"own_methods": own}}}}
     texts = {"config.yaml": json.dumps(config), "mine.py": MINE, "helper.py": "X = 1"}
-    for name, text in (texts | {"paper.tex": "", "results.ipynb": ""}).items():
+    for name, text in (texts | {"data/b.txt": "1", "paper.tex": "", "results.ipynb": ""}).items():
         (root / "study" / name).write_text(text)
     pd.DataFrame({"a": [1.0]}).to_parquet(root / "study/data/a.parquet")
     (root / "elsewhere/a.shp").touch()
@@ -114,6 +120,7 @@ def reasons(study):
     [
         ("data/a.parquet", UNLISTED),
         ("data/new.dbf", UNLISTED),
+        ("data/b.txt", {"opened", "sized", "worker"}),
         ("helper.py", {"worker"}),
         ("../elsewhere/flags/on", {"named"}),
         ("../elsewhere/a.dbf", {"named"}),
