@@ -54,6 +54,7 @@ class Blend:
         kernels = self._features.kernels(self._features)
         modelled = range(1 if network.classes == 2 else network.classes)
         self._probits = [fit_probit(kernels, network.labels == label) for label in modelled]
+        del kernels  # They are the largest array of a fit.
         self._uncorrelated = fit_uncorrelated(stations, network.labels, "auto", model.within_cov)
         self._weights: dict[int, Floats] = {}
         self.weights = self._weights_without(0)
