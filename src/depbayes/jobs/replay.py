@@ -71,11 +71,16 @@ def replay(
     start = replicate - replicate % CHUNK
     stop = max(replicate + 1, min(start + CHUNK, run.scenario.replicates))
     usual, sys.path[:] = list(sys.path), [*plan.search_path, *sys.path]
-    forget_users_modules([Path(plan.home, each) for each in plan.source.get("module_folders", ".")])
+    folders = [Path(plan.home, each) for each in plan.source.get("module_folders", ".")]
+    # A module of the same name may have been imported from another study's folder.
+    loaded = (sys.modules.get(own.call.split(":")[0]) for own in run.own_calls.values())
+    folders += [Path(module.__file__).parent for module in loaded if module and module.__file__]
+    forget_users_modules(folders)
     try:
         with chdir(folder), replaying(replicate):
             scores = chain.score_block(run, mode, Block(start, stop))
     finally:
         sys.path[:] = usual
+        forget_users_modules(folders)
     keys = run.replicate_keys
     return {name: scores[key][replicate - start, 0] for name, key in keys.items() if key in scores}
