@@ -18,12 +18,15 @@ import numpy as np
 from depbayes.arrays import Floats
 from depbayes.errors import InputError, describe
 
+_ROOT = 1 / 8
 _ARRAYS = "an array, or a tuple or dict of arrays"
 
 
 def packed(data: Any) -> tuple[bytes, float]:
     """The pickle, and a checksum that rounding barely moves."""
-    pickler = _SummingPickler(file := BytesIO())
+    if (numbers := _plain_numbers(data)) is not None:
+        return pickle.dumps(data, pickle.HIGHEST_PROTOCOL), _checksum(numbers)
+    pickler = _NumberFinder(file := BytesIO())
     try:
         pickler.dump(data)
     except (TypeError, ValueError, AttributeError, RuntimeError, pickle.PicklingError) as error:
@@ -31,7 +34,7 @@ def packed(data: Any) -> tuple[bytes, float]:
             f"its data cannot be stored for the methods ({describe(error)}); return values, and"
             " not an open file, a generator or the like"
         ) from None
-    return file.getvalue(), pickler.checksum
+    return file.getvalue(), _checksum(pickler.numbers)
 
 
 def packed_chunk(data: Any, replicates: int) -> tuple[bytes, Floats]:
@@ -47,7 +50,7 @@ def packed_chunk(data: Any, replicates: int) -> tuple[bytes, Floats]:
                 f" one has the shape {array.shape}"
             )
         if array.dtype.kind in "biuf":
-            sums = _weighted_sums(array.reshape(replicates, -1))
+            sums = _finite(array.reshape(replicates, -1)) @ _weights(array[0].size)
             checksums[:] += np.sign(sums) * np.abs(sums) ** _ROOT
         else:
             checksums[:] += [packed(row.tolist())[1] for row in array.reshape(replicates, -1)]
@@ -70,36 +73,61 @@ def unpacked(pickles: Any, rows: Any = None) -> Any:
 
 
 _loaded = lru_cache(maxsize=1)(pickle.loads)
-_ROOT = 1 / 8  # of each part's sum, so that a large constant cannot hide a small random part
 
 
-class _SummingPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Adds up the numbers and texts that it meets, however they are nested."""
+class _NumberFinder(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps a number for each array, number and text that it pickles, however they are nested."""
 
-    checksum, has_arrays = 0.0, False
+    def __init__(self, file: BytesIO) -> None:
+        super().__init__(file)
+        self.numbers: list[float] = []
+        self._has_arrays = False
 
     def persistent_id(self, value: Any) -> None:
         """Pickle asks this of every object."""
-        if isinstance(value, int | float):
-            number = value if abs(value) < 1e300 else 0
+        if hasattr(type(value), "__array__") and not hasattr(value, "iloc"):
+            self._has_arrays = True
+            if (array := np.asarray(value)).dtype.kind in "biufc":
+                self.numbers.append(_weighted_sum(array.real))
+        elif isinstance(value, int | float):
+            self.numbers.append(value)
         elif isinstance(value, str):
-            number = crc32(value.encode(errors="replace"))
-        elif isinstance(value, bytes) and not self.has_arrays:  # Or they may be an array's own.
-            number = crc32(value)
-        elif hasattr(type(value), "__array__") and not hasattr(value, "iloc"):
-            self.has_arrays, array = True, np.asarray(value)
-            number = _weighted_sums(array.real.ravel()) if array.dtype.kind in "biufc" else 0
+            self.numbers.append(crc32(value.encode(errors="replace")))
+        elif isinstance(value, bytes) and not self._has_arrays:  # Or they may be an array's own.
+            self.numbers.append(crc32(value))
+
+
+def _plain_numbers(data: Any) -> list[float] | None:
+    """A quicker way for the usual data: arrays and numbers, alone or in one tuple or dict."""
+    numbers = []
+    for part in data.values() if type(data) is dict else data if type(data) is tuple else [data]:
+        if type(part) is np.ndarray and part.dtype.kind in "biuf":
+            numbers.append(_weighted_sum(part))
+        elif type(part) in (int, float, np.float64):
+            numbers.append(part)
         else:
-            return
-        self.has_arrays |= isinstance(value, np.generic)
-        self.checksum = 0.999 * self.checksum + math.copysign(abs(number) ** _ROOT, number)
+            return None
+    return numbers
 
 
-def _weighted_sums(rows: Any) -> Any:
-    sums = rows @ _weights(rows.shape[-1])
-    if np.isfinite(sums).all():
-        return sums
-    return np.where(np.isfinite(rows), rows, 0) @ _weights(rows.shape[-1])
+def _checksum(numbers: Sequence[float]) -> float:
+    """Of their roots, so that a large constant cannot hide a small random part."""
+    total = 0.0
+    for number in numbers:
+        if abs(number) < 1e300:
+            total = 0.999 * total + math.copysign(abs(number) ** _ROOT, number)
+    return total
+
+
+def _weighted_sum(array: Any) -> float:
+    """Without the values that are missing or infinite."""
+    values, weights = array.ravel(), _weights(array.size)
+    total = float(np.vdot(weights, values))
+    return total if math.isfinite(total) else float(np.vdot(weights, _finite(values)))
+
+
+def _finite(values: Any) -> Any:
+    return np.where(np.isfinite(values), values, 0)
 
 
 @lru_cache(maxsize=16)
