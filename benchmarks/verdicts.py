@@ -56,7 +56,6 @@ def share_called_nearer(scores, biases):
         stored = dict(zip(("left", "right"), trial, strict=True))
         results = SimpleNamespace(
             stream=lambda method, mode, key, stored=stored, **_: [stored[method]],
-            failure_counts=lambda *_: SimpleNamespace(failures=0, attempts=1),
             moments=Moments.gather,
             applies=lambda *_: np.ones(len(points), dtype=bool),
         )

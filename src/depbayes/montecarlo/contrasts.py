@@ -70,7 +70,7 @@ def contrast(
         for (method, _), count in counts.items()
         if count > most * attempts
     ]
-    if missing := [pair[0] for pair in weights if _lacks(results, pair, key, used)]:
+    if missing := [pair[0] for pair in weights if not results.applies(*pair, key)[used].all()]:
         reasons = [f"{method} {results.run.WHY_NO_MEASURE}" for method in missing]
     return replace(
         whole,
@@ -104,13 +104,6 @@ def difference(
     bounds = {name: float(pick @ (left_bias + right_bias)) for name, pick in points.items()}
     parts = {name: replace(part, bias_bound=bounds[name]) for name, part in found.parts.items()}
     return replace(found, bias_bound=float(np.mean([*bounds.values()])), parts=parts)
-
-
-def _lacks(results: Results[Any], pair: Pair, key: str, points: Any) -> bool:
-    """Whether the measure is known not to apply. A method that always failed has not shown that."""
-    counts = results.failure_counts(*pair)
-    assert counts is not None
-    return counts.failures < counts.attempts and not results.applies(*pair, key)[points].all()
 
 
 def _side_of_ideal(

@@ -12,7 +12,7 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.contracts import EXACT as EXACT
 from depbayes.montecarlo.contracts import SAMPLED as SAMPLED
-from depbayes.montecarlo.contracts import Summary
+from depbayes.montecarlo.contracts import SUCCEEDED, Summary
 from depbayes.montecarlo.delta import Linearised
 from depbayes.montecarlo.moments import Moments
 from depbayes.montecarlo.run import Run
@@ -138,6 +138,9 @@ class Results(Generic[R]):
                     found |= marks[list(scores["methods"]).index(method)]
             if found.all():
                 break
+        if not (found.any() or self.run.LOSSES):
+            # With no loss to show it, a method that never succeeded would vanish from the tables.
+            found |= all(np.isnan(part).all() for part in self._stored(method, mode, SUCCEEDED))
         return found
 
     def _summary(self, key: str) -> Summary | None:

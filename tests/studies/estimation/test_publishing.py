@@ -20,6 +20,7 @@ SCENARIOS = {
     ),
     "power": scenario("normal", {"test": "z_test"}, sweep={"process.options.centre": [0, 1]}),
     "no-size": scenario("normal", {"test": "z_test"}, null=1),
+    "broken": scenario("normal", {"m": call("returning", value="")}, measures=["bias"]),
 }
 PAPER = {"labels": {"estimands": {"a": "Slope"}}, "formats": ["png"], "width": "3.5in"}
 
@@ -36,11 +37,13 @@ def folder(tmp_path_factory):
 
 
 def test_just_the_tables_and_figures_that_have_rows_are_made(folder):
-    shown = ["no-size.rejection", "power.rejection", "two.bias", "two.coverage", "two.empirical_se"]
+    shown = ["broken.bias", "no-size.rejection", "power.rejection"]
+    shown += ["two.bias", "two.coverage", "two.empirical_se"]
     tables = {file.stem: file.read_text() for file in folder.glob("reports/paper/*estimation*")}
     findings = ["findings.estimation.power", "findings.estimation.two"]
     assert sorted(tables) == [*(f"estimation.{name}" for name in shown), *findings]
     assert all("toprule" in text for text in tables.values())
+    assert "failed" in tables["estimation.broken.bias"]
     assert "Slope & 8 &" in tables["estimation.two.bias"]
     figures = sorted(file.stem for file in folder.glob("reports/figures/*"))
     assert figures == [*(f"estimation_measure.{name}" for name in shown), "estimation_zip.two.a"]

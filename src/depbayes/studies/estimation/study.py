@@ -58,7 +58,8 @@ def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
 
 def _has_intervals(run: Run, estimand: str) -> bool:
     is_judged = estimand in run.names and "coverage" in run.measure_labels
-    return is_judged and any(run.has_measure(name, "coverage", estimand) for name in run.methods)
+    shown = run.inapplicable or run.methods  # A method that failed in its trial has shown nothing.
+    return is_judged and any(run.has_measure(name, "coverage", estimand) for name in shown)
 
 
 def _tags(estimands: Sequence[str]) -> Sequence[str]:
