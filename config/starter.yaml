@@ -4,6 +4,7 @@ seed: 1 # with a scenario's name, it fixes every draw
 
 paper: # a change here simulates nothing
   manuscript: manuscript.tex # becomes reports/manuscript.pdf, if pdflatex is installed
+  # It quotes the scenario my-process. If you remove that, edit it too, or delete the line above.
   figures: {spread: "my_paper:spread"} # your own, beside the built-in ones
   tables: {worst: "my_paper:worst"}
   width: 4.75in # of every figure; this fits manuscript.tex, and 88mm a journal's column

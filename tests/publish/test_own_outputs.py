@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import numpy as np
 import pandas as pd
@@ -159,7 +160,7 @@ def test_drawing_again_gives_the_same_bytes(folder):
         ("tables", "def f(results):\n    return [1]", "line 1: it returned a list"),
         ("tables", "def f(results):\n    raise SystemExit(3)", "line 2: SystemExit: 3"),
         ("tables", "def f(results):\n    return 1 +", "line 2: SyntaxError"),
-        ("tables", "\nimport nowhere", "line 2: ModuleNotFoundError"),
+        ("tables", "\nfrom nowhere import f", "line 2: ModuleNotFoundError"),
         ("tables", "import os\ndef f(results):\n    os.abort()", "SIGABRT at odd.py, line 3"),
         ("figures", "def f(results, figure):\n    pass", "line 1: it drew nothing"),
         ("figures", "def f(results):\n    pass", "line 1: TypeError: f() takes 1 positional"),
@@ -185,6 +186,8 @@ def test_an_error_names_the_output_and_the_line(folder, kind, code, message, cap
         ),
         ({"tables": {"a-b": "mine:worst", "A_b": "mine:worst"}}, "too like paper.tables.a-b"),
         ({"tables": {"a": {"call": "mine:worst", "inputs": ["gone"]}}}, "no file or folder"),
+        ({"figures": {"a": "mine:sprad"}}, "paper.figures.a: mine.py has no function sprad"),
+        ({"figures": {"a": "mien:spread"}}, "paper.figures.a: there is no module mien"),
         ({"manuscript": "gone.tex"}, "paper.manuscript: there is no file"),
     ],
 )
@@ -192,6 +195,15 @@ def test_a_faulty_config_is_refused(folder, changes, message):
     configure(folder, **changes)
     with pytest.raises(InputError, match=message):
         state_of(folder)
+
+
+def test_redraw_makes_an_own_table_again(folder):
+    edit(folder / "mine.py", ".max()", ".count()")
+    try:
+        assert invoke("redraw", folder, "worst.csv").exit_code == 0
+    finally:
+        sys.modules.pop("mine", None)
+    assert "iid,2,2" in (folder / "reports/tables/worst.csv").read_text()
 
 
 def rows_of(frame, width=7.2):

@@ -114,6 +114,8 @@ class Paper(Model):
                         raise InputError(f"{key}: there is no file or folder {path}")
         if self.manuscript is not None and not (home / self.manuscript).is_file():
             raise InputError(f"paper.manuscript: there is no file {home / self.manuscript}")
+        if re.search(r'[%#{}"]', Path(self.manuscript or "").name):
+            raise InputError('paper.manuscript: LaTeX cannot read a name with %, #, { } or "')
         if self.style is not None:
             from depbayes.plotting.style import read_style  # Matplotlib is slow to load.
 

@@ -1,12 +1,15 @@
 """The jobs for the user's own figures and tables, and for the manuscript."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.jobs.paper import OwnOutput, Paper
 from depbayes.jobs.plan import ALL, Job
+from depbayes.jobs.provenance.dependencies import SearchRoots
 from depbayes.jobs.tasks import ManuscriptTask, OwnTask, figure_files
 
 MANUSCRIPT = "reports/manuscript.pdf"
@@ -24,6 +27,22 @@ def own_jobs(paper: Paper, tables: Sequence[Job], taken: Collection[str]) -> lis
     jobs += [_own_job("table", name, own, paper) for name, own in paper.tables.items()]
     _check_names(jobs, taken)
     return [job.model_copy(update=reads) for job in jobs]
+
+
+def check_calls(paper: Paper, roots: SearchRoots) -> None:
+    """Refuse a mistyped module or function before anything is simulated. It runs no user's code."""
+    for kind, outputs in (("figures", paper.figures), ("tables", paper.tables)):
+        for name, own in outputs.items():
+            key, (module, function) = f"paper.{kind}.{name}", own.call.split(":")
+            package, file = module.partition(".")[0], roots.source_file(module)
+            if not (roots.package(package) or find_spec(package)):
+                raise InputError(
+                    f"{key}: there is no module {package}; it must be installed, or lie beside the"
+                    " config"
+                )
+            may_define = rf"\b{function}\b|import \*|__getattr__"
+            if file and not re.search(may_define, file.read_text("utf-8", errors="replace")):
+                raise InputError(f"{key}: {file.name} has no function {function}")
 
 
 def compiles_manuscript(paper: Paper) -> bool:

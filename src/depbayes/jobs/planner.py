@@ -14,9 +14,9 @@ from depbayes.files.ledger import checksum
 from depbayes.jobs import publications
 from depbayes.jobs.batches import PlannedRun, Simulations, check_total_size
 from depbayes.jobs.config import Config, Source
-from depbayes.jobs.paper_jobs import manuscript_jobs
+from depbayes.jobs.paper_jobs import check_calls, manuscript_jobs
 from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.provenance.dependencies import VERSIONED
+from depbayes.jobs.provenance.dependencies import VERSIONED, SearchRoots
 from depbayes.jobs.provenance.receipts import Inspector
 from depbayes.jobs.storing import fingerprint_of
 from depbayes.jobs.trying import subjects, try_in_subprocess
@@ -46,6 +46,7 @@ def make_plan(source: Source, project: Path, folder: Path) -> Plan:
         load_study(name).check_together([run for run in runs if run.study == name])
     check_total_size(runs)
     plan = _empty_plan(config, source, project, folder)
+    check_calls(config.paper, SearchRoots.of(plan, folder))
     own_code = {key: subject for run in runs for key, subject in subjects(run)}
     trials = {key: Trial(**fields) for key, fields in plan.trials.items()}
     untried = set(own_code)

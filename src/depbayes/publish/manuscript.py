@@ -24,6 +24,7 @@ from depbayes.jobs.manuscript_sources import named_files
 from depbayes.jobs.paper_jobs import MANUSCRIPT, MANUSCRIPT_READS
 from depbayes.jobs.provenance.folder import name_in_study
 from depbayes.jobs.provenance.paper_files import remembering_reads
+from depbayes.jobs.provenance.receipts import Receipt
 from depbayes.jobs.provenance.recorder import normal
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.jobs.tasks import ManuscriptTask
@@ -45,10 +46,12 @@ _NOT_READ_AGAIN = (".pdf", ".log", ".fls", ".blg")
 def compile_manuscript(context: Context) -> None:
     """It also lists the user's files and the results that LaTeX read, for the archive."""
     home, folder = Path(context.plan.home), Path.cwd()
-    source, inputs = normal(home / ManuscriptTask(**context.job.task).file), set(context.inputs)
+    source = normal(home / ManuscriptTask(**context.job.task).file)
+    receipts = filter(None, (Receipt.read(Path(name)) for name in context.job.after))
+    results = {folder / file for receipt in receipts for file in receipt.made}
 
     def on_read(path: Path) -> None:
-        if os.path.relpath(path, folder) not in inputs:
+        if path not in results:  # The receipts of the earlier jobs stand for those.
             context.uses(path)
 
     with remembering_reads(context.job, context.tracker):

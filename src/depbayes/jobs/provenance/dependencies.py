@@ -70,6 +70,13 @@ class SearchRoots:
             self._packages[name] = [Path(path).absolute() for path in found if path]
         return self._packages[name]
 
+    def source_file(self, module: str) -> Path | None:
+        """The .py file of a module with a dotted name, found without importing anything."""
+        package, *below = module.split(".")
+        paths = (root.joinpath(*below) for root in self.package(package))
+        files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
+        return next(filter(Path.is_file, files), None)
+
     def locate(self, used: Dependency) -> list[Path]:
         """Where the file may be now."""
         if used.anchor == MODULE:

@@ -41,7 +41,7 @@ class PaperFiles:
             paths += named_files(home / manuscript, folder / "reports").values()
         names = {name_in_study(path, roots) for path in paths}
         names.update(*map(_remembered, (folder / _MEMORY).glob("*.json")))
-        return cls(names, "\n".join(text for own in calls for text in _code(own, roots)))
+        return cls(names, "\n".join(_code(own, roots) for own in calls))
 
     def __contains__(self, name: str) -> bool:
         as_text = rf"""["'/]{re.escape(Path(name).name)}["']"""
@@ -65,11 +65,8 @@ def _remembered(file: Path) -> set[str]:
     return set()
 
 
-def _code(own: OwnCall, roots: SearchRoots) -> Iterator[str]:
+def _code(own: OwnCall, roots: SearchRoots) -> str:
     """What the function can reach in its module."""
     module, function = own.call.split(":")
-    package, *below = module.split(".")
-    for root in roots.package(package):
-        path = root.joinpath(*below)
-        for file in filter(Path.is_file, (path.with_suffix(".py"), path / "__init__.py")):
-            yield source.reached(file.read_bytes(), (function,)).decode(errors="replace")
+    file = roots.source_file(module)
+    return source.reached(file.read_bytes(), (function,)).decode(errors="replace") if file else ""
