@@ -66,7 +66,7 @@ def test_the_starters_manuscript_compiles_with_the_studys_numbers(tmp_path):
     assert pdflatex(tmp_path, "manuscript") == (True, [])
     assert "regression [1] has" in text_of(tmp_path / "reports/manuscript.pdf")
     rows = (tmp_path / "reports/tables/measures.csv").read_text()
-    mse = float(re.search(r"estimated,obr,20,mse,([\d.]+)", rows)[1])
+    mse = float(re.search(r"estimated,obr,20,,mse,([\d.]+)", rows)[1])
     quoted = re.search(r"error of (\d\.(\d+)),", text_of(tmp_path / "manuscript.pdf"))
     assert float(quoted[1]) == round(mse, len(quoted[2]))
     (tmp_path / "paper").symlink_to(tmp_path / "reports" / "paper")
