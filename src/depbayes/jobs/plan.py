@@ -203,6 +203,11 @@ class Plan(Model):
     def jobs_of(self, rule: str) -> list[Job]:
         return [job for job in self.jobs.values() if job.rule == rule]
 
+    @property
+    def paper_calls(self) -> list[OwnCall]:
+        """The functions of the user's own figures and tables."""
+        return [own for job in self.jobs_of("figure") + self.jobs_of("table") for own in job.own]
+
     def job(self, receipt: str) -> Job:
         if receipt in self.jobs:
             return self.jobs[receipt]

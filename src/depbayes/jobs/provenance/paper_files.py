@@ -34,7 +34,7 @@ class PaperFiles:
     @classmethod
     def of(cls, plan: Plan, roots: SearchRoots) -> "PaperFiles":
         home, folder = roots.folders["config"], roots.folders["folder"]
-        calls = [own for job in plan.jobs_of("figure") + plan.jobs_of("table") for own in job.own]
+        calls = plan.paper_calls
         listed = (home / name for own in calls for name in own.inputs or ())
         paths = [path for top in listed for path in files_below(top, roots, set())]
         if manuscript := plan.source.get("manuscript"):

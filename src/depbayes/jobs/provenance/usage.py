@@ -119,7 +119,14 @@ class Tracker:
             for path in heard.files
         )
         suspected = [name for name in unheard if heard.starts_processes or Path(name).name in words]
+        drawing = {name for name in self._paper_modules() if Path(name).stem not in words}
+        suspected = [name for name in suspected if name not in drawing]
         return Usage(used, versions, unheard, suspected, read, written)
+
+    def _paper_modules(self) -> list[str]:
+        """Those of own figures and tables. A process reads one only if some code names it."""
+        files = (self.roots.source_file(own.call.split(":")[0]) for own in self._plan.paper_calls)
+        return self.names(filter(None, files))
 
     def _named_files(self) -> Iterator[Path]:
         """Those that `inputs` lists, with all in its folders, and those that an option names."""
