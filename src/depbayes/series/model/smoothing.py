@@ -12,7 +12,7 @@ from depbayes.series.model.prediction import Prediction
 from depbayes.series.model.seasons import by_cycle
 from depbayes.series.model.selection import calendar_periods
 from depbayes.series.model.transforms import Transform, possible_transforms
-from depbayes.series.model.volatility import recursive_filter
+from depbayes.series.model.volatility import MEMORY, recursive_filter
 
 DAMPING = 0.9  # of the local trend, in each period
 CYCLE_DISCOUNT = 0.75  # the weight of a cycle in the seasonal pattern, over that of the next
@@ -81,9 +81,12 @@ def _forecast(values: Floats, steps: int, weights: Floats) -> tuple[Floats, Floa
     filtered[2:] += rho * DAMPING * moves[:-2]
     first = DAMPING * (1 - beta) + (1 - alpha) * rho
     errors = recursive_filter(filtered, first, -(1 - alpha) * rho * DAMPING)
-    noise = weights @ errors**2 / max(int(np.sum(weights > 0)) - 2, 1) + 1e-300
+    squares = errors**2
+    noise = weights @ squares / max(int((weights > 0).sum()) - 2, 1) + 1e-300
     shares = (noise.min() / noise) ** ((count - 1) / 2)
     shares /= shares.sum()
+    recency = weights * MEMORY ** times[::-1, 0]
+    noise = np.maximum(noise, recency @ squares / recency.sum())
     level = moves[-1] - (1 - alpha) * errors[-1]
     trend = beta * (DAMPING ** times[::-1, 0] @ errors)
     damped = np.cumsum(DAMPING**later, axis=0)
