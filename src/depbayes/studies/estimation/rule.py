@@ -103,7 +103,7 @@ def _faults(fields: Mapping[str, Floats], given: Mapping[str, Any], truth: Float
 
 
 def _implied(given: Mapping[str, Any]) -> Arrays:
-    """Where each of the `_completed` values can be had."""
+    """Where each of the `_completed` values can be had. The truth comes with any result."""
     interval = given["lower"] | (given["estimate"] & given["se"])
     return dict(given) | {
         "truth": given["estimate"] | interval | given["p_value"],
@@ -115,7 +115,9 @@ def _implied(given: Mapping[str, Any]) -> Arrays:
 
 
 def _completed(fields: Mapping[str, Floats], truth: Floats, alpha: float, null: Floats) -> Arrays:
-    """The method's own interval and p-value come first. Otherwise each follows from the former."""
+    """The method's own interval and p-value come first. Otherwise the se gives the interval,
+    and the interval the test.
+    """
     estimate, se, df, lower, upper, p_value = fields.values()
     half = se * _quantile(1 - alpha / 2, df)
     lower = np.where(np.isnan(lower), estimate - half, lower)
