@@ -60,7 +60,7 @@ def command(
     project = project_folder()
     call = [sys.executable, "-P", "-c", _SNAKEMAKE, "--snakefile", str(project / "Snakefile")]
     if not slurm:
-        call += ["--cores", "all"]
+        call += ["--cores", "all", "--scheduler", "greedy"]  # The usual one starts a solver.
     elif find_spec("snakemake_executor_plugin_slurm"):
         call += ["--profile", str(project / "workflow" / "profiles" / "slurm")]
     else:

@@ -96,9 +96,7 @@ class Jobs:
 
     def prepare(self) -> list[str]:
         """For the job `plan`, which has no inputs: leave it its orders."""
-        persistence = self._workflow.persistence
-        if "{" in str(getattr(persistence, "_lockdir", "")):  # Snakemake would see a wildcard.
-            persistence._lockdir = os.path.relpath(persistence._lockdir)
+        self._adjust_snakemake()
         with exit_on_bad_input():
             if self._workflow.touch:
                 raise InputError(
@@ -154,6 +152,16 @@ class Jobs:
     def _deploys_conda(self) -> bool:
         methods = self._workflow.deployment_settings.deployment_method
         return any(method.name == "CONDA" for method in methods)
+
+    def _adjust_snakemake(self) -> None:
+        persistence = self._workflow.persistence
+        if "{" in str(getattr(persistence, "_lockdir", "")):  # Snakemake would see a wildcard.
+            persistence._lockdir = os.path.relpath(persistence._lockdir)
+        # Its usual limit of 100 new jobs a second delays the end of every run by a second.
+        settings = self._workflow.scheduling_settings
+        limit = getattr(settings, "max_jobs_per_timespan", None)
+        if limit and (limit.max_jobs, limit.timespan) == (100, 1) and self._workflow.local_exec:
+            settings.max_jobs_per_timespan = None
 
     def _planned(self, config: Mapping[str, Any]) -> State:
         if self.is_module:

@@ -15,6 +15,7 @@ from depbayes.jobs import publications
 from depbayes.jobs.batches import PlannedRun, Simulations, check_total_size
 from depbayes.jobs.config import Config, Source
 from depbayes.jobs.paper_jobs import check_calls, manuscript_jobs
+from depbayes.jobs.paths import WORK
 from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.provenance.dependencies import VERSIONED, SearchRoots
 from depbayes.jobs.provenance.receipts import Inspector
@@ -84,6 +85,9 @@ def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> 
     with suppress(InputError):
         last = Plan.read(folder)
         number, trials = last.number + 1, last.trials
+    # A killed run leaves its copy of the plan, which Snakemake would take for this run's.
+    while (folder / WORK / f"plan.{number}.json").exists():
+        number += 1
     libraries = ("depbayes", *VERSIONED.values(), "snakemake")
     module_folders = source.module_folders()
     search_path = [*map(str, module_folders), *(str(Path(each).absolute()) for each in sys.path)]

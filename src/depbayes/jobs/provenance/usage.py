@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from depbayes.jobs.provenance.folder import (
     could_be_read_unheard,
     files_below,
     name_in_study,
+    path_in_study,
     study_files,
 )
 from depbayes.jobs.provenance.recorder import Heard, Recorder, normal
@@ -114,6 +116,7 @@ class Tracker:
             for name, state in self._folder.items()
             if name not in read and (heard.starts_processes or could_be_read_unheard(name))
         }
+        written += [name for name in unheard if _is_console(path_in_study(name, self.roots))]
         words = repr([call.options for call in self._own]) + "".join(
             source.reached(_code(heard, path), functions.get(path)).decode(errors="replace")
             for path in heard.files
@@ -198,6 +201,13 @@ def _packages(heard: Heard, roots: SearchRoots) -> set[str]:
         tops = (part for part in (module, *module.parents) if part.parent in on_the_path)
         found |= {top.name.partition(".")[0] for top in tops}
     return found & (heard.imports | sys.modules.keys() | {"depbayes"})
+
+
+def _is_console(path: Path) -> bool:
+    """Whether the run's own output is redirected to this file."""
+    with suppress(OSError):
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _code(heard: Heard, path: Path) -> bytes:
