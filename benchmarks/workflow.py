@@ -39,14 +39,15 @@ def measure(project, arguments):
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         assert status == 0
-        names = {path.relative_to(out) for path in Path(out).glob("reports/**/[!.]*.*")}
+        names = {path.relative_to(out) for path in Path(out).glob("reports/[!.]*/*")}
     return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, names
 
 
 def compare(title, earlier, arguments, rounds):
     runs = [[measure(project, arguments) for project in (ROOT, earlier)] for _ in range(rounds)]
     ours, theirs = (min(side, key=lambda run: run[0]) for side in zip(*runs, strict=True))
-    assert ours[3] >= {name for name in theirs[3] if name.suffix != ".tex"}, "a file is gone"
+    gone = {name for name in theirs[3] - ours[3] if name.suffix != ".tex"}
+    assert not gone, gone
     print(title)
     for index, name in enumerate(("wall seconds", "processor seconds", "megabytes")):
         ratio = ours[index] / theirs[index]

@@ -160,7 +160,7 @@ class Simulations:
         usual = _fitting(_FIRST_BLOCK_SECONDS / seconds) if run.scenario.process else run.BLOCK_SIZE
         # Each of the user's methods starts a job for each block, so those blocks are larger.
         megabytes = _SAMPLES_MB * (2 if run.scenario.process else 1)
-        largest = int(min(megabytes * 1e6 / on_disk, _fitting(longest)))
+        largest = _fitting(min(megabytes * 1e6 / on_disk, longest))
         name = _batch_name(f"{scenario}.samples", members, self.samples)
         self.samples[name] = Batch(
             scenario=scenario,

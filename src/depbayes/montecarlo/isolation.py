@@ -2,6 +2,8 @@
 
 import atexit
 import faulthandler
+import mmap
+import pickle
 import re
 import resource
 import signal
@@ -20,6 +22,7 @@ from depbayes.montecarlo.loading import is_installed
 # sends when its memory runs out.
 _FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 _SECONDS_BETWEEN_LOOKS = 0.2
+_SHARED_BYTES, _LEAST_SHARED_BYTES = 2**24, 2**12
 
 
 class Crash(Exception):
@@ -37,12 +40,41 @@ class Killed(RuntimeError):
     """The child was ended from outside, which says nothing about the code that it ran."""
 
 
+class _Channel:
+    """Messages in one direction. Their arrays go through shared memory, while it has room.
+
+    That takes half the time of the pipe alone, which counts when the code itself is quick.
+    """
+
+    def __init__(self) -> None:
+        self._memory, self._filled = memoryview(mmap.mmap(-1, _SHARED_BYTES)), 0
+
+    def send(self, pipe: Connection, message: Any, *, is_first: bool) -> None:
+        """``is_first`` says that the other side has read all earlier messages."""
+        self._filled, spans = 0 if is_first else self._filled, []
+
+        def stays_in_the_pickle(buffer: pickle.PickleBuffer) -> bool:
+            start, stop = self._filled, self._filled + buffer.raw().nbytes
+            if is_shared := stop - start >= _LEAST_SHARED_BYTES and stop <= _SHARED_BYTES:
+                self._memory[start:stop], self._filled = buffer.raw(), stop
+                spans.append((start, stop))
+            return not is_shared
+
+        pickled = pickle.dumps(message, protocol=5, buffer_callback=stays_in_the_pickle)
+        pipe.send_bytes(pickle.dumps((spans, pickled)))
+
+    def receive(self, pipe: Connection) -> Any:
+        spans, pickled = pickle.loads(pipe.recv_bytes())
+        return pickle.loads(pickled, buffers=[bytearray(self._memory[a:b]) for a, b in spans])
+
+
 class Child:
     """A fork of this process, which answers each request with the replies of ``serve``."""
 
     def __init__(self, serve: Callable[[Any], Iterator[Any]]) -> None:
         context = get_context("fork")
         self._stack = tempfile.TemporaryFile()  # noqa: SIM115
+        self._requests, self._replies = _Channel(), _Channel()
         self._pipe, other_end = context.Pipe()
         self._process = context.Process(target=self._answer, args=(serve, other_end))
         self._process.start()
@@ -51,7 +83,7 @@ class Child:
 
     def send(self, request: Any) -> None:
         with suppress(BrokenPipeError, ConnectionResetError):  # `receive` says why it died.
-            self._pipe.send(request)
+            self._requests.send(self._pipe, request, is_first=True)
 
     def receive(self, seconds: float | None) -> Any:
         """The next reply, which must come within ``seconds``."""
@@ -64,7 +96,7 @@ class Child:
                 self._stop()
                 raise Crash(f"passed its time limit of {seconds:g} s", self._last_stack())
         try:
-            return self._pipe.recv()
+            return self._replies.receive(self._pipe)
         except (EOFError, OSError):
             raise self._death() from None
 
@@ -83,9 +115,9 @@ class Child:
         faulthandler.enable(self._stack, all_threads=False)
         faulthandler.register(signal.SIGUSR2, self._stack, all_threads=False, chain=True)
         with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
-            while (request := pipe.recv()) is not None:
-                for reply in serve(request):
-                    pipe.send(reply)
+            while (request := self._requests.receive(pipe)) is not None:
+                for number, reply in enumerate(serve(request)):
+                    self._replies.send(pipe, reply, is_first=not number)
 
     def _stop(self) -> None:
         """End the child and the processes that it started. It first writes its stack."""

@@ -1,6 +1,7 @@
 """From what a job was heard to use, to the dependencies in its receipt."""
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -86,9 +87,11 @@ class Tracker:
     def finish(self) -> Usage:
         kinds = {entry.run.kind for entry in self._plan.entries}
         ours = {"depbayes", *(kind.split(":")[0].split(".")[0] for kind in kinds)}
+        called = {call.call.partition(":")[0] for call in self._own}
         modules = {
             name: normal(file)
             for name, module in list(sys.modules.items())
+            if name in called or name.partition(".")[0] in ours
             if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
         }
         self.recorder.see(*(file for name, file in modules.items() if name.split(".")[0] in ours))
@@ -196,10 +199,10 @@ class Tracker:
 
 def _packages(heard: Heard, roots: SearchRoots) -> set[str]:
     """The top-level names under which the modules that were read can be imported."""
-    on_the_path, found = set(map(Path, roots.search_path)), {"depbayes"}
-    for module in (path for path in heard.files if path.suffix in (".py", ".so")):
-        tops = (part for part in (module, *module.parents) if part.parent in on_the_path)
-        found |= {top.name.partition(".")[0] for top in tops}
+    on_the_path, found = [f"{Path(top)}/" for top in roots.search_path], {"depbayes"}
+    for module in (str(path) for path in heard.files if path.suffix in (".py", ".so")):
+        tails = (module.removeprefix(top) for top in on_the_path if module.startswith(top))
+        found |= {re.split(r"[/.]", tail)[0] for tail in tails}
     return found & (heard.imports | sys.modules.keys() | {"depbayes"})
 
 

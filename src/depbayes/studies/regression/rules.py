@@ -171,6 +171,8 @@ class PerReplicateRule:
         known = run.noise_cov if self.sample.mode == "known" else None
         prior = run.prior if "prior" in run.methods[self.name].needs else None
         adapter = partial(_fit_and_predict, run.order, run.scenario.regime, known, prior)
+        # NumPy copies a few columns far more quickly one by one than all at once.
+        x = np.stack([*np.moveaxis(x, -1, 0)], axis=-1) if 0 < x.shape[-1] < 8 else x
         return self.code.call_each(
             partial(_as_a_chunk_of_one, adapter) if self.as_chunks_of_one else adapter,
             self.sample.chunk,
