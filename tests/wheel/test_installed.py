@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.workflow.running import ROOT, succeed
+from tests.workflow.test_habits import STUDY, USERS_SNAKEFILE
 
 pytestmark = pytest.mark.wheel
 
@@ -44,8 +46,13 @@ def test_the_wheel_reproduces_the_papers_with_no_extra(tmp_path):
         assert "Traceback" not in done.stderr
 
 
-def test_an_install_from_git_starts_a_study(tmp_path):
+def test_an_install_from_git_starts_a_study_and_serves_as_a_module(tmp_path):
     depbayes = install(f"git+{ROOT.as_uri()}", tmp_path / "environment")
     succeed([depbayes, "init", "study"], **outside(tmp_path))
     call = [depbayes, "reproduce", "--out", "study", "--dry-run"]
-    assert "sgts.my-network" in succeed(call, **outside(tmp_path))
+    assert "sgts/my-network" in succeed(call, **outside(tmp_path))
+
+    (tmp_path / "Snakefile").write_text(USERS_SNAKEFILE)
+    (tmp_path / "project.yaml").write_text(json.dumps({"study": {"regression": STUDY}}))
+    log = succeed([depbayes.with_name("snakemake"), "--dry-run"], **outside(tmp_path))
+    assert "results/regression/a-" in log and "study_aggregate" in log

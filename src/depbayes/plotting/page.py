@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 if TYPE_CHECKING:  # The studies' report needs no Matplotlib, which is slow to load.
-    from depbayes.plotting.result import Chart, Table
+    from depbayes.plotting.result import Chart, ResultTable
 
 ROWS_LISTED = 50
 
@@ -62,7 +62,7 @@ class Section:
     parts: Sequence[str | Picture | Listing | Verbatim | Link]
 
 
-def shown(part: "Table | Chart", folder: Path) -> Listing | Picture:
+def shown(part: "ResultTable | Chart", folder: Path) -> Listing | Picture:
     """Write a part of a command's result into ``folder``, and return it as a part of a page."""
     from depbayes.plotting.result import Chart
 

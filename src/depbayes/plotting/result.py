@@ -15,7 +15,7 @@ from depbayes.plotting.style import save_figure
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """Written as ``name.csv``."""
 
     name: str
@@ -54,7 +54,7 @@ class Result:
     """``summary`` is printed and kept as summary.txt; ``preview`` is a table for the terminal."""
 
     summary: Sequence[str]
-    parts: Sequence[Table | Chart | File]
+    parts: Sequence[ResultTable | Chart | File]
     preview: str = ""
 
     def write(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from depbayes.files.names import name_key
 from depbayes.options import config_key
-from depbayes.plotting.result import Chart, Result, Table
+from depbayes.plotting.result import Chart, Result, ResultTable
 from depbayes.series.backtesting import plan_replay, replay
 from depbayes.series.diagnostics import describe_replay
 from depbayes.series.figures import backtest_chart, changes_chart, fan_chart
@@ -38,13 +38,13 @@ def run_nowcast(options: NowcastOptions, *, withhold: int = 0) -> Result:
         predictions = predictions.assign(actual=panel.target.to_numpy()[-len(predictions) :])
         caption += " The actual values were hidden from the model."
     target = panel.names[-1]
-    parts: list[Table | Chart] = [
-        Table("predictions", predictions, caption),
+    parts: list[ResultTable | Chart] = [
+        ResultTable("predictions", predictions, caption),
         Chart("fan_chart", fan_chart(result.history, result.fan, target), FAN_CAPTION),
-        Table("equation", result.equation, EQUATION_CAPTION),
+        ResultTable("equation", result.equation, EQUATION_CAPTION),
     ]
     if result.changes is not None:
-        parts.append(Table("changes", result.changes, "What moved the nowcast."))
+        parts.append(ResultTable("changes", result.changes, "What moved the nowcast."))
         parts.append(Chart("changes", changes_chart(result.changes, target), CHANGES_CAPTION))
     decimals = _decimals((predictions["upper"] - predictions["lower"]).min())
     preview = _preview(predictions.astype({"time": str}), lambda value: f"{value:.{decimals}f}")
@@ -64,9 +64,9 @@ def run_backtest(options: BacktestOptions) -> Result:
     return Result(
         [*table.notes, *notes, *verdicts(scores, level, rows_asked)],
         [
-            Table("scores", scores, f"The periods after the first {options.start} rows."),
+            ResultTable("scores", scores, f"The periods after the first {options.start} rows."),
             Chart("backtest", chart, "The predictions, their errors and the scores."),
-            Table("backtest", predictions),
+            ResultTable("backtest", predictions),
         ],
         _preview(scores, "{:.4g}".format),
     )

@@ -3,7 +3,7 @@
 from functools import partial
 
 from depbayes.errors import InputError
-from depbayes.plotting.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, ResultTable
 from depbayes.stations.commands.common import (
     class_tables,
     empirical_model,
@@ -51,8 +51,8 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
     placed = targets[table.place].join(classes)
     title = "The class given to each classified station"
     correlation = correlation_plot(classifier.correlogram(), lonlat=table.lonlat)
-    parts: list[Table | Chart | File] = [
-        Table("classes", classes.reset_index(), "The probability of each class."),
+    parts: list[ResultTable | Chart | File] = [
+        ResultTable("classes", classes.reset_index(), "The probability of each class."),
         Chart("map", class_map(table.places, placed, title, lonlat=table.lonlat), f"{title}."),
         Chart("correlation", correlation, "The fitted and the empirical correlation."),
         *scores,

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from depbayes.plotting.result import File, Table
+from depbayes.plotting.result import File, ResultTable
 from depbayes.stations.checks import encode_classes, encode_groups, patches_of
 from depbayes.stations.classifier import Rule, SGTSClassifier
 from depbayes.stations.comparison import Comparison
@@ -54,12 +54,14 @@ def empirical_model(options: ClassifyOptions, table: StationTable) -> EmpiricalE
     )
 
 
-def class_tables(comparison: Comparison, method: str) -> list[Table]:
+def class_tables(comparison: Comparison, method: str) -> list[ResultTable]:
     """Each class's scores under every method, and the confusion matrix of one."""
     confusion = comparison.confusion(method).add_prefix("given_").reset_index()
     return [
-        Table("class_scores", comparison.class_scores),
-        Table("confusion", confusion, "The held-out stations of each class, by the class given."),
+        ResultTable("class_scores", comparison.class_scores),
+        ResultTable(
+            "confusion", confusion, "The held-out stations of each class, by the class given."
+        ),
     ]
 
 

@@ -1,6 +1,6 @@
 """Cross-validating the classifier beside simple rivals."""
 
-from depbayes.plotting.result import Chart, Result, Table
+from depbayes.plotting.result import Chart, Result, ResultTable
 from depbayes.stations.commands.common import class_tables, new_classifier, preview
 from depbayes.stations.comparison import Comparison, compare_classifiers
 from depbayes.stations.figures.fit import comparison_plot, correlation_plot
@@ -32,13 +32,13 @@ def run(options: CompareOptions) -> Result:
     ]
     scores = comparison.scores
     correlation = correlation_plot(classifier.correlogram(), lonlat=table.lonlat)
-    parts: tuple[Table | Chart, ...] = (
-        Table("scores", scores, "Every method is refitted in every fold."),
+    parts: tuple[ResultTable | Chart, ...] = (
+        ResultTable("scores", scores, "Every method is refitted in every fold."),
         Chart("scores", comparison_plot(scores), "The same scores."),
         *class_tables(comparison, "depbayes"),
         _mistakes(comparison, table),
         Chart("correlation", correlation, "The fitted and the empirical correlation."),
-        Table("predictions", comparison.predictions),
+        ResultTable("predictions", comparison.predictions),
     )
     return Result(summary, parts, preview(scores))
 

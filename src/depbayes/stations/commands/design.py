@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from depbayes.plotting.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, ResultTable
 from depbayes.stations.commands.area import Area, default_region, describe, find_area
 from depbayes.stations.commands.common import error_model, geopackages, preview, read_network
 from depbayes.stations.error.contract import grid_table
@@ -44,9 +44,9 @@ def run(options: DesignOptions, fitted: EmpiricalErrorModel | None = None) -> Re
         grid=bool(area.region),
         outline=area.outline,
     )
-    parts: list[Table | Chart | File] = [
-        Table("design", chosen, "The chosen sites."),
-        Table("error_rates", design.table),
+    parts: list[ResultTable | Chart | File] = [
+        ResultTable("design", chosen, "The chosen sites."),
+        ResultTable("error_rates", design.table),
         Chart("design", figure, "The error rate, before and after."),
         *geopackages(options, table, design=chosen, design_error_rates=design.table),
     ]

@@ -1,6 +1,6 @@
 """Mapping the error to expect over a region."""
 
-from depbayes.plotting.result import Chart, File, Result, Table
+from depbayes.plotting.result import Chart, File, Result, ResultTable
 from depbayes.stations.commands.area import Area, find_area
 from depbayes.stations.commands.common import error_model, geopackages, read_network
 from depbayes.stations.error.empirical.model import EmpiricalErrorModel
@@ -23,8 +23,8 @@ def run(options: ErrorMapOptions, fitted: EmpiricalErrorModel | None = None) -> 
     figure = error_maps(
         rates.table, table.places, lonlat=table.lonlat, grid=bool(area.region), outline=area.outline
     )
-    parts: list[Table | Chart | File] = [
-        Table("error_rates", rates.table),
+    parts: list[ResultTable | Chart | File] = [
+        ResultTable("error_rates", rates.table),
         Chart("error_rates", figure, "The error rate over the region."),
         *geopackages(options, table, error_rates=rates.table),
     ]
