@@ -31,7 +31,7 @@ from depbayes.options import Model
 from depbayes.plotting.names import Names
 from depbayes.studies.registry import load_study
 
-_FIGURES_IN_A_JOB = 12  # Loading the libraries costs as much as four figures.
+_FIGURES_IN_A_JOB = 6  # Loading the libraries costs as much as one or two figures.
 _SHARED_TABLES = {
     "claims": "The verdict on each claim of the papers that the config can test.",
     "findings": "The verdict on each statement about a single scenario.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -146,8 +146,8 @@ def _fit_and_classify(
     call: Call,
     measurements: Floats,
     series: Floats,
-) -> tuple[Floats, Floats]:
-    """The label of each test series, ``(..., checks, 2m)``, and its two probabilities."""
+) -> tuple[Floats, Floats | None]:
+    """The label of each test series, ``(..., checks, 2m)``, and any two probabilities."""
     # Copies, so that a method that works in place cannot spoil its next call.
     known = None if temporal_cov is None else temporal_cov.copy()
     training = Training(coordinates.copy(), labels + 1, measurements, correlation, known, call)
@@ -158,13 +158,20 @@ def _fit_and_classify(
         )
     # Shuffled, so that the order of the test series gives no class away.
     order = call.rng.permutation(series.shape[-2])
-    found, probabilities = np.empty(series.shape[:-1]), np.empty((*series.shape[:-1], 2))
-    places = zip(checks.coordinates.copy(), checks.prior.copy(), strict=True)
-    for point, (location, prior) in enumerate(places):
-        shuffled = series[..., point, order, :]
-        answer = _answer(classify(location, shuffled, prior), shuffled.shape[:-1])
-        found[..., point, order], probabilities[..., point, order, :] = answer
-    return found, probabilities
+    shuffled, shape = series.take(order, axis=-2), (*call.leading, len(order))
+    places = enumerate(zip(checks.coordinates.copy(), checks.prior.copy(), strict=True))
+    answers = [
+        _answer(classify(location, shuffled[..., point, :, :], prior), shape)
+        for point, (location, prior) in places
+    ]
+    found, back = np.stack([labels for labels, _ in answers], axis=-2), np.argsort(order)
+    if not ((found == 1) | (found == 2) | np.isnan(found)).all():
+        raise ValueError(_expected(shape))
+    if all(given is None for _, given in answers):
+        return found.take(back, axis=-1), None
+    blank = np.full((*shape, 2), np.nan)
+    probabilities = np.stack([blank if given is None else given for _, given in answers], axis=-3)
+    return found.take(back, axis=-1), probabilities.take(back, axis=-2)
 
 
 def _fit_estimator(call: Call, training: Training) -> Classifier:
@@ -202,22 +209,22 @@ def _fitted_shares(classifier: Any, labels: Ints) -> Floats:
     return np.asarray(counts * compute_class_weight(weights, classes=np.array([1, 2]), y=labels))
 
 
-def _answer(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | float]:
-    """The labels, and the two probabilities or else NaN."""
-    count = " × ".join(map(str, shape))
-    expected = (
-        f"classify must return {count} labels, 1 or 2, or probabilities of shape {(*shape, 2)}"
-        " whose rows add up to 1"
+def _answer(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
+    """The labels, and the two probabilities if there are any."""
+    if np.shape(returned) != (*shape, 2):
+        return as_numbers(returned, shape, _expected(shape)), None
+    probabilities = np.asarray(returned, dtype=float)
+    if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=-1) - 1) > 1e-4).any():
+        raise ValueError(_expected(shape))
+    return _labels(probabilities[..., 0] - probabilities[..., 1]), probabilities
+
+
+@cache
+def _expected(shape: tuple[int, ...]) -> str:
+    return (
+        f"classify must return {' × '.join(map(str, shape))} labels, 1 or 2, or probabilities of"
+        f" shape {(*shape, 2)} whose rows add up to 1"
     )
-    if np.shape(returned) == (*shape, 2):
-        probabilities = np.asarray(returned, dtype=float)
-        if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=-1) - 1) > 1e-4).any():
-            raise ValueError(expected)
-        return _labels(probabilities[..., 0] - probabilities[..., 1]), probabilities
-    labels = as_numbers(returned, shape, expected)
-    if not ((labels == 1) | (labels == 2) | np.isnan(labels)).all():
-        raise ValueError(expected)
-    return labels, np.nan
 
 
 def _labels(votes: Floats) -> Floats:
