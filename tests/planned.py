@@ -37,11 +37,11 @@ STEPS = dict(re.findall(r'"logs/workflow/(\w+)/\S+\.tsv".*?call\("(\S+)"', _RULE
 _WORK = """
 import json, os, sys
 from depbayes.jobs.worker import main
-for plan, receipt, step in json.load(sys.stdin):
+for step, plan, output in json.load(sys.stdin):
     if "publish" in step:
         import pandas
     if not os.fork():
-        main(plan, receipt, "jobs.log", step)
+        main(step, plan, "jobs.log", output)
         os._exit(0)
     if os.wait()[1]:
         sys.exit(1)
@@ -92,7 +92,7 @@ def run_jobs(state, only=None):
         begin(f"{scratch}/draft", plan.file, str(plan.number))
         done = subprocess.run(
             [sys.executable, "-P", "-c", _WORK],
-            input=json.dumps([(plan.file, name, STEPS[job.rule]) for name, job in ordered.items()]),
+            input=json.dumps([(STEPS[j.rule], plan.file, j.outputs[0]) for j in ordered.values()]),
             env=os.environ | {"PYTHONHASHSEED": "0"},
             capture_output=True,
             text=True,

@@ -15,16 +15,12 @@ def call(step):
 
     The hash seed is fixed because it decides the order of a set of strings.
     """
-    arguments = "{input.plan:q} {params.receipt:q} {log:q}"
-    return f'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {arguments} {step}'
+    files = "{input.plan:q} {log:q} {output:q}"
+    return f'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {step} {files}'
 
 
 def inputs(rule):
     return unpack(lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), wildcards.get("run")))
-
-
-def receipt(rule):
-    return lambda wildcards: JOBS.job(rule, wildcards).receipt
 
 
 def cluster_group(rule):

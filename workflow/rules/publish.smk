@@ -23,8 +23,6 @@ for job in JOBS.plan.jobs_of("aggregate"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.tables:aggregate")
 
@@ -47,8 +45,6 @@ for job in JOBS.plan.jobs_of("join"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.joining:join_tables")
 
@@ -71,8 +67,6 @@ for job in JOBS.plan.jobs_of("figures"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.figures:draw_figures")
 
@@ -104,8 +98,6 @@ for job in JOBS.plan.jobs_of("latex"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.paper:write_latex")
 
@@ -145,8 +137,6 @@ for job in JOBS.plan.jobs_of("figure"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.own_figures:draw")
 
@@ -169,8 +159,6 @@ for job in JOBS.plan.jobs_of("table"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.own_tables:tabulate")
 
@@ -193,8 +181,6 @@ for job in JOBS.plan.jobs_of("report"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.page:write_report")
 
@@ -217,8 +203,6 @@ for job in JOBS.plan.jobs_of("manuscript"):
         localrule: True
         conda:
             JOBS.environment
-        params:
-            receipt=job.receipt,
         shell:
             call("depbayes.publish.manuscript:compile_manuscript")
 
@@ -240,8 +224,6 @@ rule notebook:
     resources:
         mem_mb=megabytes("notebook"),
         runtime=minutes("notebook"),
-    params:
-        receipt=receipt("notebook"),
     shell:
         call("depbayes.publish.tutorials:write_tutorial")
 
@@ -263,8 +245,6 @@ rule case:
     resources:
         mem_mb=megabytes("case"),
         runtime=minutes("case"),
-    params:
-        receipt=receipt("case"),
     shell:
         call("depbayes.publish.cases:run_case")
 

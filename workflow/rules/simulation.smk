@@ -39,8 +39,6 @@ rule simulate:
     resources:
         mem_mb=megabytes("simulate"),
         runtime=minutes("simulate"),
-    params:
-        receipt=receipt("simulate"),
     shell:
         call("depbayes.jobs.simulation:simulate")
 
@@ -63,8 +61,6 @@ rule fit:
     resources:
         mem_mb=megabytes("fit"),
         runtime=minutes("fit"),
-    params:
-        receipt=receipt("fit"),
     shell:
         call("depbayes.jobs.simulation:fit")
 
@@ -87,8 +83,6 @@ rule evaluate:
     resources:
         mem_mb=megabytes("evaluate"),
         runtime=minutes("evaluate"),
-    params:
-        receipt=receipt("evaluate"),
     shell:
         call("depbayes.jobs.simulation:evaluate")
 
@@ -109,8 +103,6 @@ rule formulas:
     resources:
         mem_mb=megabytes("formulas"),
         runtime=minutes("formulas"),
-    params:
-        receipt=receipt("formulas"),
     shell:
         call("depbayes.jobs.simulation:formulas")
 
@@ -129,7 +121,5 @@ checkpoint allocate:
     localrule: True
     conda:
         JOBS.environment
-    params:
-        receipt=receipt("allocate"),
     shell:
         call("depbayes.jobs.pilot:allocate")

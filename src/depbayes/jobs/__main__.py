@@ -1,4 +1,4 @@
-"""Runs one job of a plan: `python -m depbayes.jobs PLAN RECEIPT LOG STEP`.
+"""Runs one job of a plan: `python -m depbayes.jobs STEP PLAN LOG OUTPUT...`.
 
 The planner runs `python -m depbayes.jobs try FILE`, to try users' code in the same way.
 """

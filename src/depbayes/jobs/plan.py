@@ -6,6 +6,7 @@ edit to the config cannot reach a run that is under way.
 
 import hashlib
 import json
+import re
 from bisect import bisect
 from collections.abc import Iterator
 from functools import cache
@@ -25,6 +26,8 @@ from depbayes.options import Model
 ALL = "studies"  # the name of a job that serves them all
 
 _NO_MODE_WORD = "all"  # in the names of files
+_BLOCK_FILE = re.compile(r"results/(.+)/(\d+-\d+)/(?:(\w+)-)?(samples|fits|scores)\.")
+_RULE_OF = {"samples": "simulate", "fits": "fit", "scores": "evaluate"}
 
 Location = tuple[str, str]  # an .npz file, and the prefix of some keys in it
 
@@ -215,6 +218,13 @@ class Plan(Model):
         word = "".join(mode)
         mode_name = NO_MODE if word == _NO_MODE_WORD else word
         return self.block_job(rule, f"{study}/{batch}", Block.parse(block), mode_name)
+
+    def job_making(self, file: str) -> Job:
+        for job in self.jobs.values():
+            if file in job.outputs:
+                return job
+        name, block, word, kind = _BLOCK_FILE.findall(file)[0]
+        return self.job(f"{WORK}/{_RULE_OF[kind]}/{Path(name, block, word)}.json")
 
     def block_job(self, rule: str, name: str, block: Block, mode: str = NO_MODE) -> Job:
         """The job `simulate`, `fit` or `evaluate` for one block of the batch ``name``."""

@@ -51,12 +51,12 @@ class Context:
         return usage
 
 
-def work(step: str, plan_file: str, receipt: str) -> None:
+def work(step: str, plan_file: str, output: str) -> None:
     plan = Plan.read(file=plan_file)
-    job, inspector = plan.job(receipt), Inspector(plan, scope="heard")
+    job, inspector = plan.job_making(output), Inspector(plan, scope="heard")
     sys.path[:] = plan.search_path
     after = _digests_of_inputs(inspector, job)
-    Path(receipt).unlink(missing_ok=True)
+    Path(job.receipt).unlink(missing_ok=True)
     with TemporaryDirectory(prefix="depbayes-") as staging:
         function: Callable[[Context], None] = resolve_name(step)
         inputs = plan.inputs(job)
@@ -70,7 +70,7 @@ def work(step: str, plan_file: str, receipt: str) -> None:
             raise InputError(f"{change} {_RUN_AGAIN}")
         files = {*job.outputs, *publish(plan, job, Path(staging))}
     made = {name: checksum(Path(name)) for name in sorted(files)}
-    Receipt(task_digest(job), after, made, usage, inputs).write(Path(receipt))
+    Receipt(task_digest(job), after, made, usage, inputs).write(Path(job.receipt))
 
 
 def _digests_of_inputs(inspector: Inspector, job: Job) -> dict[str, str]:
@@ -89,12 +89,12 @@ def _digests_of_inputs(inspector: Inspector, job: Job) -> dict[str, str]:
     return digests
 
 
-def main(plan_file: str, receipt: str, log: str, step: str) -> None:
+def main(step: str, plan_file: str, log: str, *outputs: str) -> None:
     """Warnings and errors go to the job's log, and errors to the console as well."""
     logging.basicConfig(filename=log, filemode="w", encoding="utf-8")
     logging.captureWarnings(True)
     try:
-        work(step, plan_file, receipt)
+        work(step, plan_file, outputs[0])
     except InputError as error:
         logging.error(error)
         sys.exit(f"Error: {error}")
