@@ -158,9 +158,7 @@ class Simulations:
         on_disk = sum(8 * each.run.cost.stored for each in members)
         longest = max(_LARGEST_BLOCK_SECONDS / seconds, _most(run) / _MOST_SPLITS)
         usual = _fitting(_FIRST_BLOCK_SECONDS / seconds) if run.scenario.process else run.BLOCK_SIZE
-        # Each of the user's methods starts a job for each block, so those blocks are larger.
-        megabytes = _SAMPLES_MB * (2 if run.scenario.process else 1)
-        largest = _fitting(min(megabytes * 1e6 / on_disk, longest))
+        largest = _fitting(min(_block_megabytes(run) * 1e6 / on_disk, longest))
         name = _batch_name(f"{scenario}.samples", members, self.samples)
         self.samples[name] = Batch(
             scenario=scenario,
@@ -245,8 +243,13 @@ def _groups(items: Sequence[T], share: Callable[[T], float]) -> Iterator[list[T]
 def _share_of_samples(timed: Timed) -> float:
     """How much of a batch a run's first block fills, in time or on disk."""
     block = timed.run.scenario.block_size or timed.run.BLOCK_SIZE
-    on_disk = 8e-6 * timed.run.cost.stored / _SAMPLES_MB
+    on_disk = 8e-6 * timed.run.cost.stored / _block_megabytes(timed.run)
     return float(block * max(timed.seconds / _JOB_SECONDS, on_disk))
+
+
+def _block_megabytes(run: Run) -> int:
+    """Of samples. Each of the user's methods starts a job for each block, so theirs are larger."""
+    return _SAMPLES_MB * (2 if run.scenario.process else 1)
 
 
 def _share_of_scores(timed: Timed) -> float:
