@@ -172,7 +172,7 @@ def test_a_useless_predictor_is_left_out_and_named(column, words):
         ({"lags": -1}, "lags: .*greater than or equal to 0"),
         ({"lags": 1, "max_lags": 2}, "not both"),
         ({"max_lag": 2}, "did you mean 'max_lags'"),
-        ({"log": ["z"]}, "log names 'z'"),
+        ({"log": ["z"]}, "There is no column 'z'"),
         ({"horizon": 0}, "nothing to predict"),
     ],
 )

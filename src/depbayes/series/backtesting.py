@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from depbayes.arrays import Floats, Ints
+from depbayes.arrays import Floats
 from depbayes.errors import InputError
-from depbayes.series.checks import check_predictors, checked_choices
+from depbayes.series.checks import checked_choices
 from depbayes.series.fit import SUMMARY
 from depbayes.series.model.forms import Choices
 from depbayes.series.model.naive import naive_predictions
 from depbayes.series.model.replay import Batch, Replay
+from depbayes.series.model.screening import end_rows
 from depbayes.series.model.selection import calendar_periods, is_seasonal
 from depbayes.series.model.settings import SPARE_ROWS, Settings, usable_counts
 from depbayes.series.model.smoothing import Smoother
@@ -78,13 +79,10 @@ def replay(
     methods: Sequence[str] | None = None,
     *,
     progress: bool = False,
-    asked: bool = False,
 ) -> pd.DataFrame:
-    """`backtest` on a panel. ``asked`` says that the user named its predictors."""
-    choices = checked_choices(panel, options, asked=asked)
-    if asked:
-        check_predictors(panel)
-    task, target = plan_replay(panel, options, asked), panel.target
+    """`backtest` on a panel."""
+    choices = checked_choices(panel, options)
+    task, target = plan_replay(panel, options), panel.target
     methods = _checked_methods(methods, target.to_numpy(), choices)
     try:
         task.predict_at(task.origins[0], choices)
@@ -102,7 +100,7 @@ def replay(
     return table if options.horizon else table.drop(columns="step")
 
 
-def plan_replay(panel: Panel, options: ReplayOptions, asked: bool) -> Replay:
+def plan_replay(panel: Panel, options: ReplayOptions) -> Replay:
     """The origins, and how far each series is known at them."""
     rows, known, steps = panel.frequencies.rows, panel.known, max(options.horizon, 1)
     start = -(-(options.start + panel.lead_in) // rows)
@@ -114,19 +112,14 @@ def plan_replay(panel: Panel, options: ReplayOptions, asked: bool) -> Replay:
     origins = np.arange(start, known)
     if not options.horizon:
         origins = origins[panel.target.notna().to_numpy()[origins]]
-    leads = _ends(panel.values) - known * rows
+    leads = end_rows(panel.values) - known * rows
     if known == len(panel.times) and not options.horizon:  # The last period stands for the edge.
         leads[:-1] += rows
     window = options.window and -(-options.window // rows)
     leads = np.minimum(leads, steps * rows)
     return Replay(
-        panel.values, panel.names, panel.frequencies, origins, steps, leads, window, asked
+        panel.values, panel.names, panel.frequencies, origins, steps, leads, window, panel.asked
     )
-
-
-def _ends(values: Floats) -> Ints:
-    """The rows up to each series' last value."""
-    return np.asarray(len(values) - (~np.isnan(values))[::-1].argmax(axis=0))
 
 
 def _last_value(task: Replay, choices: Choices) -> Iterator[Batch]:
@@ -134,20 +127,19 @@ def _last_value(task: Replay, choices: Choices) -> Iterator[Batch]:
 
 
 def _seasonal_naive(task: Replay, choices: Choices) -> Iterator[Batch]:
-    values = task.frequencies.per_period(task.values)[:, -1]
-    is_log = bool(choices.logged and choices.logged[-1])
+    y = task.periods[:, -1]
+    transform = LOGARITHM if choices.logged and choices.logged[-1] else IDENTITY
     origins, steps = (grid.ravel() for grid in np.meshgrid(task.origins, np.arange(task.steps)))
-    period = calendar_periods(values[: task.origins[0], None], choices)[-1]
+    period = calendar_periods(y[: task.origins[0], None], choices)[-1]
     origins, steps, prediction = naive_predictions(
-        np.log(values) if is_log else values, origins, steps, period, task.window
+        transform.apply(y), origins, steps, period, task.window
     )
-    yield origins, steps, replace(prediction, transform=LOGARITHM if is_log else IDENTITY)
+    yield origins, steps, replace(prediction, transform=transform)
 
 
 def _smoothing(task: Replay, choices: Choices) -> Iterator[Batch]:
-    y = task.frequencies.per_period(task.values)[:, -1]
     for origin in task.origins:
-        past = y[task.start_of(origin) : origin]
+        past = task.periods[task.start_of(origin) : origin, -1]
         if np.count_nonzero(~np.isnan(past)) > SPARE_ROWS:
             prediction = Smoother.of(past, choices).predict(past, task.steps)
             yield np.full(task.steps, origin), np.arange(task.steps), prediction

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from depbayes.errors import InputError
+from depbayes.files.names import find_name, name_key
 from depbayes.series.calendar import season_of, week_of
 from depbayes.series.model.forecaster import useless_predictors
 from depbayes.series.model.forms import Choices
@@ -14,8 +15,8 @@ from depbayes.series.options import ModelOptions
 from depbayes.series.panel import Panel
 
 
-def checked_choices(panel: Panel, options: ModelOptions, *, asked: bool = False) -> Choices:
-    """What ``options`` fix for this panel. ``asked`` says that the user named its predictors."""
+def checked_choices(panel: Panel, options: ModelOptions, *, allow_leak: bool = False) -> Choices:
+    """What ``options`` fix for this panel. ``allow_leak`` is as in `check_predictors`."""
     calendar = season_of(panel.times)
     settings = Settings(
         options.lags,
@@ -32,10 +33,12 @@ def checked_choices(panel: Panel, options: ModelOptions, *, asked: bool = False)
         raise InputError(
             f"Column '{panel.names[-1]}' is constant, so nothing can be learned from it."
         )
+    if panel.asked:
+        check_predictors(panel, allow_leak=allow_leak)
     period = options.season or calendar
     is_given = options.season is not None
     week = 0 if is_given else week_of(panel.times)
-    return Choices(settings, logged, period, is_given, week, options.pattern, asked)
+    return Choices(settings, logged, period, is_given, week, options.pattern, panel.asked)
 
 
 def check_cells(panel: Panel, logged: tuple[bool, ...] | None) -> None:
@@ -65,19 +68,20 @@ def check_predictors(panel: Panel, *, allow_leak: bool = False) -> None:
         )
         if not (allow_leak and second == len(names) - 1):
             raise InputError(message)
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
 
 
 def _logged(log: bool | list[str] | None, names: list[str]) -> tuple[bool, ...] | None:
+    """``all`` and ``none`` mean what they say, unless a series has that name."""
     if log is None:
         return None
-    if log in (["all"], ["none"]) and log[0] not in names:
-        log = log == ["all"]
     if isinstance(log, bool):
         return (log,) * len(names)
-    if strangers := [name for name in log if name not in names]:
-        raise InputError(f"log names '{strangers[0]}', which is not among {names}.")
-    return tuple(name in log for name in names)
+    keys = list(map(name_key, log))
+    if keys in (["all"], ["none"]) and keys[0] not in map(name_key, names):
+        return (keys == ["all"],) * len(names)
+    wanted = [find_name(name, names) for name in log]
+    return tuple(name in wanted for name in names)
 
 
 def _refuse_first(panel: Panel, faulty: np.ndarray, complaint: str) -> None:

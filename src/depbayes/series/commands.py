@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import pandas as pd
 
@@ -13,26 +12,21 @@ from depbayes.series.backtesting import plan_replay, replay
 from depbayes.series.diagnostics import describe_replay
 from depbayes.series.figures import backtest_chart, changes_chart, fan_chart
 from depbayes.series.nowcasting import predict_edge
-from depbayes.series.options import BacktestOptions, NowcastOptions
+from depbayes.series.options import BacktestOptions, NowcastOptions, TableOptions
 from depbayes.series.panel import Panel
-from depbayes.series.reading import SeriesTable, read_series
+from depbayes.series.reading import read_series
 from depbayes.series.scores import score_backtest, verdicts
 
 FAN_CAPTION = "The latest values and the nowcast."
 EQUATION_CAPTION = "The target's coefficients on the current predictors and lags (L1 is one back)."
 CHANGES_CAPTION = "The change in the first period's nowcast, by series."
 
-Given = TypeVar("Given", NowcastOptions, BacktestOptions)
-
 
 def run_nowcast(options: NowcastOptions, *, withhold: int = 0) -> Result:
     """Predict the target's unpublished periods; if there are none, hide its last ``withhold``."""
-    table, options = _read(options)
-    panel = Panel.of(table.frame, table.places)
+    panel, notes = _read(options)
     hidden = withhold if panel.known == len(panel.times) and not options.horizon else 0
-    result = predict_edge(
-        panel.hiding(hidden), options, _previous(options, table), asked=options.columns is not None
-    )
+    result = predict_edge(panel.hiding(hidden), options, _previous(options, panel.names))
     predictions, caption = result.predictions, f"The intervals are {100 * options.level:g}%."
     if hidden:
         predictions = predictions.assign(actual=panel.target.to_numpy()[-len(predictions) :])
@@ -48,21 +42,18 @@ def run_nowcast(options: NowcastOptions, *, withhold: int = 0) -> Result:
         parts.append(Chart("changes", changes_chart(result.changes, target), CHANGES_CAPTION))
     decimals = _decimals((predictions["upper"] - predictions["lower"]).min())
     preview = _preview(predictions.astype({"time": str}), lambda value: f"{value:.{decimals}f}")
-    return Result([*table.notes, *result.notes, caption], parts, preview)
+    return Result([*notes, *result.notes, caption], parts, preview)
 
 
 def run_backtest(options: BacktestOptions) -> Result:
     """Predict the target's past values, and score the predictions beside the baselines'."""
-    table, options = _read(options)
-    panel, level = Panel.of(table.frame, table.places), options.level
-    asked = options.columns is not None
-    predictions = replay(panel, options, progress=True, asked=asked)
-    scores, task = score_backtest(predictions, level), plan_replay(panel, options, asked)
-    notes = describe_replay(panel, task)
+    panel, notes = _read(options)
+    predictions, level = replay(panel, options, progress=True), options.level
+    scores, task = score_backtest(predictions, level), plan_replay(panel, options)
     rows_asked = panel.target.iloc[task.origins].count()
     chart = backtest_chart(predictions, scores, panel.names[-1], level)
     return Result(
-        [*table.notes, *notes, *verdicts(scores, level, rows_asked)],
+        [*notes, *describe_replay(panel, task), *verdicts(scores, level, rows_asked)],
         [
             ResultTable("scores", scores, f"The periods after the first {options.start} rows."),
             Chart("backtest", chart, "The predictions, their errors and the scores."),
@@ -72,23 +63,19 @@ def run_backtest(options: BacktestOptions) -> Result:
     )
 
 
-def _read(options: Given) -> tuple[SeriesTable, Given]:
-    """The table, and the options with each name spelled as in the file."""
+def _read(options: TableOptions) -> tuple[Panel, list[str]]:
+    """The file's series, and notes on how they were read."""
     table = read_series(options.data, options.target, options.time, options.columns, options)
-    if isinstance(options.log, list) and [name.lower() for name in options.log] == ["none"]:
-        options = options.model_copy(update={"log": ["none"]})
-    elif isinstance(options.log, list):
-        options = options.model_copy(update={"log": table.find_all(options.log)})
-    return table, options
+    return Panel.of(table.frame, table.places, asked=options.columns is not None), table.notes
 
 
-def _previous(options: NowcastOptions, table: SeriesTable) -> pd.DataFrame | None:
-    """With its series named as in ``table``."""
+def _previous(options: NowcastOptions, names: list[str]) -> pd.DataFrame | None:
+    """The previous file's series, spelled as in ``names``."""
     if options.previous is None:
         return None
     with config_key(f"The previous file, {options.previous}"):
         old = read_series(options.previous, options.target, options.time, options.columns, options)
-    spelling = {name_key(name): name for name in table.frame.columns}
+    spelling = {name_key(name): name for name in names}
     return old.frame.rename(columns=lambda name: spelling.get(name_key(name), name))
 
 

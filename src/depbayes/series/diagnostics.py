@@ -39,7 +39,7 @@ def describe_fit(fit: SeriesFit) -> list[str]:
 def describe_replay(panel: Panel, task: Replay) -> list[str]:
     """What a backtest leaves out, and what it knows of the predictors at each origin."""
     periods, rows = panel.periods[: panel.known], panel.frequencies.rows
-    left_out = useless_predictors(periods, panel.names, task.asked)
+    left_out = useless_predictors(periods, panel.names, panel.asked)
     notes = _table_notes(panel, left_out)
     used = [column for column in range(len(panel.names)) if column not in left_out]
     inside = periods[first_rows(periods[:, used]).max() :, used]
@@ -108,13 +108,15 @@ def _rows_note(fit: SeriesFit) -> str:
 
 def _form_notes(fit: SeriesFit) -> list[str]:
     form, target = fit.form, fit.names[-1]
-    season = f"{form.period} periods, with a fixed pattern" if form.period > 1 else "none"
+    seasons = []
     if form.gain > RUNNING_MEAN:
-        season = season.replace("fixed", "drifting")
-        season += f" in which the latest cycle counts for {form.gain:.0%}"
+        latest = f"the latest cycle counts for {form.gain:.0%}"
+        seasons.append(f"{form.period} periods, with a drifting pattern in which {latest}")
+    elif form.period > 1:
+        seasons.append(f"{form.period} periods, with a fixed pattern")
     if form.annual:
-        season += f", and an annual cycle of {len(form.annual.coefficients) // 2} harmonic(s)"
-    notes = [f"Season: {season.replace('none, and ', '')}."]
+        seasons.append(f"an annual cycle of {len(form.annual.coefficients) // 2} harmonic(s)")
+    notes = [f"Season: {', and '.join(seasons) or 'none'}."]
     if form.target.lowest == 0:
         notes.append(
             f"'{target}' is kept from going below 0, and fitted as {form.target.label(target)}."

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from depbayes.errors import InputError
-from depbayes.series.checks import check_predictors, checked_choices
+from depbayes.series.checks import checked_choices
 from depbayes.series.diagnostics import describe_fit, fit_warnings
 from depbayes.series.fit import SeriesFit, summary_table
 from depbayes.series.news import describe_changes, explain_changes
@@ -76,24 +76,18 @@ def nowcast(
 
 
 def predict_edge(
-    panel: Panel,
-    options: PredictionOptions,
-    previous: pd.DataFrame | None = None,
-    *,
-    asked: bool = False,
+    panel: Panel, options: PredictionOptions, previous: pd.DataFrame | None
 ) -> Nowcast:
-    """`nowcast` on a panel. ``asked`` says that the user named its predictors."""
+    """`nowcast` on a panel."""
     panel, known = panel.extended(options.horizon), panel.known
     if known == len(panel.times):
         raise InputError(
             f"There is nothing to predict: '{panel.names[-1]}' has a value in the latest period. "
             "Add rows that leave it empty, or ask for a forecast with --horizon."
         )
-    choices = checked_choices(panel, options, asked=asked)
-    if asked:
-        check_predictors(panel)
-    fit = SeriesFit.of(panel, choices)
-    prediction, times = fit.predict(panel), panel.zoned_times.rename("time")
+    fit = SeriesFit.of(panel, checked_choices(panel, options))
+    prediction = fit.predict(panel)
+    history = pd.DataFrame({"time": panel.zoned_times, "actual": panel.target.to_numpy()})
     levels = [options.level, *(inner for inner in INNER_LEVELS if inner < options.level)]
     bands = {level: summary_table(prediction, panel, level) for level in levels}
     notes = describe_fit(fit) + [f"Warning: {text}" for text in fit_warnings(fit)]
@@ -104,11 +98,7 @@ def predict_edge(
         fit,
         predictions=bands[options.level].rename_axis("time").reset_index(),
         fan=pd.concat(bands, names=["level", "time"]).reset_index(),
-        history=panel.target.set_axis(times)
-        .iloc[:known]
-        .rename("actual")
-        .reset_index()
-        .dropna(subset="time"),
+        history=history.iloc[:known].dropna(subset="time"),
         equation=fit.equation.reset_index(),
         changes=changes,
         notes=notes,

@@ -28,6 +28,7 @@ class Panel:
     frequencies: Frequencies
     lead_in: int  # the rows of the first period that come before the frame
     zone: tzinfo | None = None  # of the frame as given, if its times are now the local clock's
+    asked: bool = False  # True if the user named the predictors
 
     @classmethod
     def of(
@@ -35,6 +36,7 @@ class Panel:
         frame: pd.DataFrame,
         places: Sequence[str] | None = None,
         spans: list[Span | None] | None = None,
+        asked: bool = False,
     ) -> "Panel":
         """``spans`` are found in the frame, unless they are given."""
         Settings(lags=0).check_size(*frame.shape)
@@ -49,7 +51,7 @@ class Panel:
         spans = spans or _find_spans(frame, months)
         if months is None or not any(spans):
             alike = Frequencies(1, np.zeros(len(spans), dtype=bool))
-            return cls(frame, places, spans, values, frame.index, alike, 0, zone)
+            return cls(frame, places, spans, values, frame.index, alike, 0, zone, asked)
         step, target = int(months[1] - months[0]), spans[-1]
         length = target.months if target else step
         whole = _whole_periods(months, target) if target else months
@@ -60,9 +62,8 @@ class Panel:
         values = np.column_stack(columns)
         values[np.ix_(np.arange(1, len(whole) + 1) % rows != 0, ~fast)] = np.nan
         times = target.labels(whole[rows - 1 :: rows]) if target else frame.index
-        return cls(
-            frame, places, spans, values, times, Frequencies(rows, fast, 12 // step), lead_in
-        )
+        frequencies = Frequencies(rows, fast, 12 // step)
+        return cls(frame, places, spans, values, times, frequencies, lead_in, asked=asked)
 
     @property
     def names(self) -> list[str]:
@@ -73,9 +74,8 @@ class Panel:
         """The `times` in the frame's own zone; NaT for an hour that a clock change skips."""
         if self.zone is None:
             return self.times
-        return pd.DatetimeIndex(self.times).tz_localize(
-            self.zone, ambiguous=True, nonexistent="NaT"
-        )
+        local = pd.DatetimeIndex(self.times)
+        return local.tz_localize(self.zone, ambiguous=True, nonexistent="NaT")
 
     @property
     def periods(self) -> Floats:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from depbayes.errors import InputError, quoted
 from depbayes.files.extremes import screen_series
-from depbayes.files.names import find_name, name_key
 from depbayes.files.numerals import is_gap, mostly_numbers
 from depbayes.files.options import DEFAULT_READING, ReadingOptions
 from depbayes.files.reading import Table, read_table
@@ -33,13 +32,6 @@ class SeriesTable:
     frame: pd.DataFrame
     places: list[str]  # where each row is in the file, for messages
     notes: list[str]  # what was decided on the user's behalf
-
-    def find_all(self, wanted: list[str]) -> list[str]:
-        """The series that the user named; ``all`` means every one, unless one has that name."""
-        names = list(self.frame.columns)
-        if list(map(name_key, wanted)) == ["all"] and "all" not in map(name_key, names):
-            return names
-        return [find_name(name, names) for name in wanted]
 
 
 def read_series(
@@ -124,7 +116,11 @@ def _predictors(
     if columns is not None:
         return list(dict.fromkeys(map(table.find, columns))), []
     reasons = {name: _why_left_out(table, name) for name in table.names if name not in taken}
-    return [name for name in reasons if not reasons[name]], _left_out_notes(reasons)
+    notes = [
+        f"Left out as {reason}: {quoted([name for name in reasons if reasons[name] == reason])}."
+        for reason in dict.fromkeys(filter(None, reasons.values()))
+    ]
+    return [name for name in reasons if not reasons[name]], notes
 
 
 def _why_left_out(table: Table, name: str) -> str:
@@ -144,13 +140,6 @@ def _starts_with_numbers(table: Table, name: str) -> bool:
     leading = np.array([float(re.sub(r"\D", "", number[1])) for number in found])
     varied = 2 * len(np.unique(leading)) > len(cells)
     return varied and not holds_dates(table, name) and not counts_time(name, leading)
-
-
-def _left_out_notes(reasons: dict[str, str]) -> list[str]:
-    return [
-        f"Left out as {reason}: {quoted([name for name in reasons if reasons[name] == reason])}."
-        for reason in dict.fromkeys(filter(None, reasons.values()))
-    ]
 
 
 def _time_note(columns: list[str], times: pd.Index) -> str:

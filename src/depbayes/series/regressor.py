@@ -11,18 +11,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
-from depbayes.series.checks import check_predictors, checked_choices
+from depbayes.series.checks import checked_choices
 from depbayes.series.diagnostics import describe_fit, fit_warnings, gap_counts
 from depbayes.series.fit import SUMMARY, SeriesFit, summary_table
 from depbayes.series.options import ModelOptions
 from depbayes.series.panel import Panel, checked_numeric
-from depbayes.series.timeline import (
-    as_times,
-    counts_time,
-    even_grid,
-    is_dated,
-    time_labels,
-)
+from depbayes.series.timeline import as_times, counts_time, even_grid, is_dated, time_labels
 
 # Infinities are refused later, by column and row.
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
@@ -113,10 +107,8 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             This estimator.
         """
         options = ModelOptions.checked(self.get_params())
-        panel = Panel.of(self._training_frame(X, y))
-        choices = checked_choices(panel, options, asked=True)
-        check_predictors(panel, allow_leak=True)
-        self._fit = fit = SeriesFit.of(panel, choices)
+        panel = Panel.of(self._training_frame(X, y), asked=True)
+        self._fit = fit = SeriesFit.of(panel, checked_choices(panel, options, allow_leak=True))
         self.equation_ = fit.equation
         self.coefficients_ = fit.coefficients
         self.noise_cov_ = fit.noise_cov
@@ -162,10 +154,8 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         panel, positions = self._continued(X)
         values = self._fit.predict(panel).summary(level)[positions]
-        times = (
-            X.index if isinstance(X, pd.DataFrame) else panel.zoned_times[panel.known + positions]
-        )
-        return pd.DataFrame(values, times, SUMMARY)
+        times = panel.zoned_times[panel.known + positions]
+        return pd.DataFrame(values, X.index if isinstance(X, pd.DataFrame) else times, SUMMARY)
 
     def forecast(self, steps: int, level: float = 0.9) -> pd.DataFrame:
         """As `predict_interval`, for the periods after the training rows, with no X known.

@@ -14,6 +14,7 @@ from depbayes.series.model.screening import (
     FEWEST_VALUES,
     backcast,
     constant_columns,
+    end_rows,
     late_columns,
     redundant_columns,
 )
@@ -24,14 +25,6 @@ SMOOTHING_WEIGHT = 0.7
 TOLERATED_NOISE = 2.5  # the ratio of its noise to the VAR's at which smoothing loses half of that
 SMOOTHED_ROWS = (300, 500)  # over which that weight falls to 0
 LONGEST_DELAY = 12  # periods by which a predictor may end before the target
-
-
-@dataclass(frozen=True)
-class Structure:
-    """All that is chosen before the VAR is fitted. ``form`` is of the columns that are ``used``."""
-
-    used: tuple[bool, ...]
-    form: Form
 
 
 @dataclass(frozen=True)
@@ -51,8 +44,8 @@ class Forecaster:
         """Fit the first ``known`` rows. Of the others it matters only whether x is positive."""
         left_out = useless_predictors(series[:known], names, choices.asked)
         while True:
-            chosen = specify(series, known, choices, left_out)
-            used, form = np.array(chosen.used), chosen.form
+            used = np.array([column not in left_out for column in range(len(names))])
+            form = choose_form(series[:, used], known, choices.of_columns(used))
             past = form.to_model(series[:known, used])
             # Least squares is fitted to what was observed, and to nothing else.
             past, backcast_variances = (past, None) if choices.settings.is_flat else backcast(past)
@@ -85,7 +78,7 @@ class Forecaster:
             prediction = prediction.after_shock(blanked, is_lone_zero)
         prediction = prediction.widened(self.form.drift_variances(values, known))
         record = np.nanmax(values[:known, -1])
-        prediction = self.form.in_own_units(prediction.shifted(offsets[known:, -1]), record)
+        prediction = self.form.in_own_units(prediction, offsets[known:, -1], record)
         if not (weight := smoothing_weight(len(self.var.series), self.form, self.choices)):
             return prediction
         smoother, steps = Smoother.of(y, self.choices), len(series) - known
@@ -120,26 +113,18 @@ def smoothing_weight(rows: int, form: Form, choices: Choices) -> float:
     return float(np.interp(rows, SMOOTHED_ROWS, [SMOOTHING_WEIGHT, 0]))
 
 
-def specify(series: Floats, known: int, choices: Choices, left_out: dict[int, str]) -> Structure:
-    used = [column not in left_out for column in range(series.shape[1])]
-    if left_out:
-        series, choices = series[:, used], choices.of_columns(np.array(used))
-    return Structure(tuple(used), choose_form(series, known, choices))
-
-
 def useless_predictors(series: Floats, names: Sequence[str], asked: bool) -> dict[int, str]:
     """The predictors from which nothing can be learned, each with words that follow its name.
 
     If they were ``asked`` for, only those that cannot be fitted.
     """
-    seen = ~np.isnan(series)
-    counts, delays = seen.sum(axis=0), seen[::-1].argmax(axis=0)
+    counts, ends = np.count_nonzero(~np.isnan(series), axis=0), end_rows(series)
     reasons: dict[int, str] = {}
     for faulty, reason in (
         (counts == 0, "has no values in the rows to be fitted"),
         (late_columns(series) & (counts < min(FEWEST_VALUES, counts[-1] / 2)), "starts too late"),
         (constant_columns(series), "is constant in the rows to be fitted"),
-        ((delays > delays[-1] + LONGEST_DELAY) & (not asked), "ends long before the target"),
+        ((ends < ends[-1] - LONGEST_DELAY) & (not asked), "ends long before the target"),
     ):
         reasons = dict.fromkeys(np.flatnonzero(faulty[:-1]).tolist(), reason) | reasons
     if asked:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depbayes.arrays import Bools, Floats
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.series.model.annual import AnnualCycle
 from depbayes.series.model.curves import Square
 from depbayes.series.model.prediction import Prediction
@@ -73,16 +73,19 @@ class Form:
         x[..., logged] = np.exp(x[..., logged])
         return np.concatenate([x, self.target.invert(values[..., -1:])], axis=-1)
 
-    def in_own_units(self, prediction: Prediction, record: Floats | float) -> Prediction:
-        """With the way back from y's transform. ``record`` is the highest transformed y so far.
+    def in_own_units(
+        self, prediction: Prediction, offsets: Floats, record: Floats | float
+    ) -> Prediction:
+        """With y's seasonal ``offsets`` put back, and the way back from its transform.
 
-        Exponential growth far past the record is followed only as far as it is nearly certain.
+        Exponential growth far past ``record``, the highest transformed y so far, is followed only
+        as far as it is nearly certain.
         """
+        prediction = prediction.rescaled(offsets, 1.0)
         certain = prediction.mean - CERTAIN * np.sqrt(prediction.noise)
         limit = np.maximum(record + PAST_RECORD, certain + PAST_CERTAIN)
-        if not self.limits_growth:
-            return replace(prediction, transform=self.target)
-        return replace(prediction, transform=self.target, linear_above=limit)
+        linear_above = limit if self.limits_growth else np.inf
+        return replace(prediction, transform=self.target, linear_above=linear_above)
 
     @property
     def sources(self) -> list[int]:
@@ -116,10 +119,10 @@ class Choices:
     pattern: str = "learned"  # or "fixed" or "drifting"
     asked: bool = False  # True if the user names the predictors: they then stay if they can
 
-    def of_columns(self, used: Bools) -> "Choices":
+    def of_columns(self, columns: Bools | Ints) -> "Choices":
         if self.logged is None:
             return self
-        return replace(self, logged=tuple(np.compress(used, self.logged).tolist()))
+        return replace(self, logged=tuple(np.array(self.logged)[columns].tolist()))
 
 
 def has_room_for_seasonal_lags(dimension: int, period: int) -> bool:

@@ -58,12 +58,10 @@ class Nowcaster:
             return cls(frequencies, slow, None, filled)
         # The last series is the one whose start the others are backcast to.
         counts = np.count_nonzero(~np.isnan(values), axis=0)
-        filled = np.array(
-            sorted(filled.tolist(), key=lambda column: (counts[column], names[column]))
-        )
+        filled = filled[np.lexsort((np.take(names, filled), counts[filled]))]
         own = Choices(
             Settings(keep_shocks=choices.settings.keep_shocks, calendar=frequencies.season),
-            choices.logged and tuple(choices.logged[column] for column in filled),
+            choices.of_columns(filled).logged,
             period=frequencies.season if choices.period > 1 or not choices.is_seasonal else 1,
         )
         complete = np.flatnonzero(~np.isnan(values[:, filled]).any(axis=1))[-1] + 1

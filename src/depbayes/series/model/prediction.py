@@ -83,9 +83,10 @@ class Prediction:
             mixture = replace(mixture, scales=np.hypot(mixture.scales, np.sqrt(variances)[:, None]))
         return replace(self, noise=self.noise + variances, distribution=mixture)
 
-    def shifted(self, offsets: Floats) -> "Prediction":
-        distribution = self.distribution and self.distribution.rescaled(offsets, 1.0)
-        return replace(self, mean=self.mean + offsets, distribution=distribution)
+    def rescaled(self, shift: Floats | float, factor: Floats | float) -> "Prediction":
+        """Of ``shift + factor · y``, for a prediction that has no transform yet."""
+        distribution = self.distribution and self.distribution.rescaled(shift, factor)
+        return Prediction(shift + factor * self.mean, factor**2 * self.noise, distribution)
 
 
 @dataclass(frozen=True)
@@ -136,16 +137,12 @@ def predict(
         return Prediction(exact.mean, model.y_posterior.noise_cov[0] * scale**2, exact)
     estimate = _not_explosive(_estimate(model), model, edge)
     with np.errstate(over="ignore", invalid="ignore"):
-        means, variances = smooth_target(
-            estimate, edge.path[None], edge.first_time, edge.noise_factors
-        )
-        mean, noise = shift + scale * means[0, -rows:], scale**2 * variances[0, -rows:]
-    if not (np.isfinite(mean) & (variances[0, -rows:] < EXPLODED**2)).all():
+        smoothed = smooth_target(estimate, edge.path[None], edge.first_time, edge.noise_factors)
+    mean, noise = (values[0, -rows:] for values in smoothed)
+    if not (np.isfinite(mean) & (noise < EXPLODED**2)).all():
         raise InputError("The fit is explosive, and this many rows ahead its predictions overflow.")
-    if not draws:
-        return Prediction(mean, noise)
-    distribution = _over_draws(model, edge, draws, errors)[-rows:]
-    return Prediction(mean, noise, distribution.rescaled(shift, scale))
+    distribution = _over_draws(model, edge, draws, errors)[-rows:] if draws else None
+    return Prediction(mean, noise, distribution).rescaled(shift, scale)
 
 
 def fill(model: BayesianVAR, series: Floats, draws: int) -> tuple[int, Floats]:
@@ -163,9 +160,9 @@ def fill(model: BayesianVAR, series: Floats, draws: int) -> tuple[int, Floats]:
     normals = np.zeros((missing.sum(), 1 + draws))
     normals[:, 1:] = np.random.default_rng(1).standard_normal((len(normals), draws))
     paths = np.tile(edge.path, (1 + draws, 1, 1))
-    paths[:, missing] = smooth_cells(
-        _estimate(model), edge.path[None], edge.first_time, edge.noise_factors, normals
-    )[0][0].T
+    estimate, factors = _estimate(model), edge.noise_factors
+    cells = smooth_cells(estimate, edge.path[None], edge.first_time, factors, normals)[0]
+    paths[:, missing] = cells[0].T
     return edge.first_time, model.units.from_model(paths)
 
 

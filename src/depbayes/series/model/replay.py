@@ -9,20 +9,17 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
-from depbayes.series.model.forecaster import (
-    Structure,
-    smoothing_weight,
-    specify,
-    useless_predictors,
-)
-from depbayes.series.model.forms import Choices
+from depbayes.series.model.forecaster import smoothing_weight, useless_predictors
+from depbayes.series.model.forms import Choices, Form
 from depbayes.series.model.nowcaster import Frequencies, Nowcaster
 from depbayes.series.model.prediction import FEWEST_DRAWS, Prediction
-from depbayes.series.model.screening import late_columns
+from depbayes.series.model.screening import end_rows, late_columns
+from depbayes.series.model.selection import choose_form
 from depbayes.series.model.sequential import one_step_predictions
 
 # The origin and the step ahead, from 0, of each row of a prediction.
 Batch = tuple[Ints, Ints, Prediction]
+Used = tuple[bool, ...]  # for each column
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,11 @@ class Replay:
     steps: int
     leads: Ints  # how many rows further than the target each series is known, (q,)
     window: int | None  # in periods
-    asked: bool = False  # as in `Choices`
+    asked: bool  # as in `Choices`
+
+    @cached_property
+    def periods(self) -> Floats:
+        return self.frequencies.per_period(self.values)
 
     def start_of(self, origin: int) -> int:
         return max(origin - self.window, 0) if self.window else 0
@@ -52,8 +53,8 @@ class Replay:
 
     def predict_at(self, origin: int, choices: Choices) -> Prediction:
         values, known = self.known_at(origin)
-        seen = ~np.isnan(self.frequencies.per_period(values)[:known, -1])
-        fitted = known - int(seen[::-1].argmax())  # as in a nowcast: up to the target's last value
+        # As in a nowcast, the fit ends with the target's last value.
+        fitted = int(end_rows(self.frequencies.per_period(values)[:known])[-1])
         model = Nowcaster.fit(values, fitted, self.frequencies, choices, self.names)
         return model.predict(values, known, FEWEST_DRAWS)
 
@@ -74,38 +75,36 @@ class Replay:
         """The origins that need only y's equation. Those with the same form are solved together."""
         if self.steps > 1 or (self.leads[:-1] < self.frequencies.rows).any():
             return
-        series = self.frequencies.per_period(self.values)
-        for structure, origins in self._structures(series, choices).items():
-            rows, form = series[: origins[-1] + 1, list(structure.used)], structure.form
+        for (used, form), origins in self._by_form(choices).items():
+            rows = self.periods[: origins[-1] + 1, list(used)]
             values, settings = form.transformed(rows), form.settings(choices.settings)
             offsets = form.offsets(values)
             for done, prediction in one_step_predictions(
                 values - offsets, settings, np.array(origins), self.window
             ):
                 records = np.array([np.fmax.reduce(values[self.start_of(t) : t, -1]) for t in done])
-                yield done, form.in_own_units(prediction.shifted(offsets[done, -1]), records)
+                yield done, form.in_own_units(prediction, offsets[done, -1], records)
 
-    def _structures(self, series: Floats, choices: Choices) -> dict[Structure, list[int]]:
-        """The origins by structure, except those that need a whole fit of their own."""
-        structures = defaultdict(list)
-        for origin, (left_out, has_late) in self._screened.items():
-            rows = series[self.start_of(origin) : origin + 1]
+    def _by_form(self, choices: Choices) -> dict[tuple[Used, Form], list[int]]:
+        """The origins by their columns and form, except those that need a fit of their own."""
+        origins = defaultdict(list)
+        for origin, (used, has_late) in self._screened.items():
             if choices.settings.is_flat or not has_late:
-                structure = specify(rows, len(rows) - 1, choices, left_out)
-                form = structure.form
+                rows, columns = self.periods[self.start_of(origin) : origin + 1], np.array(used)
+                form = choose_form(rows[:, columns], len(rows) - 1, choices.of_columns(columns))
                 needs_own_rows = form.annual or (self.window and form.gain)
                 if not (needs_own_rows or smoothing_weight(len(rows) - 1, form, choices)):
-                    structures[structure].append(origin)
-        return structures
+                    origins[used, form].append(origin)
+        return origins
 
     @cached_property
-    def _screened(self) -> dict[int, tuple[dict[int, str], bool]]:
-        """By origin, the predictors left out, and whether any other starts late."""
-        series, screened = self.frequencies.per_period(self.values), {}
+    def _screened(self) -> dict[int, tuple[Used, bool]]:
+        """By origin, the columns that are used, and whether any of them starts late."""
+        screened = {}
         for origin in self.origins:
-            past = series[self.start_of(origin) : origin]
+            past = self.periods[self.start_of(origin) : origin]
             if not np.isnan(past[-1, -1]):
                 left_out = useless_predictors(past, self.names, self.asked)
-                late = np.delete(late_columns(past), list(left_out))
-                screened[origin] = left_out, bool(late.any())
+                used = tuple(column not in left_out for column in range(len(self.names)))
+                screened[origin] = used, bool((late_columns(past) & used).any())
         return screened

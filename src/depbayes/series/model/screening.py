@@ -3,6 +3,7 @@
 import numpy as np
 
 from depbayes.arrays import Bools, Floats, Ints
+from depbayes.series.model.seasons import present_mean
 
 # Of the variance that other columns leave unexplained in one: rounding error, and no more.
 LEAST_UNEXPLAINED = 1e-11
@@ -20,6 +21,11 @@ def constant_columns(series: Floats) -> Bools:
 
 def first_rows(series: Floats) -> Ints:
     return np.asarray((~np.isnan(series)).argmax(axis=0))
+
+
+def end_rows(series: Floats) -> Ints:
+    """The number of rows up to each series' last value."""
+    return len(series) - first_rows(series[::-1])
 
 
 def late_columns(series: Floats) -> Bools:
@@ -91,14 +97,11 @@ def _ridge(regressors: Floats, response: Floats) -> tuple[Floats, float]:
     seen = ~np.isnan(response)
     if not seen.any():
         return np.zeros(len(response)), 0.0
-    known = ~np.isnan(regressors)
-    count = np.maximum(known[seen].sum(axis=0), 1)
-    centred = np.where(known, regressors - np.nansum(regressors[seen], axis=0) / count, 0)
+    centred = np.nan_to_num(regressors - np.nan_to_num(present_mean(regressors[seen], axis=0)))
     spreads = np.sqrt(np.mean(centred**2, axis=0))
     centred /= np.where(spreads > 0, spreads, 1)
     design, mean = centred[seen], response[seen].mean()
     penalty = RIDGE * np.sqrt(design.shape[1]) * np.eye(design.shape[1])
-    fitted = mean + centred @ np.linalg.solve(
-        design.T @ design + penalty, design.T @ response[seen]
-    )
+    slopes = np.linalg.solve(design.T @ design + penalty, design.T @ response[seen])
+    fitted = mean + centred @ slopes
     return fitted, float(np.mean((response - fitted)[seen] ** 2))
