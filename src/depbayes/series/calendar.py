@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Ints
-from depbayes.series.timeline import days_of_month, is_dated
+from depbayes.series.timeline import DAY, days_of_month, is_dated
 
 DAYS_IN_YEAR = 365.25
 LONGEST_SEASON = 96  # the quarter hours of a day
@@ -45,13 +45,19 @@ def season_of(times: pd.Index) -> int:
         return 1
     times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
     if not isinstance(times, pd.DatetimeIndex):
-        days = DAYS_IN_YEAR * float(np.median(np.diff(times)))
-    elif 0.9 < (days := float(np.median((times[1:] - times[:-1]) / pd.Timedelta(days=1)))) < 1.1:
+        return _cycle_length(DAYS_IN_YEAR * float(np.median(np.diff(times))))
+    days = float(np.median((times[1:] - times[:-1]) / DAY))
+    if 0.9 < days < 1.1:
         return times.day_of_week.nunique()
-    elif (fixed := days_of_month(times)) is not None:
+    if (fixed := days_of_month(times)) is not None:
         return 12 * len(fixed)
-    elif days < 6 and (rows := (days < 1 and _rows_in(times, "D")) or week_of(times)):
+    if days < 1 and (rows := _rows_in(times, "D")):
         return rows if rows <= LONGEST_SEASON or rows == week_of(times) else 1
+    return (days < 6 and week_of(times)) or _cycle_length(days)
+
+
+def _cycle_length(days: float) -> int:
+    """The steps of so many days in a year, or in a day if they are shorter. 1 if too many."""
     season = round(DAYS_IN_YEAR / days if days > 1 else 1 / days)
     return season if 1 <= season <= LONGEST_SEASON else 1
 
@@ -60,7 +66,7 @@ def week_of(times: pd.Index) -> int:
     """The periods in a week, for weekly and faster times. Else 0."""
     times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
     rows = _rows_in(times, "W") if isinstance(times, pd.DatetimeIndex) else 0
-    is_weekly = rows and np.median(times[1:] - times[:-1]) < pd.Timedelta(days=8)
+    is_weekly = rows and np.median(times[1:] - times[:-1]) < 8 * DAY
     return rows if is_weekly and rows <= 7 * LONGEST_SEASON else 0
 
 

@@ -45,11 +45,10 @@ def fan_chart(history: pd.DataFrame, fan: pd.DataFrame, target: str) -> Figure:
     axes.plot(_times(shown), shown["actual"], color=BLACK, marker=".", label="published")
     last = shown.tail(1)
     opening = last.assign(mean=last["actual"], lower=last["actual"], upper=last["actual"])
-    bands = sorted(fan.groupby("level"), key=lambda band: band[1]["level"].iloc[0], reverse=True)
-    for shade, (_, band) in zip(np.linspace(0.2, 0.55, len(bands)), bands, strict=True):
+    bands = [band for _, band in fan.groupby("level")][::-1]  # the widest first
+    for shade, band in zip(np.linspace(0.2, 0.55, len(bands)), bands, strict=True):
         path, label = pd.concat([opening, band]), f"{100 * band['level'].iloc[0]:g}% interval"
-        colour = _tint(shade)
-        axes.fill_between(_times(path), path["lower"], path["upper"], fc=colour, label=label)
+        axes.fill_between(_times(path), path["lower"], path["upper"], fc=_tint(shade), label=label)
     axes.plot(
         _times(path), path["mean"], color=BLUE, marker="o", markevery=slice(1, None), label="mean"
     )

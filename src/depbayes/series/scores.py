@@ -31,11 +31,11 @@ def score_backtest(predictions: pd.DataFrame, level: float = 0.9) -> pd.DataFram
     """
     if "step" not in predictions:
         return _score_step(predictions, level, 1)
-    steps = sorted(predictions["step"].unique())
-    tables = [_score_step(predictions[predictions["step"] == s], level, s) for s in steps]
-    return pd.concat(
-        [table.assign(step=s) for table, s in zip(tables, steps, strict=True)], ignore_index=True
-    )
+    tables = [
+        _score_step(predictions[predictions["step"] == step], level, step).assign(step=step)
+        for step in sorted(predictions["step"].unique())
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def _score_step(predictions: pd.DataFrame, level: float, step: int) -> pd.DataFrame:

@@ -21,6 +21,7 @@ _YEAR_NAME = re.compile(r"(fiscal|calendar)?(year|yr)|jahr|ann[ée]e|a[ñn]o|ann
 _DATE_NAME = re.compile(
     r"(obs(ervation)?|ref|sas|end)?date(time)?|datum|fecha|timeperiod|timestamp"
 )
+_ROW_NAME = re.compile(r"(?i)id|no|obs|row|index|(unnamed|column).*")
 _DAY_NAME = re.compile(r"day|tag|jour|d[ií]a")
 _HOUR_NAME = re.compile(r"hour|hr|time|uhrzeit|stunde|heure|hora")
 # The letter that makes a bare number in such a column a part of a year.
@@ -162,16 +163,11 @@ def _with_parts(table: Table, year: str, free: list[str]) -> tuple[list[str], pd
         return None
     readings = []
     for name in free:
-        letter = next(
-            (k for k, named in _PART_NAMES.items() if named.fullmatch(name_key(name))), ""
-        )
+        letter = "".join(key for key, part in _PART_NAMES.items() if part.fullmatch(name_key(name)))
         if name == year or not (letter or not table.is_numeric(name)):
             continue
-        parts = _whole(table, name)
-        cells = [
-            f"{y} {letter if p.isdigit() else ''}{p}" for y, p in zip(years, parts, strict=True)
-        ]
-        times = parse_times(cells)
+        parts = [letter + part if part.isdigit() else part for part in _whole(table, name)]
+        times = parse_times([f"{y} {part}" for y, part in zip(years, parts, strict=True)])
         if 2 * len(times.dropna()) > len(times):
             readings.append((name, times))
     if not readings:
@@ -181,9 +177,8 @@ def _with_parts(table: Table, year: str, free: list[str]) -> tuple[list[str], pd
     days = [name for name in free if _DAY_NAME.fullmatch(name_key(name))]
     if days and times.has_duplicates and not times.hasnans:
         names.append(days[0])
-        times = parse_times(
-            [f"{m}-{d}" for m, d in zip(times, _whole(table, days[0]), strict=True)]
-        )
+        dates = zip(times, _whole(table, days[0]), strict=True)
+        times = parse_times([f"{month}-{day}" for month, day in dates])
     if times.hasnans:
         raise table.fault(names[-1], int(times.isna().argmax()), f"and '{year}' do not make a time")
     return names, times
@@ -191,15 +186,6 @@ def _with_parts(table: Table, year: str, free: list[str]) -> tuple[list[str], pd
 
 def _whole(table: Table, name: str) -> list[str]:
     return [str(cell).removesuffix(".0") for cell in table.columns[name]]
-
-
-def _numbers(table: Table, name: str) -> np.ndarray:
-    """The numbers without their gaps, or none if the column holds anything else."""
-    try:
-        values = table.numbers(name) if table.is_numeric(name) else np.array([])
-    except InputError:  # It is reported if the column is used.
-        return np.array([])
-    return values[~np.isnan(values)]
 
 
 def _holds_years(table: Table, name: str) -> bool:
@@ -225,15 +211,19 @@ def _seems_meant_as_time(table: Table, name: str) -> bool:
     if all(map(is_number, cells)):
         return False
     dated = sum(bool(_DATE_LIKE.search(cell)) for cell in cells if not is_number(cell))
-    named = has_clock_name(name) and not re.fullmatch(
-        r"(?i)id|no|obs|row|index|(unnamed|column).*", name
-    )
+    named = has_clock_name(name) and not _ROW_NAME.fullmatch(name)
     return named or 2 * dated > len(cells)
 
 
 def _is_counter(table: Table, name: str) -> bool:
     """Named as one, and running one way."""
-    values = _numbers(table, name) if has_clock_name(name) else np.array([])
+    if not (has_clock_name(name) and table.is_numeric(name)):
+        return False
+    try:
+        values = table.numbers(name)
+    except InputError:  # It is reported if the column is used.
+        return False
+    values = values[~np.isnan(values)]
     if len(np.unique(values)) < 0.8 * len(table.rows) or not counts_time(name, values):
         return False
     steps = np.diff(values)

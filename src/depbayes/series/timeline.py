@@ -12,7 +12,8 @@ from depbayes.files.times import frequency_of, parse_times
 
 # How far a time may sit from the grid, in steps: a weekly figure can move for a holiday.
 SLACK = 0.3
-DAY = pd.Timedelta(days=1)
+DAY, WEEK = pd.Timedelta(days=1), pd.Timedelta(days=7)
+HOUR_SLACK = DAY / 6  # of daily times: a clock change, or a market that closes early
 CLOCK_NAMES = re.compile(
     r"(year|yr|quarter|qtr|month|week|day|date|time|period|index|idx|id|obs|row|t|trend|no"
     r"|time[ _]?(period|stamp)|(observation|ref)[ _]?date|datum|zeit|jahr|monat|quartal"
@@ -172,32 +173,41 @@ def _clock(times: pd.Index) -> Clock:
     days = days_of_month(local)
     if days is not None or (shortest >= 25 * DAY and local.to_period("M").is_unique):
         return _month_clock(times, np.array([1]) if days is None else days)
-    if abs(shortest - DAY) <= DAY / 6 and _is_one_time_of_day(local):
-        return _day_clock(times)
+    elapsed = local - local[-1]
+    dates = elapsed.round("D")
+    if abs(shortest - DAY) <= HOUR_SLACK and (np.abs(elapsed - dates) <= HOUR_SLACK).all():
+        # A few weeks must pass before a missing Friday is more than a holiday.
+        weekdays = np.arange(5 if dates[0] > -20 * DAY else 0) - local[-1].day_of_week
+        return _cycle_clock(times, dates, WEEK, kept=pd.to_timedelta(weekdays, "D"))
     seconds = (times - times[0]).total_seconds().to_numpy()
     clock: Clock = seconds, lambda t: (times[0] + pd.to_timedelta(t, "s")).as_unit(times.unit)
     # Hours that never occur are no gap, if leaving them out evens most of the longer steps.
     skipped = np.sum(np.ceil(np.diff(seconds) / np.diff(seconds).min()) - 1)
-    for cycle in (DAY, 7 * DAY):
-        ticks, to_times = _cycle_clock(times, cycle)
+    for cycle in (DAY, WEEK):
+        ticks, to_times = _cycle_clock(times, elapsed, cycle, kept=elapsed[:0])
         gaps = np.ptp(ticks) + 1 - len(ticks)
-        if local[-1] - local[0] >= 2 * cycle and gaps < min(skipped / 2, len(ticks) / 4):
+        if -elapsed[0] >= 2 * cycle and gaps < min(skipped / 2, len(ticks) / 4):
             clock, skipped = (ticks, to_times), gaps
     return clock
 
 
-def _cycle_clock(times: pd.DatetimeIndex, cycle: pd.Timedelta) -> Clock:
-    """It counts only those times of the day, or of the week, that occur."""
-    local, length = times.tz_localize(None), cycle.to_timedelta64()
-    cycles, within = np.divmod((local - local[0]).to_numpy(), length)
-    slots, places = np.unique(within, return_inverse=True)
+def _cycle_clock(
+    times: pd.DatetimeIndex, elapsed: pd.TimedeltaIndex, cycle: pd.Timedelta, kept: pd.Index
+) -> Clock:
+    """It counts only those times of the day, or of the week, that occur or are ``kept``.
+
+    Both ``elapsed``, which stands for the ``times``, and ``kept`` count from the last time.
+    """
+    last, length = times[-1].tz_localize(None), cycle.to_timedelta64()
+    cycles, within = np.divmod(elapsed.to_numpy(), length)
+    slots = np.union1d(within, kept.to_numpy() % length)
 
     def to_times(ticks: Floats) -> pd.Index:
         cycle, place = np.divmod(ticks.astype(int), len(slots))
-        moved = pd.DatetimeIndex(local[0] + pd.to_timedelta(cycle * length + slots[place]))
+        moved = pd.DatetimeIndex(last + pd.to_timedelta(cycle * length + slots[place]))
         return moved.tz_localize(times.tz).as_unit(times.unit)
 
-    return cycles * len(slots) + places.astype(float), to_times
+    return cycles * len(slots) + np.searchsorted(slots, within).astype(float), to_times
 
 
 def _period_clock(times: pd.PeriodIndex) -> Clock:
@@ -222,27 +232,3 @@ def _month_clock(times: pd.DatetimeIndex, starts: Ints) -> Clock:
         return pd.DatetimeIndex(dates).as_unit(times.unit)
 
     return months * len(days) + places, to_times
-
-
-def _is_one_time_of_day(local: pd.DatetimeIndex) -> bool:
-    """Give or take a clock change, or a market that closes early."""
-    days = ((local - local[0]) / DAY).to_numpy()
-    return bool(np.abs(days - np.rint(days)).max() <= 1 / 6)
-
-
-def _day_clock(times: pd.DatetimeIndex) -> Clock:
-    """A day of the week that never occurs is not a skipped period."""
-    local = times.tz_localize(None)
-    elapsed = np.rint(((local - local[-1]) / DAY).to_numpy()).astype(int)
-    days = np.datetime64(local[-1].date()) + elapsed
-    # A few weeks must pass before a missing Friday is more than a holiday.
-    weekend = range(7) if elapsed[0] <= -20 else (5, 6)
-    seen = set(pd.DatetimeIndex(days).day_of_week)
-    week = [day in seen or day not in weekend for day in range(7)]
-
-    def to_times(ticks: Floats) -> pd.Index:
-        offsets = np.busday_offset(days[0], ticks.astype(int), weekmask=week) - days[-1]
-        moved = pd.DatetimeIndex(local[-1] + pd.to_timedelta(offsets))
-        return moved.tz_localize(times.tz).as_unit(times.unit)
-
-    return np.busday_count(days[0], days, weekmask=week).astype(float), to_times

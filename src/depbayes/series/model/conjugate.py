@@ -7,14 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depbayes.arrays import (
-    Bools,
-    Floats,
-    cholesky,
-    diagonal,
-    log_determinant,
-    solve_lower,
-)
+from depbayes.arrays import Bools, Floats, cholesky, diagonal, log_determinant, solve_lower
 from depbayes.series.model.design import RowSums
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.shrinkage import PRIOR_DF, PriorGrid
@@ -67,9 +60,13 @@ class EquationPosterior:
         return np.asarray(~np.isnan(self.weights).any(axis=(-3, -2, -1)))
 
     @property
+    def path_weights(self) -> Floats:
+        return np.asarray(self.weights.sum(axis=(-2, -1)))
+
+    @property
     def discounts_shocks(self) -> Bools:
         """Whether the evidence is against the constant variance."""
-        return np.asarray(self.weights[..., 0, :, :].sum(axis=(-2, -1)) < 0.5)
+        return self.path_weights[..., 0] < 0.5
 
     @property
     def noise_cov(self) -> Floats:

@@ -49,11 +49,10 @@ class RowLayout:
         columns[..., self.lags] = by_series[..., None, :]
         return columns
 
-    def rows(self, series: Floats, first_time: int = 0) -> Floats:
+    def rows(self, series: Floats) -> Floats:
         """One row per time, ``(n, width)``. Lags from before the start are NaN."""
-        times = np.arange(len(series))
         rows = np.full((len(series), self.width), np.nan)
-        rows[:, : self.season] = np.eye(self.season)[(first_time + times) % self.season]
+        rows[:, : self.season] = np.eye(self.season)[np.arange(len(series)) % self.season]
         rows[:, self.current] = series
         for back, columns in enumerate(self.lags, start=1):
             rows[back:, columns] = series[:-back]

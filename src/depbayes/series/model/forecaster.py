@@ -48,7 +48,7 @@ class Forecaster:
             form = choose_form(series[:, used], known, choices.of_columns(used))
             past = form.to_model(series[:known, used])
             # Least squares is fitted to what was observed, and to nothing else.
-            past, backcast_variances = (past, None) if choices.settings.is_flat else backcast(past)
+            past, backcast_variances = (past, 0.0) if choices.settings.is_flat else backcast(past)
             try:
                 settings = form.settings(choices.settings)
                 sources = np.flatnonzero(used)[form.sources]

@@ -43,13 +43,10 @@ def smooth_target(
     variances = np.zeros(filled.shape)
     filled[:, missing[:end]], variances[:, missing[:end]] = cells[..., 0], cell_variances
     unknown = np.flatnonzero(missing[end - order : end])
-    lags = filled[:, end - order :]
-    ahead = _forecast(
-        parameters, lags, unknown, cov, first_time + end, noise_factors[end - order :]
-    )
-    return np.hstack([filled[:, order:, -1], ahead[0]]), np.hstack(
-        [variances[:, order:, -1], ahead[1]]
-    )
+    recent, factors = filled[:, end - order :], noise_factors[end - order :]
+    ahead, ahead_variances = _forecast(parameters, recent, unknown, cov, first_time + end, factors)
+    means = np.hstack([filled[:, order:, -1], ahead])
+    return means, np.hstack([variances[:, order:, -1], ahead_variances])
 
 
 def smooth_cells(
@@ -86,11 +83,8 @@ def _eliminate(
 
     A row is done once no later row has it as a lag. The last step takes all that are left.
     """
-    (draws, dimension, _), order, missing = (
-        parameters.lags.shape,
-        parameters.order,
-        np.isnan(paths[0]),
-    )
+    draws, dimension, _ = parameters.lags.shape
+    order, missing = parameters.order, np.isnan(paths[0])
     whitener, steps = whitener_of(parameters.noise_cov), []
     oldest_first = parameters.lags[..., _reversed_rows(order, dimension)]
     to_noise = np.concatenate([-whitener @ oldest_first, whitener], axis=-1)
@@ -100,10 +94,8 @@ def _eliminate(
         known = np.nan_to_num(paths[:, t - order : t + 1]).reshape(len(paths), -1, 1)
         residual = intercepts[..., (first_time + t) % intercepts.shape[-1], None] - to_noise @ known
         design = to_noise[..., missing[t - order : t + 1].ravel()]
-        system, size = (
-            design.mT @ np.concatenate([design, residual], axis=-1) / factor,
-            state.shape[1],
-        )
+        system = design.mT @ np.concatenate([design, residual], axis=-1) / factor
+        size = state.shape[1]
         system[:, :size, [*range(size), -1]] += state
         done = missing[t - order].sum() if t < len(missing) - 1 else system.shape[1]
         spread = solve_positive(system[:, :done, :done], np.eye(done)) if done else state[:, :0, :0]
@@ -137,10 +129,8 @@ def _forecast(
     """
     (draws, dimension, size), steps = parameters.lags.shape, len(factors)
     lags, skipped = recent[:, ::-1].reshape(draws, size), cov.shape[-1] - len(unknown)
-    unknown, state_cov = (
-        _reversed_rows(parameters.order, dimension)[unknown],
-        cov[:, skipped:, skipped:],
-    )
+    unknown = _reversed_rows(parameters.order, dimension)[unknown]
+    state_cov = cov[:, skipped:, skipped:]
     response = np.zeros((draws, dimension + size))  # of y to an earlier row and its lags
     response[:, dimension - 1] = 1
     means, from_noise, from_state = np.empty((3, draws, steps))
@@ -151,9 +141,8 @@ def _forecast(
         impulse = response[:, :dimension]
         from_noise[:, step] = np.vecdot(impulse, np.matvec(parameters.noise_cov, impulse))
         to_lags = np.vecmat(impulse, parameters.lags) + response[:, dimension:]
-        from_state[:, step] = np.vecdot(
-            to_lags[:, unknown], np.matvec(state_cov, to_lags[:, unknown])
-        )
+        to_unknown = to_lags[:, unknown]
+        from_state[:, step] = np.vecdot(to_unknown, np.matvec(state_cov, to_unknown))
         response = np.hstack([to_lags, np.zeros((draws, dimension))])
     # An exploded draw must not reach back to its earlier steps as infinity times zero.
     from_noise = np.fmin(from_noise, HUGE)

@@ -13,7 +13,7 @@ from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.kalman import VARParameters
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.settings import Settings, complete_runs, usable_counts
-from depbayes.series.model.shrinkage import has_own_prior, prior_grid, with_own_prior
+from depbayes.series.model.shrinkage import PriorGrid, prior_grid, with_own_prior
 from depbayes.series.model.units import Units
 from depbayes.series.model.volatility import NAMED_SHOCK, VariancePaths, variance_paths
 from depbayes.var.process import VARProcess
@@ -40,7 +40,7 @@ class BayesianVAR:
     settings: Settings
     y_paths: VariancePaths
     y_posterior: EquationPosterior
-    cell_variances: Floats | None  # of the cells that are estimates, in the model's units
+    cell_variances: Floats  # above 0 for the cells that are estimates, in the model's units
 
     @cached_property
     def x_paths(self) -> VariancePaths:
@@ -54,22 +54,19 @@ class BayesianVAR:
             return None
         rows, paths = layout.rows(self.series), self.x_paths
         sums = RowSums.of(rows, paths.fitted)
-        if self.cell_variances is not None:  # Estimates lack the noise that real values have.
-            complete = ~np.isnan(rows).any(axis=1)
-            lacking = np.exp(-paths.fitted[:, complete]) @ self.cell_variances[complete]
-            sums.products[:, layout.current, layout.current] += lacking
-        priors = prior_grid(layout, self.settings, "x")
-        if has_own_prior(layout, self.settings, int(sums.count)):
-            priors = with_own_prior(priors, layout, sums.own_lags(layout))
-        scales = np.ones(layout.width)
-        return _checked(EquationPosterior.fit(priors, sums, scales, paths.expected[:, -1]))
+        # Estimates lack the noise that real values have.
+        complete = ~np.isnan(rows).any(axis=1)
+        lacking = np.exp(-paths.fitted[:, complete]) @ self.cell_variances[complete]
+        sums.products[:, layout.current, layout.current] += lacking
+        priors = with_own_prior(prior_grid(layout, self.settings, "x"), layout, sums)
+        return _fit_equation(priors, sums, np.ones(layout.width), paths)
 
     def noise_ahead(self, steps: int) -> Floats:
         """The factor on the noise covariance in each of the next rows, ``(steps,)``."""
-        factors = [_expected_factors(self.y_posterior, self.y_paths, steps)]
+        factors = self.y_posterior.path_weights @ self.y_paths.ahead(steps)
         if steps > 1 and self.x_posterior:
-            factors.append(_expected_factors(self.x_posterior, self.x_paths, steps))
-        return np.asarray(np.mean(factors, axis=0))
+            factors = (factors + self.x_posterior.path_weights @ self.x_paths.ahead(steps)) / 2
+        return factors
 
     @property
     def shock_weights(self) -> Floats:
@@ -171,7 +168,7 @@ def fit_learned(
     series: Floats,
     settings: Settings = DEFAULTS,
     names: Sequence[str] | None = None,
-    cell_variances: Floats | None = None,
+    cell_variances: Floats | float = 0.0,
 ) -> BayesianVAR:
     """Fit ``series``, ``(n, q)`` with y last and NaN for gaps. ``names`` are for messages.
 
@@ -182,9 +179,8 @@ def fit_learned(
     layout = choose_layout(series, settings, names)
     units = Units.of(series)
     rough = units.to_model(series)
-    if cell_variances is not None:
-        cell_variances = cell_variances[:, units.sources] / units.scales**2
-    paths = variance_paths(_observed(rough, cell_variances), "y", settings)
+    variances = np.broadcast_to(cell_variances, series.shape)[:, units.sources]
+    paths = variance_paths(_observed(rough, variances), "y", settings)
     sums = RowSums.of(layout.rows(rough), paths.fitted)
     if not sums.has_every_season(layout):
         raise InputError(f"Some of the {layout.season} seasons have no row free of gaps.")
@@ -194,13 +190,10 @@ def fit_learned(
         apart = ", apart from its seasonal pattern" if layout.season > 1 else ""
         reason = f"is constant in the rows that can be fitted{apart}"
         raise ConstantColumnError(column, names[column], reason)
-    priors, units = prior_grid(layout, settings, "y"), units.times(scales)
-    posterior = EquationPosterior.fit(priors, sums, layout.spread(scales), paths.expected[:, -1])
-    if cell_variances is not None:
-        cell_variances /= scales**2
-    return BayesianVAR(
-        rough / scales, units, layout, settings, paths, _checked(posterior), cell_variances
-    )
+    priors, units = prior_grid(layout, settings, "y"), replace(units, scales=units.scales * scales)
+    posterior = _fit_equation(priors, sums, layout.spread(scales), paths)
+    variances = variances / units.scales**2
+    return BayesianVAR(rough / scales, units, layout, settings, paths, posterior, variances)
 
 
 def choose_layout(series: Floats, settings: Settings, names: Sequence[str]) -> RowLayout:
@@ -219,18 +212,16 @@ def choose_layout(series: Floats, settings: Settings, names: Sequence[str]) -> R
     return RowLayout(dimension, settings.greatest_order(usable), settings.season)
 
 
-def _observed(series: Floats, cell_variances: Floats | None) -> Floats:
+def _observed(series: Floats, cell_variances: Floats) -> Floats:
     """``series`` without its backcasts, after which the first real value would seem a shock."""
-    return series if cell_variances is None else np.where(cell_variances > 0, np.nan, series)
+    return np.where(cell_variances > 0, np.nan, series)
 
 
-def _expected_factors(posterior: EquationPosterior, paths: VariancePaths, steps: int) -> Floats:
-    shares = posterior.weights.sum(axis=(1, 2))
-    return np.asarray(shares @ paths.ahead(steps))
-
-
-def _checked(part: EquationPosterior) -> EquationPosterior:
-    if not part.is_sound:
-        advice = "Use the learned prior" if part.priors.is_flat else "Try logarithms"
+def _fit_equation(
+    priors: PriorGrid, sums: RowSums, scales: Floats, paths: VariancePaths
+) -> EquationPosterior:
+    posterior = EquationPosterior.fit(priors, sums, scales, paths.expected[:, -1])
+    if not posterior.is_sound:
+        advice = "Use the learned prior" if priors.is_flat else "Try logarithms"
         raise InputError(f"The series and their lags are collinear to within rounding. {advice}.")
-    return part
+    return posterior

@@ -12,7 +12,7 @@ from depbayes.series.model.curves import Square, curved_columns
 from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.forms import Choices, Form, has_room_for_seasonal_lags
 from depbayes.series.model.screening import first_rows, late_columns
-from depbayes.series.model.seasons import seasonal_p_values
+from depbayes.series.model.seasons import present_mean, seasonal_p_values
 from depbayes.series.model.settings import SPARE_ROWS, Settings, usable_counts
 from depbayes.series.model.shrinkage import prior_grid
 from depbayes.series.model.transforms import IDENTITY, LOGARITHM, possible_transforms
@@ -120,11 +120,10 @@ def _gains_from_logs(series: Floats, positive: Bools) -> Floats:
         return np.zeros(len(positive))
     gains, logs = np.zeros(len(positive)), np.log(series[:, positive])
     changes = np.diff([series[:, positive], logs], axis=1)
-    seen = ~np.isnan(changes[0])
-    count = np.maximum(seen.sum(axis=0), 1)
-    centred = changes - np.where(seen, changes, 0).sum(axis=1, keepdims=True) / count
-    spread, log_spread = np.log(np.where(seen, np.abs(centred), 0).sum(axis=1) + 1e-300)
-    log_jacobian = -np.where(seen, (logs[1:] + logs[:-1]) / 2, 0).sum(axis=0)
+    centred = changes - present_mean(changes, axis=1)[:, None]
+    spread, log_spread = np.log(np.nansum(np.abs(centred), axis=1) + 1e-300)
+    count = np.count_nonzero(~np.isnan(changes[0]), axis=0)
+    log_jacobian = -np.nansum(logs[1:] + logs[:-1], axis=0) / 2
     gains[positive] = count * (spread - log_spread) + log_jacobian
     return gains
 

@@ -4,8 +4,8 @@ The fits differ only in their cross-products, so many are solved as one batch.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +20,13 @@ from depbayes.series.model.volatility import NAMED_SHOCK, variance_paths
 BATCH_FLOATS = 200_000  # per variance path: small enough to stay in the cache
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(NamedTuple):
     time: int
     sums: RowSums
     regressors: Floats
     log_variance: Floats
     centre: float
-    follows_shock: bool
+    last_shock: float  # of the row before, as in `VariancePaths.shocks`
 
 
 def one_step_predictions(
@@ -67,13 +66,11 @@ def _growing(series: Floats, layout: RowLayout, times: Ints, settings: Settings)
     centres = np.nanmean(series[: times[0]], axis=0)
     series = series[: times[-1] + 1]
     rows, paths = layout.rows(series - centres), variance_paths(series, "y", settings)
-    fitted, is_shock = paths.fitted, paths.shocks >= NAMED_SHOCK
-    total, done = RowSums.of(rows[:0], fitted[:, :0]), 0
+    total, done = RowSums.of(rows[:0], paths.fitted[:, :0]), 0
     for time in times:
-        total, done = total + RowSums.of(rows[done:time], fitted[:, done:time]), time
-        yield _Step(
-            time, total, rows[time, :-1], paths.expected[:, time], centres[-1], is_shock[time - 1]
-        )
+        total, done = total + RowSums.of(rows[done:time], paths.fitted[:, done:time]), time
+        expected, last_shock = paths.expected[:, time], paths.shocks[time - 1]
+        yield _Step(time, total, rows[time, :-1], expected, centres[-1], last_shock)
 
 
 def _rolling(
@@ -87,23 +84,19 @@ def _rolling(
         centres = np.append(np.fmax.reduce(past), 0.0)[sources]
         rows = all_rows[time - len(past) + layout.order : time + 1] - centres
         paths = variance_paths(past, "y", settings)
-        sums, is_shock = RowSums.of(rows[:-1], paths.fitted[:, layout.order :]), paths.shocks[-1]
-        yield _Step(
-            time, sums, rows[-1, :-1], paths.expected[:, -1], centres[-1], is_shock >= NAMED_SHOCK
-        )
+        sums = RowSums.of(rows[:-1], paths.fitted[:, layout.order :])
+        yield _Step(time, sums, rows[-1, :-1], paths.expected[:, -1], centres[-1], paths.shocks[-1])
 
 
 def _predict_batch(
     steps: list[_Step], layout: RowLayout, settings: Settings
 ) -> tuple[Ints, Prediction]:
+    times, _, regressors, variances, centres, shocks = map(np.array, zip(*steps, strict=True))
     sums = RowSums.stack([step.sums for step in steps])
     scales = layout.spread(sums.noise_scales(layout))
-    variances = np.array([step.log_variance for step in steps])
     posterior = EquationPosterior.fit(prior_grid(layout, settings, "y"), sums, scales, variances)
-    mixture = posterior.predictive(np.array([step.regressors for step in steps]) / scales[:, :-1])
     sound = posterior.is_sound & sums.has_every_season(layout) & np.isfinite(scales).all(axis=1)
-    sound &= ~(posterior.discounts_shocks & [step.follows_shock for step in steps])
-    y_scales = scales[sound, -1]
-    mixture = mixture[sound].rescaled(np.array([step.centre for step in steps])[sound], y_scales)
-    noise = posterior.noise_cov[sound, 0, 0] * y_scales**2
-    return np.array([step.time for step in steps])[sound], Prediction(mixture.mean, noise, mixture)
+    sound &= ~(posterior.discounts_shocks & (shocks >= NAMED_SHOCK))
+    mixture = posterior.predictive(regressors / scales[:, :-1])[sound]
+    prediction = Prediction(mixture.mean, posterior.noise_cov[sound, 0, 0], mixture)
+    return times[sound], prediction.rescaled(centres[sound], scales[sound, -1])

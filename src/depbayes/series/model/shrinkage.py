@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
-from depbayes.series.model.design import RowLayout
+from depbayes.series.model.design import RowLayout, RowSums
 from depbayes.series.model.settings import Settings
 from depbayes.series.model.volatility import PATH_WEIGHTS, Equation
 
@@ -79,14 +79,15 @@ def prior_grid(layout: RowLayout, settings: Settings, equation: Equation) -> Pri
     return _prior_grid(layout, equation, settings.is_flat, fixed=settings.lags is not None)
 
 
-def has_own_prior(layout: RowLayout, settings: Settings, rows: int) -> bool:
-    """Many series share a prior too tight for any of them to depart from its mean."""
-    is_wide = layout.dimension > FEW_SERIES and not settings.is_flat
-    return is_wide and layout.order >= 2 and rows >= ROWS_FOR_OWN_PRIOR
+def with_own_prior(grid: PriorGrid, layout: RowLayout, sums: RowSums) -> PriorGrid:
+    """The grid for x and, for many series, priors centred on each one's own autoregression.
 
-
-def with_own_prior(grid: PriorGrid, layout: RowLayout, own_lags: Floats) -> PriorGrid:
-    """The grid for x, and priors centred on each series' own autoregression, ``(2, q)``."""
+    Many series share a prior too tight for any of them to depart from its mean.
+    """
+    is_wide = layout.dimension > FEW_SERIES and not grid.is_flat
+    if not is_wide or layout.order < 2 or sums.count < ROWS_FOR_OWN_PRIOR:
+        return grid
+    own_lags = sums.own_lags(layout)
     rows = (_dummy_rows(layout, "x", own_lags, 0.0, spread) for spread in TIGHTNESSES)
     dummies = [r[:, grid.columns].T @ r[:, grid.columns] for r in rows]
     weights = grid.weights[:, -len(TIGHTNESSES) :] * (grid.orders >= 2)

@@ -1,6 +1,6 @@
 """Standardised columns, so that a user's shifts, scales and column order change no result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,9 +26,6 @@ class Units:
         projections = np.sin(np.arange(1.0, len(series) + 1) ** 2) @ (deviations / spreads)
         sources = np.append(np.argsort(np.abs(projections[:-1])), series.shape[1] - 1)
         return cls(sources, centres[sources], np.copysign(spreads, projections)[sources])
-
-    def times(self, factors: Floats) -> "Units":
-        return replace(self, scales=self.scales * factors)
 
     def to_model(self, series: Floats) -> Floats:
         return (series[..., self.sources] - self.centres) / self.scales
