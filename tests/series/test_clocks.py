@@ -108,3 +108,19 @@ def test_only_columns_that_are_used_need_a_name_of_their_own(tmp_path):
     for columns in (None, ["z"]):
         with pytest.raises(InputError, match="2 columns are named 'z'"):
             read(tmp_path, header, rows, columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("zone", "last", "freq", "expected"),
+    [
+        ("Europe/Berlin", "2022-10-23", "W", ["2022-10-30 00:00", "2022-11-06 00:00"]),
+        ("America/Santiago", "2022-09-10", "D", ["2022-09-11 01:00", "2022-09-12 00:00"]),
+        ("America/Havana", "2022-11-05", "D", ["2022-11-06 00:00", "2022-11-07 00:00"]),
+        ("America/Asuncion", "2023-09-01", "MS", ["2023-10-01 01:00", "2023-11-01 00:00"]),
+    ],
+)
+def test_dates_to_come_keep_their_day_across_a_clock_change(zone, last, freq, expected):
+    """The last three zones change their clocks at midnight, which is then skipped or repeated."""
+    grid, _ = even_grid(pd.date_range(end=last, periods=12, freq=freq, tz=zone), extra=2)
+    assert grid[-2:].strftime("%Y-%m-%d %H:%M").tolist() == expected
+    assert str(grid.tz) == zone

@@ -168,3 +168,11 @@ def test_suspicious_predictors_are_not_used_silently():
 def test_rows_that_do_not_follow_the_training_rows_are_refused():
     with pytest.raises(InputError, match="end at 1978Q4"):
         fitted().predict(split(TRAIN)[0])
+
+
+def test_a_frame_with_no_columns_gives_the_times_to_predict():
+    y = TRAIN.iloc[:, -1]
+    slope, intercept = np.polyfit(y[:-1], y[1:], 1)
+    expected = intercept + slope * (intercept + slope * y.iloc[-1])
+    model = VARRegressor(lags=1, prior="flat").fit(None, y)
+    assert model.predict(TEST.iloc[1:2, :0]) == pytest.approx([expected])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from depbayes import InputError
 from depbayes.series.scores import diebold_mariano, score_backtest, verdicts
 
 
@@ -103,3 +104,11 @@ def test_the_verdict_on_errors(ratio, p_value, words):
 def test_a_baseline_with_clearly_better_intervals_is_named():
     assert "The intervals of ardl score better: 0.500 times" in said(interval_score=0.5)
     assert "score better" not in said(interval_score=2)
+
+
+def test_verdicts_on_some_of_the_methods():
+    rows = {"time": [1, 2], "actual": 0.0, "mean": 1.0, "lower": -1.0, "upper": 3.0}
+    ours, theirs = (pd.DataFrame(rows | {"method": name}) for name in ("depbayes", "ols"))
+    assert "ardl" not in " ".join(verdicts(score_backtest(pd.concat([ours, theirs]))))
+    with pytest.raises(InputError, match="no row for depbayes"):
+        verdicts(score_backtest(theirs))

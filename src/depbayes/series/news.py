@@ -44,7 +44,7 @@ def explain_changes(fit: SeriesFit, previous: pd.DataFrame) -> pd.DataFrame:
     unrevised = np.where(comparable, earlier.values, revised)
     expected = np.where(released, fit.model.expected(revised), new)
 
-    times, parts = panel.times[known:], []
+    times, parts = panel.zoned_times[known:], []
     for kind, start, base, end in (
         ("release", revised, expected, new),
         ("revision", unrevised, unrevised, revised),
@@ -58,8 +58,8 @@ def explain_changes(fit: SeriesFit, previous: pd.DataFrame) -> pd.DataFrame:
             parts.append(pd.DataFrame(part))
     refit = nowcast(unrevised) - old[-len(times) :]
     parts.append(pd.DataFrame({"time": times, "series": "", "kind": REFIT, "change": refit}))
-    columns = ["time", "series", "kind", "change", "actual", "expected"]
-    return pd.concat(parts).sort_index(kind="stable", ignore_index=True).reindex(columns=columns)
+    table = pd.concat(parts).dropna(subset="time").sort_index(kind="stable", ignore_index=True)
+    return table.reindex(columns=["time", "series", "kind", "change", "actual", "expected"])
 
 
 def describe_changes(changes: pd.DataFrame, current: float) -> list[str]:

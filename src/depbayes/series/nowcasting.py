@@ -91,12 +91,13 @@ def predict_edge(
     levels = [options.level, *(inner for inner in INNER_LEVELS if inner < options.level)]
     bands = {level: summary_table(prediction, panel, level) for level in levels}
     notes = describe_fit(fit) + [f"Warning: {text}" for text in fit_warnings(fit)]
-    changes = None if previous is None else explain_changes(fit, previous)
-    if changes is not None:
-        notes += describe_changes(changes, prediction.point[0])
+    predictions, changes = bands[options.level].rename_axis("time").reset_index(), None
+    if previous is not None and len(predictions):  # The only hour may be one that is skipped.
+        changes = explain_changes(fit, previous)
+        notes += describe_changes(changes, predictions["mean"].iloc[0])
     return Nowcast(
         fit,
-        predictions=bands[options.level].rename_axis("time").reset_index(),
+        predictions=predictions,
         fan=pd.concat(bands, names=["level", "time"]).reset_index(),
         history=history.iloc[:known].dropna(subset="time"),
         equation=fit.equation.reset_index(),

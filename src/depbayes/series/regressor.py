@@ -213,7 +213,9 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _continued(self, X: Any) -> tuple[Panel, Ints]:
         """The training rows and ``X`` as one panel, and which prediction each row of ``X`` gets."""
         check_is_fitted(self)
-        x = validate_data(self, checked_numeric(X), reset=False, ensure_min_features=0, **_NUMBERS)
+        # scikit-learn takes an array with no columns, but fails on such a frame.
+        x = X.to_numpy() if isinstance(X, pd.DataFrame) and X.columns.empty else checked_numeric(X)
+        x = validate_data(self, x, reset=False, ensure_min_features=0, **_NUMBERS)
         fitted = self._fit.panel
         past, times = fitted.frame, getattr(X, "index", None)
         rows = len(past) + np.arange(len(x))

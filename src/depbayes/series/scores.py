@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import binomtest, t
 
 from depbayes.arrays import Floats
+from depbayes.errors import InputError
 from depbayes.series.backtesting import DEFAULT_METHOD, METHODS, SEASONAL_NAIVE, SMOOTHING
 
 SIGNIFICANCE = 0.05
@@ -97,19 +98,23 @@ def verdicts(scores: pd.DataFrame, level: float = 0.9, rows_asked: int | None = 
     level : float, default 0.9
         The level that the backtest's intervals were given.
     rows_asked : int, optional
-        The rows that there were to predict. By default, the most that a method predicted.
+        The rows that there were to predict. By default, the most that a method predicted, and a
+        method that is not in ``scores`` is taken not to have been run.
 
     Returns
     -------
     list of str
         One sentence for each finding.
     """
+    if DEFAULT_METHOD not in set(scores["method"]):
+        raise InputError(f"The scores have no row for {DEFAULT_METHOD}, which is to be judged.")
     steps = scores["step"] if "step" in scores else pd.Series(1, scores.index)
     sentences = []
     for step in sorted({steps.min(), steps.max()}):
         prefix = f"Step {step}: " if steps.max() > 1 else ""
         sentences += [prefix + text for text in _judge(scores[steps == step], level, step)]
-    counts = dict.fromkeys(METHODS, 0) | dict(scores[steps == 1][["method", "rows"]].to_numpy())
+    counts = dict.fromkeys(METHODS if rows_asked else (), 0)
+    counts |= dict(scores[steps == steps.min()][["method", "rows"]].to_numpy())
     rows_asked = rows_asked or max(counts.values())
     return sentences + [
         f"{method} predicted {count} of the {rows_asked} rows; too few rows or collinear columns "

@@ -168,44 +168,46 @@ def _clock(times: pd.Index) -> Clock:
         return _period_clock(times)
     if not isinstance(times, pd.DatetimeIndex):
         return times.to_numpy(float), lambda ticks: pd.Index(ticks.round(9)).astype(times.dtype)
-    local = times.tz_localize(None)
-    shortest = (local[1:] - local[:-1]).min()
-    days = days_of_month(local)
-    if days is not None or (shortest >= 25 * DAY and local.to_period("M").is_unique):
+    if times.tz is None:
+        return _date_clock(times)
+    # The local clock keeps the dates across a clock change, which may skip or repeat a midnight.
+    ticks, to_local = _date_clock(times.tz_localize(None))
+    return ticks, lambda ticks: pd.DatetimeIndex(to_local(ticks)).tz_localize(
+        times.tz, ambiguous=True, nonexistent="shift_forward"
+    )
+
+
+def _date_clock(times: pd.DatetimeIndex) -> Clock:
+    shortest, days = (times[1:] - times[:-1]).min(), days_of_month(times)
+    if days is not None or (shortest >= 25 * DAY and times.to_period("M").is_unique):
         return _month_clock(times, np.array([1]) if days is None else days)
-    elapsed = local - local[-1]
-    dates = elapsed.round("D")
-    if abs(shortest - DAY) <= HOUR_SLACK and (np.abs(elapsed - dates) <= HOUR_SLACK).all():
+    snapped = times[-1] + (times - times[-1]).round("D")
+    if abs(shortest - DAY) <= HOUR_SLACK and (np.abs(times - snapped) <= HOUR_SLACK).all():
         # A few weeks must pass before a missing Friday is more than a holiday.
-        weekdays = np.arange(5 if dates[0] > -20 * DAY else 0) - local[-1].day_of_week
-        return _cycle_clock(times, dates, WEEK, kept=pd.to_timedelta(weekdays, "D"))
+        is_brief = snapped[-1] - snapped[0] < 20 * DAY
+        weekdays = pd.bdate_range(snapped[-1], periods=5 if is_brief else 0, normalize=False)
+        return _cycle_clock(snapped, WEEK, snapped.union(weekdays))
     seconds = (times - times[0]).total_seconds().to_numpy()
     clock: Clock = seconds, lambda t: (times[0] + pd.to_timedelta(t, "s")).as_unit(times.unit)
     # Hours that never occur are no gap, if leaving them out evens most of the longer steps.
     skipped = np.sum(np.ceil(np.diff(seconds) / np.diff(seconds).min()) - 1)
     for cycle in (DAY, WEEK):
-        ticks, to_times = _cycle_clock(times, elapsed, cycle, kept=elapsed[:0])
+        ticks, to_times = _cycle_clock(times, cycle, times)
         gaps = np.ptp(ticks) + 1 - len(ticks)
-        if -elapsed[0] >= 2 * cycle and gaps < min(skipped / 2, len(ticks) / 4):
+        if times[-1] - times[0] >= 2 * cycle and gaps < min(skipped / 2, len(ticks) / 4):
             clock, skipped = (ticks, to_times), gaps
     return clock
 
 
-def _cycle_clock(
-    times: pd.DatetimeIndex, elapsed: pd.TimedeltaIndex, cycle: pd.Timedelta, kept: pd.Index
-) -> Clock:
-    """It counts only those times of the day, or of the week, that occur or are ``kept``.
-
-    Both ``elapsed``, which stands for the ``times``, and ``kept`` count from the last time.
-    """
-    last, length = times[-1].tz_localize(None), cycle.to_timedelta64()
-    cycles, within = np.divmod(elapsed.to_numpy(), length)
-    slots = np.union1d(within, kept.to_numpy() % length)
+def _cycle_clock(times: pd.DatetimeIndex, cycle: pd.Timedelta, usual: pd.Index) -> Clock:
+    """It counts only those times of the day, or of the week, that occur among the ``usual``."""
+    first, length = times.to_numpy()[0], cycle.to_timedelta64()
+    cycles, within = np.divmod(times.to_numpy() - first, length)
+    slots = np.unique((usual.to_numpy() - first) % length)
 
     def to_times(ticks: Floats) -> pd.Index:
         cycle, place = np.divmod(ticks.astype(int), len(slots))
-        moved = pd.DatetimeIndex(last + pd.to_timedelta(cycle * length + slots[place]))
-        return moved.tz_localize(times.tz).as_unit(times.unit)
+        return pd.DatetimeIndex(first + cycle * length + slots[place]).as_unit(times.unit)
 
     return cycles * len(slots) + np.searchsorted(slots, within).astype(float), to_times
 
