@@ -54,6 +54,24 @@ def two_predictors(rng, shape):
     return (first + noise) ** 2 - (second + noise) ** 2
 
 
+def seasonal(rng, shape):
+    """Squared errors that each omit one seasonal AR, 0.9 at lag 12"""
+    first, second = (filtered(rng.normal(size=shape), [0] * 11 + [0.9]) for _ in range(2))
+    noise = rng.normal(size=shape)
+    return (first + noise) ** 2 - (second + noise) ** 2
+
+
+def faint(rng, shape):
+    """Under noise, an AR(1), 0.98, with a fifth of the variance"""
+    return filtered(rng.normal(0, 0.1, shape), [0.98]) + rng.normal(size=shape)
+
+
+def long_memory(rng, shape):
+    """Long memory, with d = 0.35, over 300 lags"""
+    lags = np.arange(1, BURN_IN)
+    return filtered(rng.normal(size=shape), ma=np.cumprod((lags - 0.65) / lags))
+
+
 def regimes(rng, shape, rows=10):
     """Under noise, a winner that changes every 10 rows on average"""
     switches = (rng.random(shape) < 1 / rows).cumsum(axis=0)
@@ -74,8 +92,8 @@ def ties():
     print(
         f"Of {TRIALS:,} ties, those with a verdict (withheld; by the plain t interval), at {ROWS}"
     )
-    kinds = arma, heavy_tails, random_walk, overlapping, garch, two_predictors
-    for kind in (*kinds, regimes, slow_regimes):
+    kinds = arma, heavy_tails, random_walk, overlapping, garch, two_predictors, seasonal
+    for kind in (*kinds, regimes, slow_regimes, faint, long_memory):
         cells = []
         for rows in ROWS:
             differences = kind(np.random.default_rng(7), (BURN_IN + rows, TRIALS))[BURN_IN:]
@@ -86,8 +104,11 @@ def ties():
 
 
 def wins():
-    """What the caution costs, on independent normal differences."""
+    """What the caution costs, on independent normal differences and on persistent ones."""
     for rows in ROWS:
+        errors = np.random.default_rng(6).normal(size=(BURN_IN + rows, TRIALS // 4))
+        share = np.mean(verdicts((errors**2 - filtered(errors, [0.8]) ** 2)[BURN_IN:]) == HOLDS)
+        print(f"{rows} rows: using the lag of an AR(1), 0.8, holds in {share:.0%}")
         noise = np.random.default_rng(5).normal(size=(rows, TRIALS // 4))
         shares = [np.mean(verdicts(noise - gap / np.sqrt(rows)) == HOLDS) for gap in (4, 6, 8)]
         print(

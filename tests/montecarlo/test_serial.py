@@ -31,8 +31,8 @@ def test_the_sampling_error_is_the_spread_of_the_mean(rho):
 
 
 def test_a_faint_slow_wave_is_measured_by_the_cosine_transforms():
-    steps = np.arange(400)
-    values = np.cos(2.4 * steps) + 0.2 * np.cos(steps / 40)  # Its autocorrelations hide the second.
+    jitter = np.diff(autoregression(0, 401, 1)[:, 0])  # Its autocorrelations hide the wave.
+    values = jitter + 0.5 * np.cos(np.arange(400) / 40)
     found = SerialMoments.of(values)
     powers = dct(values, norm="ortho")[1 : 1 + int(found.df)] ** 2
     assert found.standard_error == pytest.approx(np.sqrt(powers.mean() / 399))
@@ -49,6 +49,28 @@ def test_noise_does_not_hide_a_persistent_component():
 def test_a_tie_of_persistent_scores_rarely_gets_a_verdict(power):
     found = verdicts(autoregression(0.85, 120, 1000, seed=2) ** power - (power - 1))
     assert np.mean([row["verdict"] in (HOLDS, FAILS, MIXED) for row in found]) <= 0.03
+
+
+@pytest.mark.parametrize("season", [7, 12, 52])
+def test_the_sampling_error_allows_for_a_season(season):
+    cycles = autoregression(0.6, 100, season * 50, seed=3)  # Each month is a series of its own.
+    errors = SerialMoments.of(cycles.reshape(100 * season, 50)).standard_error
+    assert 0.95 < np.median(errors) / np.sqrt(1.6 / 0.4 / (100 * season)) < 1.2
+
+
+@pytest.mark.parametrize("season", [4, 12])
+def test_a_tie_of_seasonal_losses_rarely_gets_a_verdict(season):
+    shape = 20 * season, -1
+    first, second = (autoregression(0.9, 20, 1000 * season, seed).reshape(shape) for seed in (4, 5))
+    found = verdicts(first**2 - second**2)
+    assert np.mean([row["verdict"] in (HOLDS, FAILS) for row in found]) <= 0.03
+
+
+def test_a_skewed_win_is_usually_found():
+    """Using the lag of an AR(1) lowers the squared error from 1 to 0.36."""
+    series = autoregression(0.8, 401, 200, seed=6)
+    found = verdicts((series[1:] - 0.8 * series[:-1]) ** 2 - series[1:] ** 2)
+    assert np.mean([row["verdict"] == HOLDS for row in found]) > 0.8
 
 
 def test_a_clear_win_holds_and_no_more_replicates_are_advised():

@@ -139,3 +139,7 @@ def test_a_uniform_win_is_called_mixed_at_most_once_in_a_hundred():
     share = share_called_mixed(noise, gaps)
     assert stats.binomtest(round(share * trials), trials, 0.01, "greater").pvalue > 0.05
     assert over_points(noise[0] - [*gaps[:-1], -100]).is_negative()["fails_at"] == "19"
+
+
+def test_no_number_of_replicates_is_advised_for_an_estimate_on_the_bound():
+    assert Contrast(0.1 + 0.2, 0.01, 100).is_between(0, 0.3)["replicates_needed"] is None

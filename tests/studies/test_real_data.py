@@ -201,7 +201,7 @@ def test_a_key_that_does_not_suit_real_data_is_refused(tmp_path, keys, message):
     [
         (lambda t: t.assign(b=t["b"].drop("2002-03")), {}, r"'b', row 16 \(2002-03\) has no value"),
         (lambda t: t.assign(y=t["y"].drop("2007-07")), {}, r"'y', row 80 \(2007-07\) has no value"),
-        (lambda t: t.drop("2003-05"), {}, "no row for 2003-05"),
+        (lambda t: t.drop("2003-05"), {}, "no row for 2003-05.*`time: none`"),
         (lambda t: t.assign(y=1.5), {}, "'y' is empty or constant"),
         (lambda t: t.assign(a=2 * t["y"]), {"columns": ["a"]}, "are the same series"),
         (lambda t: t - 500, {"transform": "log"}, "has no logarithm"),
@@ -285,10 +285,9 @@ def test_a_study_reports_sampling_errors_and_follows_its_file(tmp_path):
     finding = pd.read_csv(reports / "tables" / "findings.csv").set_index("scenario").loc["real"]
     average = found[is_real].iloc[0]
     assert finding["se"] == pytest.approx(average["difference_se"])
-    assert (
-        finding["upper"] - finding["estimate"]
-        > 1.3 * half_widths(found["difference_se"], found["difference_df"] + 1)[is_real].item()
-    )
+    bar = half_widths(found["difference_se"], found["difference_df"] + 1)[is_real].item()
+    assert finding["upper"] - finding["estimate"] > 0.999 * bar
+    assert finding["estimate"] - finding["lower"] > 1.3 * bar
     for file in (reports / "paper").glob("*regression.*.tex"):
         assert ("Sampling standard errors" in file.read_text()) == (".real" in file.name)
         assert ("Monte Carlo" in file.read_text()) == (".made" in file.name)

@@ -20,6 +20,7 @@ _COSINES_PER_ROOT, _FEWEST_COSINES, _MOST_COSINES = 0.6, 3, 24
 # A slow component is looked for in so many autocorrelations, and counts past this χ² statistic.
 _LAGS, _CLEAR_GAIN = 6, 4
 _PERSISTENCES = np.array([0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98])
+_SEASON_MARGIN = 0.5  # standard errors past the largest autocorrelation that chance would give
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _effective_count(deviations: Floats) -> tuple[float, int]:
     # Removing the mean lowers each by about 1/rows, and that of an AR(1) by 3ρ/rows more.
     correlations = np.array([scaled[k:] @ scaled[:-k] + 1 for k in range(1, _LAGS + 1)]) / rows
     rho = np.clip(correlations[0] * (1 + 3 / rows), 0, 1 - 1 / rows)
-    least = max((1 + rho) / (1 - rho), _slow_component_factor(correlations, rows))
+    fitted = (1 + rho) / (1 - rho) * _seasonal_factor(scaled[1:] - rho * scaled[:-1])
+    least = max(fitted, _slow_component_factor(correlations, rows))
     nu = np.arange(1, min(_MOST_COSINES, rows - 1) + 1)
     frequencies = np.pi * nu / rows
     powers = 2 / rows * (np.cos(np.outer(frequencies, np.arange(rows) + 0.5)) @ scaled) ** 2
@@ -98,3 +100,22 @@ def _slow_component_factor(correlations: Floats, rows: int) -> float:
     if rows * (correlations @ correlations - misfits[best]) <= _CLEAR_GAIN:
         return 1.0
     return float(1 + 2 * shares[best] * _PERSISTENCES[best] / (1 - _PERSISTENCES[best]))
+
+
+def _seasonal_factor(residuals: Floats) -> float:
+    """How much a seasonal AR(1) multiplies the mean's variance; 1 if no season is clear.
+
+    The season is the lag with the clearest autocorrelation, so it needs no calendar. At worst,
+    every cycle repeats the first.
+    """
+    rows = len(residuals)
+    lags = np.arange(2, rows // 2)
+    products = np.fft.irfft(np.abs(np.fft.rfft(residuals, 2 * rows)) ** 2)
+    if not (len(lags) and products[0]):
+        return 1.0
+    correlations = products[lags] / (rows - lags) / (products[0] / rows)
+    scores = correlations * np.sqrt(rows - lags)
+    if scores[best := scores.argmax()] <= np.sqrt(2 * np.log(len(lags))) + _SEASON_MARGIN:
+        return 1.0
+    rho = min(correlations[best] * (1 + 3 / rows), 1 - 1 / rows)
+    return float(min((1 + rho) / (1 - rho), rows / lags[best]))

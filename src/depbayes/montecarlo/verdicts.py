@@ -17,9 +17,12 @@ FEWEST_FOR_A_VERDICT = 50
 FEWEST_EFFECTIVE = 8  # Below it, a persistent series cannot be told from one that has no mean.
 # A sample that has missed the long tail understates its skewness as well as its mean and spread.
 SKEW_SAFETY = 3
+# A large win on real data is skewed and has few degrees of freedom, so t alone would hide it.
+_SKEW_CREDIT = 0.75
 # Among many sizes or locations, some sample misses its tail by far. Their t has this share of the
 # degrees of freedom, which matters only with few replicates.
 _FREEDOM_OF_A_PART = 0.2
+_ROUNDING = 1e-5  # Within this many standard errors of a bound, an estimate is on it.
 HOLDS, FAILS, MIXED = "holds", "fails", "mixed"
 TOO_CLOSE, NO_VERDICT = "too close to call", "no verdict"
 COLUMNS = (
@@ -106,14 +109,20 @@ class Contrast:
     def interval(self, tests: int = 1) -> tuple[float, float]:
         """The t interval, lengthened on the side of the longer tail by a Cornish–Fisher term.
 
-        As one of several ``tests``, it has Bonferroni's correction.
+        On real data the other side is shortened, but never within the normal interval or the 95%
+        bar of a figure. As one of several ``tests``, it has Bonferroni's correction.
         """
         freedom = (self.df or self.replicates - 1) * (
             _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
         )
-        t = float(scipy.special.stdtrit(max(freedom, 1), 1 - (1 - CONFIDENCE) / (2 * tests)))
-        extra = SKEW_SAFETY * self.skewness * (2 * t**2 + 1) / 6
-        below, above = ((t + max(side * extra, 0)) * self.se + self.bias_bound for side in (-1, 1))
+        level = 1 - (1 - CONFIDENCE) / (2 * tests)
+        t, in_figures = scipy.special.stdtrit(max(freedom, 1), [level, 0.975]).tolist()
+        least = max(in_figures, float(scipy.special.ndtri(level)))
+        term = abs(self.skewness) * (2 * t**2 + 1) / 6
+        longer = t + SKEW_SAFETY * term
+        shorter = t if self.simulated else max(t - _SKEW_CREDIT * term, least)
+        sides = (longer, shorter) if self.skewness < 0 else (shorter, longer)
+        below, above = (side * self.se + self.bias_bound for side in sides)
         return self.estimate - below, self.estimate + above
 
     def is_negative(self) -> Verdict:
@@ -160,11 +169,11 @@ class Contrast:
     def _replicates_needed(self, low: float, high: float) -> int:
         """To settle it with probability `POWER`, if the estimate is the truth; 0 if none would."""
         distance = min(abs(self.estimate - low), abs(self.estimate - high))
-        if not (self.simulated and distance > 0 and self.se > 0):
+        if not (self.simulated and distance > _ROUNDING * self.se > 0):
             return 0
         z = float(scipy.special.ndtri([(1 + CONFIDENCE) / 2, POWER]).sum())
-        ratio = min((z * self.se + self.bias_bound) / distance, 1e8)
-        return max(int(float(f"{min(self.replicates * ratio**2, 1e15):.2g}")), 2 * self.replicates)
+        ratio = (z * self.se + self.bias_bound) / distance
+        return max(int(float(f"{self.replicates * ratio**2:.2g}")), 2 * self.replicates)
 
     def _columns(self, verdict: str, by_part: Mapping[str, str], needed: int) -> Verdict:
         verdict = NO_VERDICT if self.withheld else verdict

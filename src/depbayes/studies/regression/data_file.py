@@ -93,9 +93,10 @@ def _without_gaps(table: SeriesTable) -> SeriesTable:
     if (gaps := table.frame.isna().to_numpy()).any():
         row, column = np.argwhere(gaps)[0]
         gap = f"{_cell(table, row, column)} has no value"
+        advice = ", or name the other predictors under columns" if not gaps[row, -1] else ""
         if not table.places[row]:
             gap = f"The file has no row for {time_labels(frame.index)[row]}"
-        advice = ", or name the other predictors under columns" if not gaps[row, -1] else ""
+            advice = ". If the rows follow each other, as trading days do, set `time: none`"
         raise InputError(
             f"{gap}, and a study can have no gaps ({gaps.any(axis=1).sum():,} row(s) have one)."
             f" Fill them in, or keep a stretch of rows that has none{advice}."
