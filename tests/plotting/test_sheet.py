@@ -1,5 +1,6 @@
 import warnings
 
+import matplotlib
 import pytest
 
 from depbayes.plotting.names import Names, wrapped
@@ -71,3 +72,11 @@ def test_a_setting_is_split_at_its_keys_alone():
     names = Names(swept={"a.b": "First", "lags": "Lags"})
     assert names.values("a.b=x, y=1, lags=[1, 2]") == {"a.b": "x, y=1", "lags": "[1, 2]"}
     assert names.values("") == {}
+
+
+def test_methods_on_one_sheet_never_share_a_colour():
+    with journal_style(3.5, {}):
+        count, sheet = len(matplotlib.rcParams["axes.prop_cycle"]), Sheet(3.5, Names())
+        places = {"first": 0, "wraps round": count, "third": 2}
+        for _ in range(2):
+            assert [sheet.colour(*each) for each in places.items()] == ["C0", "C1", "C2"]

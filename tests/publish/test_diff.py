@@ -96,6 +96,15 @@ def test_the_config_may_name_the_manuscript_and_a_lost_quotation_is_listed(diff)
     assert quoted == ["  iid/n=20: no longer exists", "  t.tex: the table changed"]
 
 
+def test_a_number_that_the_authors_package_quotes_is_listed(diff):
+    changes = {
+        "inputs/study/manuscript.tex": r"\usepackage{booktabs, macros} \headline",
+        "inputs/study/macros.sty": r"\newcommand{\headline}{\depbayes{iid/n=20}}",
+        "reports/paper/numbers.tex": NUMBERS % ("0.500", "0.400", "0.700"),
+    }
+    assert "Quoted in the manuscript:\n  iid/n=20: 0.600 → 0.700" in diff(changes)
+
+
 def test_a_long_list_is_cut_unless_all_is_asked_for(diff):
     old, new = (
         {"reports/tables/t.csv": "n,a,a_se\n" + "".join(f"{n},{n + x},0.1\n" for n in range(25))}

@@ -218,6 +218,20 @@ def test_it_runs_no_command_and_warns_of_what_is_undefined(tmp_path, capsys):
 
 
 @pytest.mark.latex
+def test_it_warns_of_a_part_of_a_table_that_is_not_input(tmp_path, capsys):
+    parts = {"t.tex": "Part 1 of 3.", "t.2.tex": "Part 2 of 3.", "t.3.tex": "Part 3 of 3."}
+    files = {f"out/reports/paper/{name}": text for name, text in parts.items()}
+    write(tmp_path, files)
+    body = r"\input{reports/paper/t} \input{reports/paper/t.2}"
+    write(
+        tmp_path, {"m.tex": rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"}
+    )
+    write_pdf(tmp_path / "m.tex", [tmp_path], tmp_path / "out/reports", tmp_path / "out/m.pdf")
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "inputs t.tex, but not t.3.tex" in warning
+
+
+@pytest.mark.latex
 def test_another_runs_results_are_never_read(finished, tmp_path):
     shutil.copytree(finished / "out/reports", tmp_path / "reports")
     with pytest.raises(InputError, match="left from another run"):

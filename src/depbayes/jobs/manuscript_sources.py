@@ -37,7 +37,7 @@ def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
     found, folders = {manuscript.name: manuscript}, [""]
     waiting = [manuscript] if manuscript.is_file() else []
     while waiting:
-        text = re.sub(r"(?<!\\)%.*", "", waiting.pop().read_text("utf-8", errors="replace"))
+        text = without_comments(waiting.pop().read_text("utf-8", errors="replace"))
         for listed in re.findall(r"\\graphicspath\s*\{((?:\s*\{[^{}]*\})+)", text):
             folders += re.findall(r"\{([^{}]*)\}", listed)
         for command, names in _candidates(text, folders):
@@ -48,6 +48,16 @@ def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
                 if command in _READS_LATEX and not path.is_relative_to(reports):
                     waiting.append(path)
     return found
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"(?<!\\)%.*", "", text)
+
+
+def latex_inputs(text: str) -> list[str]:
+    """Each name that LaTeX would try for the chapters, packages and classes that a text loads."""
+    found = _candidates(text, [""])
+    return [name for command, names in found if command in _READS_LATEX for name in names]
 
 
 def _candidates(text: str, folders: list[str]) -> Iterator[tuple[str, list[str]]]:

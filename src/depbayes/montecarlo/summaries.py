@@ -1,7 +1,7 @@
 """A run's scores as tables: means over the replicates, with their Monte Carlo errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -208,6 +208,8 @@ def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
                 yield keys | {"measure": ""} | asdict(main) | {"unreliable": main.is_unreliable}
             for name in results.run.measure_labels:
                 own = results.failure_counts(method, mode, results.keys[name])
+                if own and own.failures > main.failures and not own.first_error:
+                    own = replace(own, first_error="the method left out a value that it needs")
                 if own and (own.failures > main.failures or own.warnings):
                     yield keys | {"measure": name} | asdict(own) | {"unreliable": own.is_unreliable}
 

@@ -71,7 +71,7 @@ def try_process(run: Run, check: Callable[[Run], None], *, repeat: bool) -> Tria
             raise InputError(
                 "process: all its replicates are the same, so every standard error would be 0. The"
                 " likely cause is a fixed seed in it, such as `np.random.seed(1)`. Draw from the"
-                " rng that it is given."
+                " rng that it is given. If it draws a rare event, make that less rare or n larger."
             )
     return Trial(seconds=seconds * len(run.points) / len(short.points), fields=fields)
 

@@ -1,4 +1,4 @@
-"""Methods on a sheet. Each keeps its colour and marker in every figure, and each Σ mode its line.
+"""Methods on a sheet. Each keeps its look in every figure, and each Σ mode its line.
 
 Colours are places in the style's cycle, so that a journal's style file can change them.
 """
@@ -27,11 +27,12 @@ _WIDEST_LINEAR = 30  # the largest ratio between panels that a shared linear axi
 
 def method_look(sheet: Sheet, method: str, mode: str) -> dict[str, Any]:
     place = list(sheet.names.methods).index(method)
+    colour = sheet.colour(method, place)
     return {
-        "color": f"C{place}",
+        "color": colour,
         "marker": MARKERS[(place + place // len(MARKERS)) % len(MARKERS)],
         "linestyle": MODE_LINES.get(mode, "-"),
-        "markerfacecolor": "white" if mode == "known" else f"C{place}",
+        "markerfacecolor": "white" if mode == "known" else colour,
         "markerfacecoloralt": "white",
         "fillstyle": "left" if mode == "ar" else "full",
     }

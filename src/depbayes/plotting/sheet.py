@@ -41,6 +41,7 @@ class Sheet:
         self._ruler = Ruler(FigureCanvasAgg(self.figure).get_renderer())  # type: ignore[no-untyped-call]
         self._rows: list[list[Any]] = []
         self._named: list[Any] = []
+        self._colours: dict[str, int] = {}
         self._height = 0.0
         self._aspect: float | None = None
 
@@ -79,6 +80,13 @@ class Sheet:
         """Add a line or a marker to the legend, unless its label is there already."""
         if label not in dict(self.keys):
             self.keys.append((label, Line2D([], [], **style)))
+
+    def colour(self, name: str, place: int) -> str:
+        """The colour at this place in the style's cycle, or the next free one if it is taken."""
+        count = len(matplotlib.rcParams["axes.prop_cycle"])
+        places = [(place + step) % count for step in range(count)]
+        free = [each for each in places if each not in self._colours.values()]
+        return f"C{self._colours.setdefault(name, (free or places)[0])}"
 
     def categories(self, axes: Any, names: Sequence[str]) -> None:
         """Name the places 0, 1, … of the horizontal axis."""

@@ -81,7 +81,8 @@ def rounded_interval(value: float, se: float, lower: float, upper: float) -> tup
 def _last_place(value: float, se: float | None) -> int:
     """The power of ten of the last digit to print."""
     if se is None or se <= _EXACT * abs(value):
-        return Decimal(f"{value:.3e}").adjusted() - 3 if value else 0
+        place = Decimal(f"{value:.3e}").adjusted() - 3 if value else 0
+        return min(place, 0) if place in _PLAIN_PLACES else place  # 12350 would pass for exact.
     if not math.isfinite(se):  # One replicate says nothing of its own error.
         return Decimal(f"{value:.1e}").adjusted() - 1 if value else 0
     two_digits = Decimal(f"{se:.1e}")

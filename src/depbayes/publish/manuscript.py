@@ -11,7 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,6 +40,7 @@ _ENVIRONMENT = {"SOURCE_DATE_EPOCH": "0", "MISSFONT_LOG": "0", "max_print_line":
 _FLAGS = ("-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "-file-line-error")
 # What compiling by hand leaves beside a manuscript, and LaTeX would read again.
 _SIDE_FILES = (".aux", ".bbl", ".toc", ".lof", ".lot", ".out", ".nav", ".loa", ".lol", ".brf")
+_IS_A_PART = re.compile(r"Part \d+ of \d+\.")
 _NOT_READ_AGAIN = (".pdf", ".log", ".fls", ".blg")
 
 
@@ -82,9 +83,18 @@ def write_pdf(
         build.compile()
         with atomic(pdf) as draft:
             shutil.copyfile(build.side_file(".pdf"), draft)
-    for warning in dict.fromkeys(build.warnings):
+    for warning in dict.fromkeys([*build.warnings, *_parts_left_out(build.reads, reports)]):
         print(f"Warning: {source.name} {warning}", file=sys.stderr)
     return build.reads
+
+
+def _parts_left_out(reads: Mapping[str, Path], reports: Path) -> Iterator[str]:
+    """A table that has grown goes on in further files, which the author may not know of."""
+    read = {path.name for path in reads.values() if path.parent == reports / "paper"}
+    for part in sorted((reports / "paper").glob("*.tex")):
+        first = re.sub(r"\.\d+\.tex$", ".tex", part.name)
+        if first in read and part.name not in read and _IS_A_PART.search(_text(part)):
+            yield f"inputs {first}, but not {part.name}, in which that table goes on."
 
 
 @dataclass

@@ -74,6 +74,10 @@ def median(x, fails_above=np.inf):
     return np.median(x)
 
 
+def sometimes_without_se(x):
+    return mean(x) | ({"se": None} if x[0] > 1 else {})
+
+
 def z_test(x, null):
     from scipy.special import ndtr
 

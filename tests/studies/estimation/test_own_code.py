@@ -112,3 +112,8 @@ def test_the_key_null_needs_no_quotes(tmp_path):
     )
     entries = plan_in(tmp_path, tmp_path / "config.yaml").entries
     assert [entry.run.load().nulls for entry in entries] == [[2], [0], [1]]
+
+
+def test_a_mistyped_estimand_is_a_failure_with_its_cause():
+    found = scores("two", {"m": call("returning", value={"a": 0.1, "B": 0.2})})
+    assert np.isnan(found["succeeded"]).all() and "key 'B'; name it 'b'" in found["errors"][0]

@@ -1,14 +1,20 @@
 """One study, from its config to its tables, figures and report."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import depbayes
-from tests.planned import ROOT, run_jobs, state_of
-from tests.studies.estimation.own import call, scenario
+from depbayes.montecarlo.summaries import failure_rows
+from depbayes.plotting.names import Names
+from depbayes.plotting.sheet import Sheet
+from depbayes.studies.estimation.plots import zip_plot
+from depbayes.studies.estimation.summaries import tables
+from tests.planned import ROOT, plan_of, run_jobs, state_of
+from tests.studies.estimation.own import call, scenario, studied
 
 SCENARIOS = {
     "two": scenario(
@@ -39,12 +45,12 @@ def folder(tmp_path_factory):
 def test_just_the_tables_and_figures_that_have_rows_are_made(folder):
     shown = ["broken.bias", "no-size.rejection", "power.rejection"]
     shown += ["two.bias", "two.coverage", "two.empirical_se"]
-    tables = {file.stem: file.read_text() for file in folder.glob("reports/paper/*estimation*")}
+    latex = {file.stem: file.read_text() for file in folder.glob("reports/paper/*estimation*")}
     findings = ["findings.estimation.power", "findings.estimation.two"]
-    assert sorted(tables) == [*(f"estimation.{name}" for name in shown), *findings]
-    assert all("toprule" in text for text in tables.values())
-    assert "failed" in tables["estimation.broken.bias"]
-    assert "Slope & 8 &" in tables["estimation.two.bias"]
+    assert sorted(latex) == [*(f"estimation.{name}" for name in shown), *findings]
+    assert all("toprule" in text for text in latex.values())
+    assert "failed" in latex["estimation.broken.bias"]
+    assert "Slope & 8 &" in latex["estimation.two.bias"]
     figures = sorted(file.stem for file in folder.glob("reports/figures/*"))
     assert figures == [*(f"estimation_measure.{name}" for name in shown), "estimation_zip.two.a"]
 
@@ -78,3 +84,24 @@ def test_replicates_and_a_replay_give_the_estimates_behind_the_table(folder):
     np.testing.assert_allclose(table["value"], expected)
     again = depbayes.replay(folder, method="good", replicate=37)
     assert again["estimate"][1] == wide.loc[37, "estimate"]
+
+
+def test_a_method_that_often_gives_no_interval_is_marked_with_the_cause(tmp_path):
+    methods = {"steady": "mean", "patchy": "sometimes_without_se"}
+    results = studied(tmp_path, "normal", methods).results
+    sheet = Sheet(7, Names(methods={name: name for name in methods}))
+    zip_plot(sheet, tables([results])["estimation_intervals"])
+    assert [axes.get_title() for axes in sheet.figure.axes] == ["steady, n = 8", "patchy ‡, n = 8"]
+    causes = {(row["method"], row["first_error"]) for row in failure_rows([results])}
+    assert causes == {("patchy", "the method left out a value that it needs")}
+
+
+def test_each_estimand_has_its_own_figure_if_one_would_not_fit_a_page():
+    methods = {"a-only": call("each", only="a"), "b-bare": call("returning", value={"b": 0.5})}
+    sweep = {"process.options.slab": [0, 0.5], "level": [0.8, 0.9, 0.95]}
+    given = scenario("two", methods, sizes=[4, 6, 8], measures=["bias", "width"], sweep=sweep)
+    outputs = [
+        file for job in plan_of("estimation", given).jobs_of("figures") for file in job.outputs
+    ]
+    tags = {Path(file).stem.removeprefix("estimation_measure.s.") for file in outputs}
+    assert tags == {"bias.a", "bias.b", "width.a"}

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from depbayes.jobs.manuscript_sources import latex_inputs, without_comments
 from depbayes.publish.archive.comparison import (
     ONLY_NEW,
     ONLY_OLD,
@@ -131,12 +132,11 @@ def _quoted_changes(old: Revision, new: Revision, found: Differences) -> Iterato
 
 def _latex(revision: Revision, name: str, seen: set[str]) -> str:
     """A file's text without its comments, and then that of the user's files that it inputs."""
-    file = revision.file(name) or revision.file(f"{name}.tex")
-    if name in seen or not file:
+    if name in seen or not (file := revision.file(name)):
         return ""
     seen.add(name)
-    text = re.sub(r"(?<!\\)%.*", "", file.read().decode(errors="replace"))
-    inputs = re.findall(r"\\(?:input|include|subfile)\s*\{((?![^{}]*reports/)[^{}]+)\}", text)
+    text = without_comments(file.read().decode(errors="replace"))
+    inputs = (each for each in latex_inputs(text) if "reports/" not in each)
     folder = posixpath.dirname(revision.manuscript)
     paths = (posixpath.normpath(posixpath.join(folder, each)) for each in inputs)
     return text + "".join(_latex(revision, path, seen) for path in paths)

@@ -55,6 +55,7 @@ MEASURES = {
     "width": Measure(_width, "Interval width"),
     "rejection": Measure(_rejection, "Rejection rate", is_share=True),
     "relative_precision": Measure(
-        Summary(_relative_precision, ("error",), of_first=("error",)), "Gain in precision, %"
+        Summary(_relative_precision, ("error",), of_first=("error",)),
+        "Precision gained on the first method, %",
     ),
 }

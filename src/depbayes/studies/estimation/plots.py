@@ -12,6 +12,7 @@ from depbayes.plotting.methods import (
     setting_titles,
     share_vertical_axis,
 )
+from depbayes.plotting.names import NOTES, UNRELIABLE
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK, GREY
 
@@ -54,9 +55,13 @@ def zip_plot(sheet: Sheet, table: pd.DataFrame) -> None:
     estimand = names.estimand(table["estimand"].iloc[0])
     for axes, (setting, n, method) in zip(grid, keys, strict=True):
         beside = table[(table["setting"] == setting) & (table["n"] == n)]
-        _zip_panel(axes, groups.get_group((setting, n, method)), _span(beside))
+        _zip_panel(axes, rows := groups.get_group((setting, n, method)), _span(beside))
+        label = names.method(method)
+        if rows["unreliable"].any():
+            label += f" {UNRELIABLE}"
+            sheet.notes.append(f"{NOTES[UNRELIABLE]} Only the others are drawn.")
         axes.set(
-            title=", ".join(filter(None, (names.method(method), f"n = {n}", titles[setting]))),
+            title=", ".join(filter(None, (label, f"n = {n}", titles[setting]))),
             xlabel=f"Interval minus the true {estimand}"
             if estimand
             else "Interval minus the truth",

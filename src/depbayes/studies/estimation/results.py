@@ -45,6 +45,7 @@ def _by_estimand(result: Any, names: Sequence[str]) -> list[dict[str, Any]]:
     if names[0] and hasattr(result, "items"):
         given = {str(name): entry for name, entry in result.items() if entry is not None}
         if not given.keys().isdisjoint(names):
+            _check_spelling(tuple(given), tuple(names))
             return [_entry(given[name]) if name in given else {} for name in names]
     if len(names) == 1:
         return [_entry(result)]
@@ -64,15 +65,21 @@ def _entry(result: Any) -> dict[str, Any]:
 
 @cache
 def _check_keys(keys: tuple[Any, ...]) -> None:
-    """Other keys are for own measures. But a mistyped `df` must not pass for one of those."""
-    absent = [field for field in FIELDS if field not in keys]
-    for key in (str(key) for key in keys if key not in FIELDS):
-        if nearest := get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
-            raise InputError(f"it returned the key '{key}'; name it '{nearest[0]}', or less alike")
+    _check_spelling(keys, FIELDS)
     if ("lower" in keys) != ("upper" in keys):
         raise InputError("it must return both lower and upper; an open end is ±inf")
     if {"estimate", "lower", "p_value"}.isdisjoint(keys):
         raise InputError(f"{_EXPECTED}, not one with the keys {list(keys)}")
+
+
+@cache
+def _check_spelling(keys: tuple[Any, ...], known: tuple[str, ...]) -> None:
+    """Further keys are allowed, but a mistyped `df` or estimand must not pass for one."""
+    absent = {name.lower(): name for name in known if name not in keys}
+    for key in (str(key) for key in keys if key not in known):
+        if nearest := get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
+            meant = absent[nearest[0]]
+            raise InputError(f"it returned the key '{key}'; name it '{meant}', or less alike")
 
 
 def _numbers(entry: dict[str, Any], replicates: int | None) -> list[Any]:

@@ -14,6 +14,7 @@ from depbayes.studies.estimation.config import Config
 from depbayes.studies.estimation.run import Run
 
 _PLOTS = f"{__package__}.plots"
+_PANELS_ON_A_PAGE = 12
 _MEASURES, _INTERVALS = "estimation_measures", "estimation_intervals"
 
 
@@ -45,21 +46,36 @@ def _has_findings(run: Run) -> bool:
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     for name, members in by_scenario(runs).items():
         measures = dict.fromkeys(each for run in members for each in run.applying_measures)
+        estimands = [*dict.fromkeys(each for run in members for each in run.names)]
+        tags = dict(zip(estimands, _tags(estimands), strict=True))
         for measure in measures:
             plot, rows = f"{_PLOTS}:measure_plot", {"scenario": name, "measure": measure}
-            yield FigureSpec("estimation_measure", plot, (_MEASURES,), f"{name}.{measure}", rows)
-        estimands = [*dict.fromkeys(each for run in members for each in run.names)]
-        for estimand, tag in zip(estimands, _tags(estimands), strict=True):
-            if any(_has_intervals(run, estimand) for run in (members[0], members[-1])):
+            parts = {f"{name}.{measure}": rows}
+            if len(estimands) > 1 and len(estimands) * _panels(members) > _PANELS_ON_A_PAGE:
+                parts = {
+                    f"{name}.{measure}.{tag}": rows | {"estimand": estimand}
+                    for estimand, tag in tags.items()
+                    if any(_is_measured(run, measure, estimand) for run in members)
+                }
+            for tag, shown in parts.items():
+                yield FigureSpec("estimation_measure", plot, (_MEASURES,), tag, shown)
+        for estimand, tag in tags.items():
+            if any(_is_measured(run, "coverage", estimand) for run in (members[0], members[-1])):
                 plot, rows = f"{_PLOTS}:zip_plot", {"scenario": name, "estimand": estimand}
                 tag = f"{name}.{tag}" if tag else name
                 yield FigureSpec("estimation_zip", plot, (_INTERVALS,), tag, rows)
 
 
-def _has_intervals(run: Run, estimand: str) -> bool:
-    is_judged = estimand in run.names and "coverage" in run.measure_labels
+def _panels(runs: Sequence[Run]) -> int:
+    """About how many one estimand needs. A sweep's first key is on the axis, or else the size."""
+    others = {repr([*run.setting.values()][1:]) for run in runs}
+    return len(others) * len(runs[0].scenario.sizes) if runs[0].setting else 1
+
+
+def _is_measured(run: Run, measure: str, estimand: str) -> bool:
+    is_judged = estimand in run.names and measure in run.measure_labels
     shown = run.inapplicable or run.methods  # A method that failed in its trial has shown nothing.
-    return is_judged and any(run.has_measure(name, "coverage", estimand) for name in shown)
+    return is_judged and any(run.has_measure(name, measure, estimand) for name in shown)
 
 
 def _tags(estimands: Sequence[str]) -> Sequence[str]:

@@ -13,7 +13,8 @@ from depbayes.montecarlo.verdicts import MOST_FAILURES
 from depbayes.studies.estimation.run import Run
 
 _INTERVALS_DRAWN = 200
-_INTERVAL = ["scenario", "setting", "method", "n", "estimand", "level", "lower", "upper"]
+_INTERVAL = ["scenario", "setting", "method", "n", "estimand", "level", "unreliable"]
+_ENDS = ["lower", "upper"]
 
 
 def tables(everything: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
@@ -24,7 +25,7 @@ def tables(everything: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
     intervals = [rows for results in ends for rows in _intervals(results)]
     return {
         "estimation_measures": pd.concat(map(_with_ideals, everything)),
-        "estimation_intervals": pd.concat(intervals or [pd.DataFrame(columns=_INTERVAL)]),
+        "estimation_intervals": pd.concat(intervals or [pd.DataFrame(columns=_INTERVAL + _ENDS)]),
     }
 
 
@@ -56,12 +57,12 @@ def _intervals(results: Results[Run]) -> Iterator[pd.DataFrame]:
         lower, upper, truth = (next(results.stream(method, NO_MODE, key)) for key in keys)
         for point, (n, estimand) in enumerate(zip(run.points, run.estimands, strict=True)):
             ends = np.array([lower[:, point], upper[:, point]]) - truth[:, point]
-            ends = ends[:, ~np.isnan(ends[0])]
+            failed = np.isnan(ends[0])
+            ends = ends[:, ~failed]
             if ends.size and n in (run.points[0], run.points[-1]):
-                keys_of_rows = (*results.identity.values(), method, n, estimand, run.scenario.level)
-                yield pd.DataFrame(
-                    dict(zip(_INTERVAL, (*keys_of_rows, *ranked(ends)), strict=True))
-                )
+                place = (*results.identity.values(), method, n, estimand, run.scenario.level)
+                columns = *place, failed.mean() > MOST_FAILURES, *ranked(ends)
+                yield pd.DataFrame(dict(zip(_INTERVAL + _ENDS, columns, strict=True)))
 
 
 def ranked(ends: Floats) -> Floats:
