@@ -153,6 +153,10 @@ def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
         "def f(): return KNOWN[0]()\nKNOWN = []\n@KNOWN.append\ndef g(): return 1",
         "def f(): return g()\ndef g(): return h()\ndef h(): return 1",
         "def f(): return A().m()\nclass A:\n def m(self): return g()\ndef g(): return 1",
+        "class A: pass\nclass B(A): x = 1\ndef f(): return A.__subclasses__()",
+        "class A:\n def __init_subclass__(c): A.x = c.x\nclass B(A): x = 1\ndef f(): return A.x",
+        "K = []\nclass B:\n K.append(1)\ndef f(): return K",
+        "if __name__ == '__main__': pass\nelse: A = 1\ndef f(): return A",
         "A = 1\nB = [A]\ndef f(): return B",
         "A = 1\ndef f(rows): return rows.query('x > @A')",
         "A = 1\ndef f(): return [A for A in [0]] + [A]",
@@ -166,6 +170,22 @@ def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
 def test_a_function_that_is_reached_indirectly_counts(text):
     digests = (source.digest(each.encode(), ("f",)) for each in (text, text.replace("1", "2")))
     assert len(set(digests)) == 2
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "class Rival(Base):\n 'Words.'\n rate: float = 1\n @property\n def m(self): return 1",
+        "@functools.lru_cache(maxsize=1)\ndef g(): return 1",
+        "def g(): return 1\nif __name__ == '__main__': print(f(), g())",
+    ],
+)
+def test_a_class_a_cached_function_or_a_demonstration_counts_only_if_it_is_reached(other):
+    text = f"def f(): return 0\n{other}"
+    before, after = (each.encode() for each in (text, text.replace("1", "2")))
+    assert source.digest(before, ("f",)) == source.digest(after, ("f",))
+    reaching = "f", "Rival", "g"
+    assert source.digest(before, reaching) != source.digest(after, reaching)
 
 
 def test_what_only_a_figure_needs_does_not_count_for_a_method():

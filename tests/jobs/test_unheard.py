@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from depbayes.jobs.plan import Plan
 from depbayes.jobs.provenance.recorder import _is_input
 from depbayes.jobs.state import State
 from tests.planned import PROCESS, due, run_jobs, state_of
+from tests.workflow.running import reproduce
 
 MINE = """
-import os, sqlite3, subprocess, sys
+import ctypes, os, sqlite3, subprocess, sys
 from functools import cache
 from pathlib import Path
 import numpy as np
@@ -46,6 +48,16 @@ def sized(training):
 def named(training):
     return predicting((ELSEWHERE / "flags" / "on").exists)(training)
 
+def flagged(training):
+    return predicting(lambda: os.path.exists(".flag") + Path("../flag.yaml").is_file())(training)
+
+def spelt_out(training):
+    return predicting(Path("STUDY/data/c.txt").read_text)(training)
+
+def compiled(training):
+    ctypes.CDLL(ELSEWHERE / "library.so")
+    return predicting(lambda: 0)(training)
+
 def database(training):
     with sqlite3.connect(f"file:{ELSEWHERE}/a.db?mode=ro", uri=True) as file:
         return predicting(lambda: file.execute("select * from t").fetchone()[0])(training)
@@ -54,7 +66,7 @@ def mapped(training):
     return predicting(lambda: np.memmap(ELSEWHERE / "a.bin", dtype=float)[0])(training)
 
 def variable(training):
-    return predicting(lambda: os.getenv("GUESS", 0))(training)
+    return predicting(lambda: os.getenv("TEMPERATURE", 0))(training)
 
 @cache
 def from_program():
@@ -70,9 +82,11 @@ def from_worker():
 def worker(training):
     return predicting(from_worker)(training)
 """
-LISTED = {name: [] for name in ("database", "mapped", "variable", "program")}
+LISTED = {
+    name: [] for name in ("database", "mapped", "variable", "program", "flagged", "spelt_out")
+}
 LISTED["named"] = ["../elsewhere/flags", "../elsewhere/a.shp"]
-UNLISTED = {"plain", "parquet", "worker", "opened", "sized"}
+UNLISTED = {"plain", "parquet", "worker", "opened", "sized", "compiled"}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +98,8 @@ def finished(tmp_path_factory):
     own |= {name: {"call": f"mine:{name}", "inputs": files} for name, files in LISTED.items()}
     scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
     config = {"regression": {"scenarios": {"s": scenario | {"own_methods": own}}}}
-    texts = {"config.yaml": json.dumps(config), "mine.py": MINE, "helper.py": "X = 1"}
+    texts = {"config.yaml": json.dumps(config), "helper.py": "X = 1", "data/c.txt": "1"}
+    texts["mine.py"] = MINE.replace("STUDY", str(root / "study"))
     for name, text in (texts | {"data/b.txt": "1", "paper.tex": "", "results.ipynb": ""}).items():
         (root / "study" / name).write_text(text)
     pd.DataFrame({"a": [1.0]}).to_parquet(root / "study/data/a.parquet")
@@ -92,7 +107,10 @@ def finished(tmp_path_factory):
     np.ones(1).tofile(root / "elsewhere/a.bin")
     with closing(sqlite3.connect(root / "elsewhere/a.db")) as file:
         file.executescript("create table t(a); insert into t values (1)")
-    (root / "elsewhere/program").write_text("#!/bin/sh\necho 1\n")
+    (root / "elsewhere/program").write_text("#!/bin/sh\necho ${LEVEL:-1}\n")
+    shutil.copy(
+        next(Path(np.__file__).parents[1].glob("markupsafe/*.so")), root / "elsewhere/library.so"
+    )
     (root / "elsewhere/program").chmod(0o755)
     run_jobs(state_of(root / "study"), only=["evaluate"])
     assert depbayes.replicates(root / "study")["value"].notna().all()
@@ -120,7 +138,12 @@ def reasons(study):
     [
         ("data/a.parquet", UNLISTED),
         ("data/new.dbf", UNLISTED),
-        ("data/b.txt", {"opened", "sized", "worker"}),
+        ("data/b.txt", {"opened", "sized", "worker", "compiled"}),
+        ("data/new.out", UNLISTED),
+        ("paper.out", set()),
+        ("slurm-7.out", set()),
+        (".flag", {"flagged"}),
+        ("../flag.yaml", {"flagged"}),
         ("helper.py", {"worker"}),
         ("../elsewhere/flags/on", {"named"}),
         ("../elsewhere/a.dbf", {"named"}),
@@ -139,16 +162,50 @@ def test_a_changed_file_is_named_as_the_cause_for_all_code_that_may_read_it(file
         changed.write(b"\n")
     found = reasons(study)
     assert found.keys() == methods
-    cause = "flags" if "flags" in file else os.path.split(file)[1]
+    cause = "flags" if "flags/" in file else os.path.split(file)[1]
     assert all(cause in reason for reason in found.values())
 
 
 def test_so_is_an_environment_variable_whose_value_is_not_stored(study, monkeypatch):
     monkeypatch.setenv("UNREAD", "1")
-    monkeypatch.setenv("GUESS", "31337")
-    assert reasons(study) == {"variable": "the environment variable GUESS has changed"}
+    monkeypatch.setenv("TEMPERATURE", "31337")
+    monkeypatch.setenv("LEVEL", "2")
+    assert reasons(study) == {
+        "variable": "the environment variable TEMPERATURE has changed",
+        "program": "the environment variable LEVEL has changed",
+    }
     run_jobs(state_of(study), only=["evaluate"])
     assert not any('"31337"' in file.read_text() for file in study.glob("results/**/*.json"))
+
+
+def test_a_copy_of_a_study_watches_the_file_that_its_code_spells_out(study):
+    copy = shutil.copytree(study, study.with_name("copy"))
+    assert all(job.rule != "evaluate" for job in due(state_of(copy)))
+    (study / "data/c.txt").write_text("2")
+    (job,) = (job for job in due(state_of(copy)) if job.rule == "evaluate")
+    assert "spelt_out" in job.name
+
+
+def test_snakemakes_report_is_no_data(study):
+    with ZipFile(study / "full.zip", "w") as report:
+        report.writestr("full/report.html", "")
+    assert not reasons(study)
+
+
+def test_the_temporary_files_of_joblib_are_no_input(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from joblib import Parallel, delayed\n"
+        "def parallel(training):\n"
+        "    mean = sum(Parallel(2)(delayed(float)(y) for y in training.y[:2])) / 2\n"
+        "    return lambda x: 0 * x[:, 0] + mean"
+    )
+    scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
+    scenario |= {"methods": [], "own_methods": {"parallel": "mine:parallel"}}
+    (tmp_path / "config.yaml").write_text(
+        json.dumps({"regression": {"scenarios": {"s": scenario}}})
+    )
+    reproduce(tmp_path, None, "--until", "aggregate")
+    assert not reasons(tmp_path)
 
 
 def test_a_new_file_does_not_keep_a_notebook_from_the_scores(study):

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 import depbayes
 from depbayes.cli import main
 from tests.planned import LATTICE, PROCESS
-from tests.workflow.running import command, refused, reproduce, succeed
+from tests.workflow.running import command, refused, reproduce, small_config, succeed
 
 STUDY = {"replicates": 20, "sizes": [15], "test_points": 5, "sigma_modes": ["estimated"]}
 STUDY |= {"methods": ["iid"], "scenarios": {"a": PROCESS}}
@@ -166,3 +166,8 @@ def test_a_folder_that_cannot_be_written_gets_a_message(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # Root may always write.
     result = CliRunner().invoke(main, ["reproduce", "--out", str(tmp_path)])
     assert result.exit_code == 1 and "You may not write to" in result.output
+
+
+def test_a_dry_run_lists_a_pilot_that_is_due(tmp_path):
+    log = reproduce(tmp_path, small_config(tmp_path, target_se=0.02), "--dry-run")
+    assert "checkpoint allocate" in log

@@ -36,13 +36,17 @@ def minutes(rule):
     return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes
 
 
-def after_pilots(job):
+def inputs_after_pilots(job):
     """The scores are known only once each pilot has decided on its replicates."""
-    for scenario in JOBS.plan.pilots:
-        study, name = scenario.split("/")
-        if study == job.task.get("study", study):
-            checkpoints.allocate.get(study=study, scenario=name)
-    return job
+
+    def files(wildcards):
+        for scenario in JOBS.plan.pilots:
+            study, name = scenario.split("/")
+            if study == job.task.get("study", study):
+                checkpoints.allocate.get(study=study, scenario=name)
+        return JOBS.inputs(job)["files"]
+
+    return {"plan": lambda wildcards: JOBS.plan_file(job), "files": files}
 
 
 def names_of(rule):

@@ -12,7 +12,7 @@ for job in JOBS.plan.jobs_of("aggregate"):
         name:
             JOBS.rule_name(job)
         input:
-            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
+            **inputs_after_pilots(job),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -126,7 +126,7 @@ for job in JOBS.plan.jobs_of("figure"):
         name:
             JOBS.rule_name(job)
         input:
-            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
+            **inputs_after_pilots(job),
         output:
             JOBS.outputs(job, update, report),
         log:
@@ -148,7 +148,7 @@ for job in JOBS.plan.jobs_of("table"):
         name:
             JOBS.rule_name(job)
         input:
-            unpack(lambda wildcards, job=job: JOBS.inputs(after_pilots(job))),
+            **inputs_after_pilots(job),
         output:
             JOBS.outputs(job, update, report),
         log:

@@ -83,6 +83,11 @@ class Jobs:
             plan, *files = self._inputs(job, run)
         return {"plan": plan, "files": files}
 
+    def plan_file(self, job: Job) -> Any:
+        """The first of its `inputs`, which is known even before the pilots have run."""
+        is_current = self.state and not self.is_due(job)
+        return self.inputs(job)["plan"] if is_current else self.plan.file
+
     def is_due(self, job: Job) -> bool:
         """Whether it is out of date, or it or a job before it is forced."""
         assert self.state

@@ -11,7 +11,7 @@ from depbayes.errors import InputError
 def as_numbers(value: Any, shape: tuple[int, ...], expected: str) -> Any:
     """What a user's function returned, as floats of this shape, or an error that says so."""
     try:
-        numbers = np.asarray(value, dtype=float)
+        numbers = _floats(value)
     except (TypeError, ValueError):
         raise unexpected(expected, value) from None
     if value is not None and numbers.shape == shape:
@@ -24,7 +24,7 @@ def as_numbers(value: Any, shape: tuple[int, ...], expected: str) -> Any:
 def as_arrays(value: Any, shapes: Sequence[tuple[int, ...]], expected: str) -> list[Any]:
     """What a process returned, as arrays of exactly these shapes, or an error that says so."""
     try:
-        arrays = [np.asarray(each, dtype=float) for each in value]
+        arrays = [_floats(each) for each in value]
     except (TypeError, ValueError):
         raise unexpected(expected, value) from None
     if [array.shape for array in arrays] != list(shapes):
@@ -34,6 +34,12 @@ def as_arrays(value: Any, shapes: Sequence[tuple[int, ...]], expected: str) -> l
 
 def unexpected(expected: str, value: Any) -> InputError:
     return InputError(f"{expected}, not {_described(value)}")
+
+
+def _floats(value: Any) -> Any:
+    """A masked entry is NaN, and not the number that lies under its mask."""
+    is_masked = isinstance(value, np.ndarray) and hasattr(value, "mask")
+    return np.asarray(value.astype(float).filled(np.nan) if is_masked else value, dtype=float)
 
 
 def _described(value: Any) -> str:

@@ -109,6 +109,11 @@ class Run(Model):
         """The run with fewer points, for a quick trial of users' code."""
         return self
 
+    def at_largest_size(self) -> Self:
+        """For a trial to see whether users' code remembers the size that it was first given."""
+        is_varied = len(set(self.points)) > 1 and hasattr(self.scenario, "sizes")
+        return self.changed(sizes=[max(self.points)]) if is_varied else self
+
     def oracle_inputs(self, method: str, mode: str) -> str:
         """The true values that a method is given, for the reader of a table."""
         return ""

@@ -2,7 +2,7 @@
 
 A trial measures how long the code takes, and refuses code whose answer to a replicate depends on
 anything but that replicate. It compares two runs of the same replicates: one that follows another
-replicate, and one straight after importing the code again.
+replicate, and one after importing the code again and starting it at another size.
 """
 
 from collections.abc import Callable
@@ -54,8 +54,8 @@ def try_process(run: Run, check: Callable[[Run], None], *, repeat: bool) -> Tria
     check(run.updated(**fields))
     short = run.updated(**fields).shortened()
 
-    def draws(chunk: Chunk) -> Arrays:
-        return {"process": chain.simulate(short, chunk).checksums}
+    def draws(tried: Run, chunk: Chunk) -> Arrays:
+        return {"process": chain.simulate(tried, chunk).checksums}
 
     seconds, first = _tried(short, draws, is_process=True, repeat=repeat)
     sound = first["process"][np.isfinite(first["process"])]
@@ -80,11 +80,11 @@ def try_methods(run: Run, *, repeat: bool) -> Trial:
     """For a run with one method of the user's, or with built-in ones and the user's measures."""
     short, inapplicable = run.shortened(), {}
 
-    def scores(chunk: Chunk) -> Arrays:
+    def scores(tried: Run, chunk: Chunk) -> Arrays:
         found, block = {}, Block(chunk.replicates.start, chunk.replicates.stop)
-        for mode in short.modes:
-            arrays = chain.score_block(short, mode, block)
-            inapplicable.update(_inapplicable(short, arrays))
+        for mode in tried.modes:
+            arrays = chain.score_block(tried, mode, block)
+            inapplicable.update(_inapplicable(tried, arrays))
             for key, values in arrays.items():
                 if values.ndim == 3 and (owner := _owner(run, key)):
                     found[f"{owner} {mode} {key}"] = values
@@ -96,14 +96,21 @@ def try_methods(run: Run, *, repeat: bool) -> Trial:
 
 
 def _tried(
-    run: Run, compute: Callable[[Chunk], Arrays], *, is_process: bool, repeat: bool
+    run: Run, compute: Callable[[Run, Chunk], Arrays], *, is_process: bool, repeat: bool
 ) -> tuple[float, Arrays]:
     """The seconds for a replicate, and the results, whose keys start with the code's config key."""
 
     def timed(chunk: Chunk) -> tuple[float, Arrays]:
         seconds_spent.clear()
-        found = compute(chunk)
+        found = compute(run, chunk)
         return sum(seconds_spent.values()) - (not is_process) * seconds_spent[PROCESS], found
+
+    def afresh(chunk: Chunk) -> Arrays:
+        start_afresh()
+        forget_users_modules()
+        if (largest := run.at_largest_size()) is not run:
+            compute(largest, Chunk(2, 1))
+        return compute(run, chunk)
 
     seconds, _ = timed(Chunk(1, 1))
     tried = [run.scenario.process] if is_process else run.scenario.own_methods.values()
@@ -112,13 +119,11 @@ def _tried(
     seconds, later = timed(few)
     if not repeat:
         return seconds / few.size, later
-    _import_again()
-    first = compute(few)
+    first = afresh(few)
     for key in (key for key in first if key in later):
         own = run.own_calls[name := key.split()[0]]
         if not _agree(first[key], later[key], may_fail=bool(own.time_limit)):
-            _import_again()
-            cause = _STATE if _agree(first[key], compute(few)[key]) else _UNSEEDED
+            cause = _STATE if _agree(first[key], afresh(few)[key]) else _UNSEEDED
             raise InputError(
                 f"{name}: {own.call} gives another answer to the same replicate, so the study could"
                 f" not be repeated. {cause} Draw from the rng that it is given, and keep nothing"
@@ -132,11 +137,6 @@ def _owner(run: Run, key: str) -> str:
     measure = key.replace("measure.", "own_measures.", 1)
     methods = (f"own_methods.{name}" for name in run.scenario.own_methods)
     return measure if measure in run.own_calls else next(methods, "")
-
-
-def _import_again() -> None:
-    start_afresh()
-    forget_users_modules()
 
 
 def _agree(first: Any, second: Any, *, may_fail: bool = False) -> bool:

@@ -78,6 +78,15 @@ def sometimes_without_se(x):
     return mean(x) | ({"se": None} if x[0] > 1 else {})
 
 
+def masked(x):
+    """The mean of the values above 1, of which there may be none."""
+    return np.ma.masked_less(x, 1).mean(axis=-1)
+
+
+def without_axis(x):
+    return x.mean()
+
+
 def z_test(x, null):
     from scipy.special import ndtr
 

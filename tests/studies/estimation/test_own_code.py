@@ -117,3 +117,24 @@ def test_the_key_null_needs_no_quotes(tmp_path):
 def test_a_mistyped_estimand_is_a_failure_with_its_cause():
     found = scores("two", {"m": call("returning", value={"a": 0.1, "B": 0.2})})
     assert np.isnan(found["succeeded"]).all() and "key 'B'; name it 'b'" in found["errors"][0]
+
+
+@pytest.mark.parametrize("vectorised", [False, True])
+def test_a_masked_result_is_a_failure(vectorised):
+    found = scores("normal", {"m": call("masked", vectorised)}, replicates=100)["output.estimate"]
+    assert 10 < np.isnan(found).sum() < 45  # 0.84⁸ is a quarter
+    assert np.nanmin(found) >= 1
+
+
+def test_a_vectorised_estimate_must_have_a_number_for_each_replicate():
+    found = scores("normal", {"m": call("without_axis", True)})
+    assert np.isnan(found["succeeded"]).all() and "`axis=`" in found["errors"][0]
+
+
+def test_a_method_that_remembers_its_first_size_is_refused(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "FIRST = {}\ndef mean(x): return x.sum() / FIRST.setdefault('n', len(x))"
+    )
+    given = scenario("normal", {"m": {"call": "mine:mean"}}, sizes=[4, 8])
+    with pytest.raises(InputError, match=r"another answer.*state that one call leaves"):
+        plan_of("estimation", given, tmp_path)

@@ -35,8 +35,9 @@ class Dependency(NamedTuple):
     """A file, a folder or an environment variable, as a job found it.
 
     ``path`` is below the ``anchor``: the package that its first part names, or a folder of
-    `SearchRoots.folders`. What lies outside them all is named from the config's folder, and also by
-    its ``absolute`` path. If ``functions`` is not None, only they and what they reach count.
+    `SearchRoots.folders`. What lies outside them all is named from the config's folder. That, and
+    a file whose folder the code spells out, also has its ``absolute`` path. If ``functions`` is not
+    None, only they and what they reach count.
     """
 
     anchor: str
@@ -84,7 +85,9 @@ class SearchRoots:
             return [root / below for root in self.package(package)]
         if used.anchor == OUTSIDE:
             return [Path(used.absolute), self.folders["config"] / used.path]
-        return [] if used.anchor == ENVIRONMENT else [self.folders[used.anchor] / used.path]
+        if used.anchor == ENVIRONMENT:
+            return []
+        return [self.folders[used.anchor] / used.path, *map(Path, filter(None, [used.absolute]))]
 
     def is_unchanged(self, used: Dependency) -> bool:
         if used.anchor == ENVIRONMENT:

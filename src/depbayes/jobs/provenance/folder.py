@@ -1,7 +1,7 @@
 """The files in a study's folder that users' code might read without our hearing it.
 
-Compiled code and other programs open files unheard, and so does a test that a file exists. So a
-file here that could be data counts for all own code, unless that code lists its `inputs`.
+Compiled code and other programs open files unheard. So a file here that could be data counts for
+all own code, unless that code lists its `inputs`.
 """
 
 import os
@@ -22,7 +22,7 @@ _DOCUMENTS = (
     *(".tex", ".bib", ".sty", ".cls", ".bst", ".aux", ".bbl", ".bcf", ".blg", ".toc", ".lof"),
     *(".lot", ".fls", ".fdb_latexmk", ".synctex.gz", ".run.xml", ".nav", ".snm", ".dvi", ".pdf"),
     *(".ipynb", ".qmd", ".rmd", ".md", ".rst", ".html", ".docx", ".odt", ".pptx", ".mplstyle"),
-    *(".log", ".out", ".err", ".smk", "snakefile", "config.schema.json", "~", "#"),
+    *(".log", ".err", ".smk", "snakefile", "config.schema.json", "~", "#"),
 )
 # Python's own libraries read these, which we hear. Only another process can read them unheard.
 _READ_BY_PYTHON = (".py", ".yaml", ".yml", ".png", ".jpg", ".jpeg", ".svg", ".eps")
@@ -40,7 +40,7 @@ def study_files(plan: Plan, roots: SearchRoots) -> dict[str, str]:
     configs, seen = set(map(Path, plan.source["files"])), set[Path]()
     for top in dict.fromkeys([home, roots.folders["folder"], *modules]):
         for path in files_below(top, roots, seen):
-            if not (path.name.lower().endswith(_DOCUMENTS) or path in configs or is_archive(path)):
+            if not (_is_document(path) or path in configs or is_archive(path)):
                 found[name_in_study(path, roots)] = path
             if len(found) > MOST_FILES:
                 raise InputError(
@@ -49,6 +49,12 @@ def study_files(plan: Plan, roots: SearchRoots) -> dict[str, str]:
                     " study to a folder of its own."
                 )
     return {name: roots.state(path) for name, path in found.items()}
+
+
+def _is_document(path: Path) -> bool:
+    if path.suffix == ".out":  # Programs write data under this name too.
+        return path.name.startswith(("nohup", "slurm")) or path.with_suffix(".tex").exists()
+    return path.name.lower().endswith(_DOCUMENTS)
 
 
 def could_be_read_unheard(name: str) -> bool:
@@ -90,7 +96,9 @@ def is_environment(folder: Path) -> bool:
 
 
 def is_archive(path: Path) -> bool:
+    """One of ours, or Snakemake's report."""
     if path.suffix == ".zip":
         with suppress(OSError, BadZipFile), ZipFile(path) as archive:
-            return set(archive.namelist()) >= _ARCHIVE
+            names = set(archive.namelist())
+            return names >= _ARCHIVE or f"{path.stem}/report.html" in names
     return False

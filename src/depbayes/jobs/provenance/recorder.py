@@ -3,6 +3,7 @@
 import _posixsubprocess
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -11,8 +12,11 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache, wraps
 from importlib.util import source_from_cache
+from itertools import filterfalse
 from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -22,14 +26,22 @@ from depbayes.montecarlo.loading import LIBRARY, is_installed, is_standard
 
 _READS = {"os.listdir", "os.scandir", "ctypes.dlopen"}
 _STARTS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.system": 0}  # the command
-_EVENTS = {"import", "open", "os.rename", "os.remove", "sqlite3.connect", *_READS, *_STARTS}
+_WRITES = {"os.rename": 1, "os.remove": 0, "os.mkdir": 0}  # the path
+_EVENTS = {"import", "open", "sqlite3.connect", *_READS, *_WRITES, *_STARTS}
+_TESTS = {os.path: ("exists", "isfile", "isdir", "getsize"), Path: ("exists", "is_file", "is_dir")}
 _SYSTEM = (
     *("/bin/", "/dev/", "/etc/", "/lib/", "/lib64/", "/proc/", "/run/", "/sbin/", "/sys/"),
     *("/usr/bin/", "/usr/lib/", "/usr/sbin/", "/usr/share/"),
 )
 _DISKS = ("/dev/shm/", "/run/media/", "/run/user/")  # They lie among the system's folders.
 # Snakemake, the shell and schedulers set these for each job.
-_SET_FOR_THE_JOB = ("DEPBAYES_", "SLURM", "SNAKEMAKE_", "PYTHONHASHSEED", "TMP", "TEMP", "SHLVL")
+_SET_FOR_THE_JOB = re.compile(
+    r"(DEPBAYES_|SLURM|SNAKEMAKE_).*|.*_THREADS|PYTHONHASHSEED|TE?MP(DIR)?|SHLVL|(OLD)?PWD|_"
+)
+_SCRIPTS = (".sh", ".py", ".r", ".jl")
+_VARIABLE_IN_A_SCRIPT = re.compile(
+    r"""(?:\$\{?|(?:getenv|environ|environ\.get|ENV)\W{1,2}["'])([A-Za-z_]\w*)"""
+)
 _SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 _LOOKUPS = {"get", "getenv", "__contains__", "setdefault", "pop", "expandvars"}
 
@@ -51,6 +63,7 @@ class Heard:
     imports: set[str] = field(default_factory=set)
     variables: dict[str, str] = field(default_factory=dict)
     starts_processes: bool = False
+    loads_own_library: bool = False
 
 
 class Recorder:
@@ -74,9 +87,12 @@ class Recorder:
         self._environment = dict(os.environ)
         sys.addaudithook(self._on_audit_event)
         if self._hears_all:
-            # Python has no audit event for these two. joblib starts its workers with the second.
+            # Python has no audit event for these. joblib starts its workers with the second.
             self._before(type(os.environ), "__getitem__", self._on_variable)
-            self._before(_posixsubprocess, "fork_exec", lambda *_: self._note("started"))
+            self._before(_posixsubprocess, "fork_exec", lambda *_: self._note("starts_processes"))
+            for owner, names in _TESTS.items():
+                for name in names:
+                    self._before(owner, name, self._on_test)
 
     def see(self, *paths: Path) -> None:
         """Count these files as they are now, with the other parts of a shapefile."""
@@ -102,7 +118,7 @@ class Recorder:
             elif kind == "variable":
                 heard.variables[values[0]] = variable_state(self._environment.get(values[0]))
             else:
-                heard.starts_processes = True
+                setattr(heard, kind, True)
         return heard
 
     @contextmanager
@@ -116,26 +132,38 @@ class Recorder:
     def _before(self, owner: Any, name: str, listener: Callable[..., None]) -> None:
         usual = getattr(owner, name)
 
-        def heard(*arguments: Any) -> Any:
-            if threading.get_ident() not in self._paused:
+        @wraps(usual)
+        def heard(*arguments: Any, **named: Any) -> Any:
+            if arguments and threading.get_ident() not in self._paused:
                 listener(*arguments)
-            return usual(*arguments)
+            return usual(*arguments, **named)
 
+        if isinstance(owner, ModuleType):  # So that a pickle finds it by its name.
+            heard.__module__ = owner.__name__
         setattr(owner, name, heard)
 
     def _on_variable(self, environment: Any, name: Any) -> None:
         frame: Any = sys._getframe(2)
         while frame.f_code.co_name in _LOOKUPS and frame.f_code.co_filename.startswith("<frozen"):
             frame = frame.f_back
+        if self._is_users(frame):
+            self._read_variables([os.fsdecode(name)])
+
+    def _on_test(self, name: Any) -> None:
+        """Of a folder that exists, the user's code has learnt nothing that its files would tell."""
+        if self._is_users(sys._getframe(2)):
+            with self.paused(), suppress(TypeError, ValueError):
+                if not os.path.isdir(name):  # noqa: PTH112
+                    self._read(name)
+
+    def _is_users(self, frame: FrameType) -> bool:
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
         is_own = module.partition(".")[0] in self._own_packages
-        if is_own or not (file.startswith("<") or is_installed(Path(file))):
-            name = os.fsdecode(name)
-            if (
-                not (name.startswith(_SET_FOR_THE_JOB) or name.endswith(("_THREADS", "PWD")))
-                and name != "_"
-            ):
-                self._note("variable", name)
+        return is_own or not (file.startswith("<") or is_installed(file))
+
+    def _read_variables(self, names: Iterable[str]) -> None:
+        for name in filterfalse(_SET_FOR_THE_JOB.fullmatch, names):
+            self._note("variable", name)
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS or threading.get_ident() in self._paused:
@@ -144,20 +172,21 @@ class Recorder:
         with self.paused(), suppress(TypeError, ValueError):  # The call itself will say so.
             if event == "import":
                 self._note("import", arguments[0].partition(".")[0])
-                self._read(arguments[1])  # only a compiled module has a file here
+                self._load_library(arguments[1])  # only a compiled module has a file here
             elif event == "open":
                 self._opened(arguments[0], arguments[2])
             elif event in _STARTS:
                 self._started(arguments[_STARTS[event]], arguments[2] if "Popen" in event else None)
-            elif event in ("os.rename", "os.remove"):
-                self._written("written", arguments[event == "os.rename"])
+            elif event in _WRITES:
+                if not (event == "os.mkdir" and os.path.exists(arguments[0])):  # noqa: PTH110
+                    self._written("written", arguments[_WRITES[event]])
             elif event == "sqlite3.connect":
                 name = os.fsdecode(arguments[0])
                 self._opened(
                     unquote(urlsplit(name).path) if name[:5] == "file:" else name, os.O_RDWR
                 )
             elif event == "ctypes.dlopen":
-                self._read(*filter(os.path.isfile, arguments))
+                self._load_library(*filter(os.path.isfile, arguments))
             elif "importlib" not in caller:  # The import system lists folders to find modules.
                 self._read(arguments[0] or ".")
 
@@ -170,17 +199,25 @@ class Recorder:
             self._written("maybe_written", name)
 
     def _started(self, command: Any, folder: Any) -> None:
-        self._note("started")
+        self._note("starts_processes")
         given = [command] if isinstance(command, str | bytes | os.PathLike) else command
         words = [os.fsdecode(word) for word in given]
         if len(words) == 1 or words[1] == "-c":  # a line for the shell
+            self._read_variables(_VARIABLE_IN_A_SCRIPT.findall(words[-1]))
             words += shlex.split(words[-1])
         program = shutil.which(words[0])
         if program and not is_environment(normal(program).parents[1]):
             self._read(program)
+            self._read_variables(_variables_of_script(normal(program)))
         for path in (Path(os.fsdecode(folder or "."), word) for word in words):
             if os.path.isfile(path) and not is_environment(normal(path).parent.parent):  # noqa: PTH113
                 self._opened(path, os.O_RDWR)
+                self._read_variables(_variables_of_script(normal(path)))
+
+    def _load_library(self, name: Any) -> None:
+        self._read(name)
+        if _is_input(path := normal(name)) and not is_installed(path):
+            self._note("loads_own_library")
 
     def _read(self, name: Any) -> None:
         path = normal(name)
@@ -215,6 +252,15 @@ class Recorder:
 def normal(name: Any) -> Path:
     """Absolute and without "..", but with its links, which may come to lead elsewhere."""
     return Path(os.path.normpath(Path(os.fsdecode(name)).absolute()))
+
+
+@cache
+def _variables_of_script(path: Path) -> list[str]:
+    """Those that the user's script names, since we cannot hear another program read them."""
+    with suppress(OSError), path.open("rb") as file:
+        if _is_input(path) and (file.read(2) == b"#!" or path.suffix.lower() in _SCRIPTS):
+            return _VARIABLE_IN_A_SCRIPT.findall(path.read_text("latin-1"))
+    return []
 
 
 def _is_input(path: Path) -> bool:

@@ -1,8 +1,8 @@
 """The part of a user's module that some of its functions can reach.
 
 Methods and figures often share a file. An edit to one must not compute another again, so the
-functions, constants and imports that nothing names are left out of the file's checksum. Where code
-may look a name up at run time, the whole file counts.
+functions, classes, constants and imports that nothing names are left out of the file's checksum.
+Where code may look a name up at run time, the whole file counts.
 """
 
 import ast
@@ -16,16 +16,23 @@ from types import CodeType
 
 # Among the names, it asks for the checksum of format 2, which left out functions alone.
 FORMAT_2 = "(format 2)"
+MAIN = "(as a script)"  # the name of an `if __name__ == "__main__":` block
 
 _LOOKUPS = {
     *("globals", "locals", "vars", "dir", "getattr", "eval", "exec", "__dict__", "__globals__"),
     *("modules", "inspect", "getmembers", "attrgetter", "methodcaller", "resolve_name"),
+    # A class can learn of its subclasses.
+    *("__subclasses__", "__init_subclass__", "metaclass"),
     # A pickle holds functions by their names.
     *("pickle", "read_pickle", "allow_pickle", "cloudpickle", "dill", "joblib", "torch"),
 }
 # Importing one of these changes no result. Others, such as `sklearn.experimental`, may.
 _INERT_PACKAGES = {*sys.stdlib_module_names, "matplotlib", "numpy", "pandas", "scipy", "seaborn"}
 _INERT_PACKAGES.remove("__future__")
+# Any other decorator may register what it decorates.
+_INERT_DECORATORS = re.compile(
+    r"(\w+\.)*(dataclass|(cached_)?property|staticmethod|classmethod|(lru_)?cache|n?jit)(\(.*\))?"
+)
 _PLAIN = (
     *(ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.List, ast.Set, ast.Dict),
     *(ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load),
@@ -102,11 +109,32 @@ def _defined(node: ast.stmt) -> str:
             return name
         case ast.Expr(ast.Constant(str())):
             return "__doc__"
-    return _function_name(node)
+        case ast.If(test, _, []) if ast.unparse(test) == "__name__ == '__main__'":
+            return MAIN
+        case ast.FunctionDef(name) | ast.ClassDef(name) if name[:2] != "__" and _runs_nothing(node):
+            return name
+    return ""
+
+
+def _runs_nothing(node: ast.stmt) -> bool:
+    """Whether a definition, or a statement in a class, only binds a name."""
+    decorators = map(ast.unparse, getattr(node, "decorator_list", ()))
+    if not all(map(_INERT_DECORATORS.fullmatch, decorators)):
+        return False
+    match node:
+        case ast.FunctionDef(_, arguments):
+            return not any(isinstance(part, ast.Call) for part in ast.walk(arguments))
+        case ast.ClassDef(_, bases, [], body):
+            return all(map(_is_constant, bases)) and all(map(_runs_nothing, body))
+        case (
+            ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, value) | ast.Expr(value)
+        ):
+            return value is None or _is_constant(value)
+    return isinstance(node, ast.Pass)
 
 
 def _function_name(node: ast.stmt) -> str:
-    """Of a function whose definition runs no code; otherwise ""."""
+    """Of a function that format 2 could leave out; otherwise ""."""
     if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
         calls = any(isinstance(part, ast.Call) for part in ast.walk(node.args))
         return "" if calls or node.decorator_list else node.name
@@ -136,6 +164,9 @@ def _used(node: ast.stmt) -> set[str]:
         part for part in parts if isinstance(part, ast.Constant) and part not in docstrings
     )
     texts = [part.value for part in constants if isinstance(part.value, str)]
+    texts += [
+        part.arg for part in parts if isinstance(part, ast.keyword) and part.arg == "metaclass"
+    ]
     with warnings.catch_warnings(action="ignore"):  # Importing the module shows them.
         codes = [compile(ast.Module([node], []), "", "exec", dont_inherit=True, optimize=0)]
     for code in codes:

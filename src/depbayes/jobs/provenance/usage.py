@@ -31,6 +31,8 @@ from depbayes.jobs.provenance.folder import (
 from depbayes.jobs.provenance.recorder import Heard, Recorder, normal
 from depbayes.montecarlo.loading import is_installed
 
+_SHARED_MEMORY = Path("/dev/shm")  # joblib keeps its temporary files there.
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -45,7 +47,7 @@ class Usage:
         lists its `inputs`, or if it ran none.
     suspected
         Those of them that count even if other code is known to read them, because this code names
-        them or starts a process.
+        them, starts a process or loads a compiled library of the user's.
     read, written
         The user's files that it was heard to read and to write.
     """
@@ -124,7 +126,8 @@ class Tracker:
             source.reached(_code(heard, path), functions.get(path)).decode(errors="replace")
             for path in heard.files
         )
-        suspected = [name for name in unheard if heard.starts_processes or Path(name).name in words]
+        reads_unheard = heard.starts_processes or heard.loads_own_library
+        suspected = [name for name in unheard if reads_unheard or Path(name).name in words]
         drawing = {name for name in self._paper_modules() if Path(name).stem not in words}
         suspected = [name for name in suspected if name not in drawing]
         return Usage(used, versions, unheard, suspected, read, written)
@@ -147,9 +150,9 @@ class Tracker:
 
     def _drop_own_writing(self, heard: Heard) -> None:
         """A file that the job itself changes, such as a log or a temporary file, is no input."""
-        scratch, home = Path(tempfile.gettempdir()), self.roots.folders["config"]
+        scratch, home = {Path(tempfile.gettempdir()), _SHARED_MEMORY}, self.roots.folders["config"]
         for path, (state, _) in heard.files.items():
-            is_temporary = scratch in path.parents and home not in path.parents
+            is_temporary = not scratch.isdisjoint(path.parents) and home not in path.parents
             if (path in heard.maybe_written and self.roots.state(path) != state) or (
                 is_temporary and state != MISSING and not path.exists()
             ):
@@ -165,7 +168,9 @@ class Tracker:
         called: dict[Path, set[str]] = {}
         for module, name in (call.call.split(":") for call in self._own):
             if modules.get(module) in code:
-                called.setdefault(modules[module], set()).add(name)
+                # Another process may run the module as a script.
+                as_script = [source.MAIN] * heard.starts_processes
+                called.setdefault(modules[module], set()).update([name, *as_script])
         options = [call.options for call in self._own]
         return {
             path: source.roots(code[path], names, [code[p] for p in code if p != path], options)
@@ -188,7 +193,10 @@ class Tracker:
                 return Dependency(MODULE, below, state, names)
         for anchor, folder in self.roots.folders.items():
             if path.is_relative_to(folder):
-                return Dependency(anchor, path.relative_to(folder).as_posix(), state, names)
+                # Code that spells out its folder reads this very file, even from a copy of it.
+                is_spelt_out = any(os.fsencode(folder) in _code(heard, p) for p in heard.files)
+                below = path.relative_to(folder).as_posix()
+                return Dependency(anchor, below, state, names, str(path) * is_spelt_out)
         relative = os.path.relpath(path, self.roots.folders["config"])
         return Dependency(OUTSIDE, relative, state, names, str(path))
 

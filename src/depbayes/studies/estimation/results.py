@@ -17,6 +17,7 @@ from depbayes.studies.estimation.process import as_number
 
 FIELDS = ("estimate", "se", "df", "lower", "upper", "p_value")
 
+_NEVER_SHARED = ("estimate", "p_value")  # by the replicates of a vectorised call
 _EXPECTED = "it must return a dict with an estimate, with lower and upper, or with a p_value"
 _NOT_A_NUMBER = {field: f"its {field} must be a number" for field in FIELDS}
 
@@ -86,6 +87,10 @@ def _numbers(entry: dict[str, Any], replicates: int | None) -> list[Any]:
     numbers: list[Any] = [nan] * len(FIELDS) + [0]
     for index, field in enumerate(FIELDS):
         if field in entry:
+            if replicates and field in _NEVER_SHARED and np.ndim(entry[field]) == 0:
+                raise InputError(
+                    f"its {field} is one number for all the replicates; is `axis=` missing?"
+                )
             numbers[index] = as_number(entry[field], replicates, _NOT_A_NUMBER[field])
             numbers[-1] += 1 << index
     return numbers

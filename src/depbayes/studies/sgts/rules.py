@@ -213,7 +213,7 @@ def _answer(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | Non
     """The labels, and the two probabilities if there are any."""
     if np.shape(returned) != (*shape, 2):
         return as_numbers(returned, shape, _expected(shape)), None
-    probabilities = np.asarray(returned, dtype=float)
+    probabilities = as_numbers(returned, (*shape, 2), _expected(shape))
     if (probabilities < 0).any() or (np.abs(probabilities.sum(axis=-1) - 1) > 1e-4).any():
         raise ValueError(_expected(shape))
     return _labels(probabilities[..., 0] - probabilities[..., 1]), probabilities
