@@ -21,7 +21,7 @@ from depbayes import (
 from depbayes.stations.model.blend import Blend
 from depbayes.stations.model.forecast import Forecast
 from depbayes.stations.model.patches import Patches
-from depbayes.stations.notes import describe_comparison
+from depbayes.stations.notes import describe_comparison, describe_fit
 from tests.station_samples import FIXED, ar1, field_pixels
 
 X, y, FIELDS = field_pixels(0, 24)
@@ -46,6 +46,21 @@ def test_scattered_stations_towns_and_lattices_have_no_patches(size):
         for places in (anywhere, lattice, np.vstack([anywhere, rng.normal(towns, 0.05)])):
             labels = np.sin(7 * places[:, 0]) * np.cos(6 * places[:, 1]) > 0
             assert Patches.find(places, labels.astype(int)).are_single
+
+
+def test_fields_that_touch_get_a_warning_until_they_are_named():
+    rng, pixels = np.random.default_rng(0), np.indices((12, 12)).reshape(2, -1).T
+    fields = pixels // 3 @ [4, 1]
+    series = rng.normal(size=(16, 4))[fields] + rng.normal(0, 0.2, (144, 4))
+
+    def warns(places, groups=None):
+        frame = pd.DataFrame(np.hstack([places, series]), columns=list("xyabcd"))
+        fitted = SGTSClassifier(coords=("x", "y"), **FIXED).fit(frame, fields % 2, groups)
+        return any("adjacent pixels" in line for line in describe_fit(fitted))
+
+    assert warns(10 * pixels)
+    assert not warns(10 * pixels, fields)
+    assert not warns(10 * pixels + rng.uniform(0, 10, (144, 2)))
 
 
 @pytest.mark.parametrize("gaps", [0, 0.15])

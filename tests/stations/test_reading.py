@@ -207,6 +207,16 @@ def test_ids_and_areas_are_not_fitted_as_a_series(read):
     assert read(text, series="size").series == ["size"]
 
 
+def test_bands_are_not_fitted_as_a_series_where_each_visit_has_its_own_place(read):
+    rng = np.random.default_rng(0)
+    visits = pd.DataFrame(rng.random((12, 5)), columns=["x", "y", "red", "nir", "swir"])
+    visits = visits.assign(zone=["a", "b"] * 6, parcel=list("pqrs") * 3)
+    text = visits.assign(seen=np.repeat(["2021-03-01", "2021-03-17", "2021-04-02"], 4)).to_csv
+    with pytest.raises(InputError, match=r"'red', 'nir', 'swir' may be .* bands.*--id and --time"):
+        read(text(index=False))
+    assert len(read(text(index=False), series="red:swir").features) == 12
+
+
 def test_groups_are_read_for_the_labelled_stations_and_are_no_part_of_the_series(read):
     rows = pd.read_csv(StringIO(WIDE)).assign(field=["F1", "f1 ", "7", None, "7"])
     table = read(rows.to_csv(index=False), group="field")

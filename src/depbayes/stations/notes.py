@@ -8,6 +8,7 @@ from depbayes.errors import quoted
 from depbayes.spatial.correlation import Matern
 from depbayes.stations.classifier import SGTSClassifier
 from depbayes.stations.comparison import Comparison
+from depbayes.stations.model.patches import may_be_fields
 
 _BOUNDS = {
     ("range", "lower"): "the stations show no spatial correlation",
@@ -33,6 +34,11 @@ def describe_fit(classifier: SGTSClassifier) -> list[str]:
             f"The {len(patches.numbers):,} labelled stations form these patches, with up to"
             f" {patches.sizes.max():,} in each. A patch counts once, and is held out whole."
             " --group names the patches."
+        )
+    elif may_be_fields(model.network.coordinates, model.network.labels):
+        lines.append(
+            "WARNING: the stations are adjacent pixels, in no patches. If they lie in fields, name"
+            " those with --group, or the cross-validated error will be far too low."
         )
     lines += _irregularities(classifier)
     lines.append(describe_correlation(classifier.correlation_, classifier.columns_.lonlat))

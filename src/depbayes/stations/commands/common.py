@@ -41,9 +41,7 @@ def error_model(options: RegionOptions, table: StationTable) -> BaseErrorModel:
             X, y, times=options.times, delta=options.delta, **table.roles, **options.matern
         )
     if options.rule == "plugin":
-        return ErrorModel.fit(
-            new_classifier(options, table, options.rule), X, y, groups=table.groups
-        )
+        return ErrorModel.fit(new_classifier(options, table, "plugin"), X, y, groups=table.groups)
     return empirical_model(options, table)
 
 

@@ -22,14 +22,8 @@ def run(options: CompareOptions) -> Result:
     comparison = compare_classifiers(
         classifier, *table.labelled, groups=table.groups, **options.cross_validation
     )
-    summary = [
-        *table.notes,
-        *table.ignored,
-        *describe_fit(classifier),
-        *describe_plugin(classifier),
-        *describe_classes(comparison, "depbayes"),
-        *describe_comparison(comparison),
-    ]
+    summary = table.notes + table.ignored + describe_fit(classifier) + describe_plugin(classifier)
+    summary += describe_classes(comparison, "depbayes") + describe_comparison(comparison)
     scores = comparison.scores
     correlation = correlation_plot(classifier.correlogram(), lonlat=table.lonlat)
     parts: tuple[ResultTable | Chart, ...] = (

@@ -44,6 +44,7 @@ class Canvas:
         self.figure.set_layout_engine("compressed" if equal else "constrained")
         panels = self.figure.subplot_mosaic(mosaic, sharex=True, sharey=True)
         self.axes: list[Any] = [panels[letter] for letter in sorted(panels)]
+        lowest = {"".join(column).rstrip(".")[-1] for column in zip(*rows, strict=True)}
         for axes in self.axes:
             axes.set_aspect(aspect, adjustable="box" if width and height else "datalim")
             axes.yaxis.set_major_formatter(lambda value, _: _in_full(value))
@@ -52,7 +53,7 @@ class Canvas:
             axes.xaxis.set_major_formatter(lambda value, _: _in_full(value, wrap=lonlat))
             if axes.get_subplotspec().is_first_col():
                 axes.set_ylabel(str(tables[0].columns[1]))
-            if axes.get_label() in _lowest(rows):
+            if axes.get_label() in lowest:
                 axes.tick_params(labelbottom=True)
                 axes.set_xlabel(str(tables[0].columns[0]))
 
@@ -158,11 +159,6 @@ def entry(name: object) -> str:
     """A class in a legend: short, and with no leading underscore, which would hide it."""
     text = str(name)
     return " " + (text if len(text) <= 24 else text[:23] + "…")
-
-
-def _lowest(rows: list[str]) -> set[str]:
-    """The letter of the lowest panel in each column of a mosaic."""
-    return {"".join(column).rstrip(".")[-1] for column in zip(*rows, strict=True)}
 
 
 def _in_full(coordinate: float, *, wrap: bool = False) -> str:

@@ -52,9 +52,7 @@ class Patches:
             touching = (distances <= _ISOLATION * reach) & (patches[starts] != patches[ends])
             repeats = np.bincount(patches) - 1
             repeats[patches[starts[touching]]] = repeats[patches[ends[touching]]] = 0
-            can_hold_out = (
-                len(repeats) >= labels.max() + 5
-            )  # A fit needs two more than the classes.
+            can_hold_out = len(repeats) >= labels.max() + 5  # A fit needs the classes and two more.
             if repeats.sum() > most and np.sum(repeats > 0) >= _FEWEST_PATCHES and can_hold_out:
                 best, most = patches, repeats.sum()
         return cls.of(best)
@@ -110,6 +108,13 @@ class Patches:
             filled = gaps.fill(residuals[:, None])[:, 0]
             scatter = filled.T @ filled + gaps.total_cov + df * floor
         return choose_temporal(scatter, df).covariance(scatter, df) * df / len(rows)
+
+
+def may_be_fields(coordinates: Floats, labels: Ints) -> bool:
+    """Whether 4 in 5 stations are one step of a grid from their nearest, and of its class."""
+    steps, nearest = KDTree(coordinates).query(coordinates, [2])
+    adjacent = np.isclose(steps, np.median(steps), 0.05, 0) & (labels[nearest] == labels[:, None])
+    return bool(adjacent.mean() >= 0.8 and len(labels) >= 3 * _FEWEST_REPEATS)
 
 
 def components(size: int, starts: Ints, ends: Ints) -> Ints:

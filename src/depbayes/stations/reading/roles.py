@@ -178,16 +178,18 @@ def series_note(names: list[str]) -> str:
 
 
 def _check_measurements(table: Table, names: list[str], is_layer: bool) -> None:
-    """Refuse columns that are no run of times, if they are a layer's attributes or include ids."""
+    """Refuse columns that are no run of times, in a layer, among ids or beside dates."""
     if not names or any(map(_is_run, by_variable(names))):
         return
     columns = [table.numbers(name) for name in names]
     whole = [values for values in columns if not np.nansum(values % 1)]
     has_ids = any(len(set(values)) == len(values) >= _FEWEST_IDS for values in whole)
-    if is_layer or (has_ids and (len(whole) < len(names) or len(names) < 3)):
+    dated = [_times_in(table, name) for name in table.names if not table.is_numeric(name)]
+    has_dates = any(times.dtype.kind == "M" and times.nunique() > 1 for times in dated)
+    if is_layer or has_dates or (has_ids and (len(whole) < len(names) or len(names) < 3)):
         raise InputError(
             f"No columns are named as a run of times, and {quoted(names)} may be ids, areas or"
-            " other attributes. Name the columns of the series with --series."
+            " bands. Name the series' columns with --series, or a long table's --id and --time."
         )
 
 

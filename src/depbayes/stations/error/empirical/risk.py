@@ -44,10 +44,8 @@ class Risk:
         residuals = np.where(np.isnan(members), model.measurements[blend.owners], members)
         residuals -= blend.left_out.means[own]
         residuals /= blend.left_out.scales[own][:, None] ** 0.5
-        forecast, neighbours = (
-            Forecast.at(model, sites),
-            blend.spacing.neighbours(sites.coordinates),
-        )
+        forecast = Forecast.at(model, sites)
+        neighbours = blend.spacing.neighbours(sites.coordinates)
         rows, ranks = np.indices(neighbours.stations.shape).reshape(2, -1)
         patches, sizes = neighbours.stations.ravel(), np.bincount(blend.owners)
         drawn = (np.cumsum(sizes) - sizes)[patches] + ranks % sizes[patches]  # one of its members
