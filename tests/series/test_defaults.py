@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
+from statsmodels.datasets import co2
 
 from depbayes import VARRegressor, backtest, nowcast, score_backtest
 from depbayes.series.model.annual import fit_annual_cycle
@@ -34,7 +35,8 @@ def test_the_mean_and_the_jacobian_of_a_transform(power):
     found = Prediction(np.array([0.9]), np.array([0.5]), transform=transform).point
     inverse = {0: np.expm1, 0.5: lambda z: max(z, 0) ** 2 - 1, 1: lambda z: z}[power]
     law = stats.norm(0.9, np.sqrt(0.5))
-    expected = integrate.quad(lambda z: max(inverse(z), 0) * law.pdf(z), -8, 10)[0]
+    lowest = -1 if power == 0.5 else 0  # After a root only the mean itself is kept from below 0.
+    expected = integrate.quad(lambda z: max(inverse(z), lowest) * law.pdf(z), -8, 10)[0]
     assert found == pytest.approx(expected, rel=0.01)
     y = np.array([0.0, 2, 7])
     slopes = (transform.apply(y + 1e-7) - transform.apply(y)) / 1e-7
@@ -97,6 +99,69 @@ def test_steady_exponential_growth_is_followed():
     mean, lower, upper = forecast(dated({"y": y[:60]}, "Y"), 20)
     np.testing.assert_allclose(mean, y[60:], rtol=0.05)
     assert lower[-1] < y[-1] < upper[-1]
+
+
+def test_the_intervals_of_noisy_exponential_growth_hold():
+    held = []
+    for seed in range(100, 120):
+        y = np.exp(np.cumsum(np.random.default_rng(seed).normal(0.2, 0.05, 25)))
+        _, lower, upper = forecast(dated({"y": y[:20]}, "Y"), 5)
+        held.append((lower < y[20:]) & (y[20:] < upper))
+    assert np.mean(held) > 0.85
+
+
+def test_the_mean_of_intermittent_demand_is_not_inflated():
+    means, pasts = [], []
+    for rng in map(np.random.default_rng, range(100, 120)):
+        y = rng.poisson(0.3, 60) * rng.integers(1, 30, 60)
+        means.append(forecast(dated({"y": y}, "M"), 6)[0].mean())
+        pasts.append(y.mean())
+    assert np.mean(means) == pytest.approx(np.mean(pasts), rel=0.15)
+
+
+@pytest.mark.parametrize("annual", [0, 15])
+@pytest.mark.parametrize("move", [-20, 20])
+def test_a_long_series_is_followed_to_a_new_level(move, annual):
+    days = np.arange(1028)
+    truth = 100 + move * (days >= 970) + annual * np.sin(2 * np.pi * days / 365.25)
+    y = truth + np.random.default_rng(0).normal(0, 5, len(days))
+    mean, lower, upper = forecast(timed({"y": y[:1000]}, "D"), 28)
+    assert np.abs(mean - truth[1000:]).max() < abs(move) / 3
+    assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) > 0.8
+
+
+def test_a_backtest_follows_a_new_level_as_the_nowcast_does():
+    y = np.random.default_rng(0).normal(100, 5, 620) + 20 * (np.arange(620) >= 600)
+    frame = timed({"y": y}, "D")
+    replayed = backtest(frame, 595, methods=["depbayes"])["mean"].to_numpy()
+    afresh = [forecast(frame[:end], 1)[0, 0] for end in (595, 605, 619)]
+    np.testing.assert_allclose(replayed[[0, 10, 24]], afresh)
+
+
+def test_a_long_series_that_keeps_its_level_is_not_smoothed():
+    y = np.random.default_rng(0).normal(100, 5, 1000)
+    assert "smoothing" not in "".join(nowcast(timed({"y": y}, "D"), horizon=1).notes)
+
+
+def test_the_season_of_decades_of_weeks_does_not_slip():
+    """52 weeks are a day short of a year, which makes two months in 45 years."""
+    weeks = co2.load_pandas().data.interpolate()
+    errors = [
+        forecast(weeks[:-back], 26)[0] - weeks["co2"].to_numpy()[-back:][:26]
+        for back in (26, 39, 52, 65)
+    ]
+    last_year = weeks["co2"].diff(52)[-104:].std()  # the error of last year's value plus the trend
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5 * last_year
+
+
+@pytest.mark.parametrize(("frequency", "horizon"), [("h", 1), ("h", 3), ("15min", 1)])
+def test_a_horizon_does_not_count_the_times_that_a_clock_change_skips(frequency, horizon):
+    times = pd.date_range(end="2021-03-28 06:00", periods=90, freq=frequency, tz="Europe/Berlin")
+    known = np.count_nonzero(times < pd.Timestamp("2021-03-28 01:00", tz="UTC"))
+    frame = pd.DataFrame({"y": np.random.default_rng(0).normal(size=known)}, times[:known])
+    expected = times[known : known + horizon].tolist()
+    assert nowcast(frame, horizon=horizon).predictions["time"].tolist() == expected
+    assert VARRegressor().fit(None, frame["y"]).forecast(horizon).index.tolist() == expected
 
 
 def test_an_explosive_root_is_scaled_down_and_the_first_step_kept():

@@ -65,5 +65,5 @@ def test_tables_that_do_not_match_are_refused():
 def test_the_changes_have_the_times_of_the_predictions_across_a_clock_change():
     hours = pd.date_range(end="2021-03-28 03:00", periods=62, freq="h", tz="Europe/Berlin")
     frame = pd.DataFrame({"y": np.random.default_rng(0).normal(size=60)}, hours[:60])
-    result = nowcast(frame, horizon=3, previous=frame[:-1])
+    result = nowcast(frame, horizon=2, previous=frame[:-1])
     assert result.changes["time"].unique().tolist() == hours[60:].tolist()

@@ -173,9 +173,8 @@ METHODS: dict[str, Callable[[Replay, Choices], Iterator[Batch]]] = {
 def _checked_methods(methods: Sequence[str] | None, target: Floats, choices: Choices) -> list[str]:
     if unknown := set(methods or ()) - set(METHODS):
         raise InputError(f"There is no method {unknown.pop()!r}. Choose among {list(METHODS)}.")
-    if methods:
-        return list(methods)
-    return [name for name in METHODS if name != SEASONAL_NAIVE or is_seasonal(target, choices)]
+    usual = (name for name in METHODS if name != SEASONAL_NAIVE or is_seasonal(target, choices))
+    return list(methods or usual)
 
 
 def _table(target: pd.Series, methods: Sequence[str], summaries: Floats) -> pd.DataFrame:

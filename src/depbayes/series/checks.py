@@ -44,9 +44,11 @@ def checked_choices(panel: Panel, options: ModelOptions, *, allow_leak: bool = F
 def check_cells(panel: Panel, logged: tuple[bool, ...] | None) -> None:
     """Refuse an infinite cell, and one without the logarithm that was asked for."""
     values = panel.frame.to_numpy()
-    _refuse_first(panel, np.isinf(values), "is not finite")
-    if logged:
-        _refuse_first(panel, (values <= 0) & np.array(logged), "has no logarithm")
+    no_log = (values <= 0) & np.array(logged or False)
+    for faulty, complaint in ((np.isinf(values), "is not finite"), (no_log, "has no logarithm")):
+        for row, column in np.argwhere(faulty):
+            cell = f"Column '{panel.names[column]}', {panel.places[row]}"
+            raise InputError(f"{cell}: {values[row, column]:g} {complaint}.")
 
 
 def check_predictors(panel: Panel, *, allow_leak: bool = False) -> None:
@@ -82,12 +84,3 @@ def _logged(log: bool | list[str] | None, names: list[str]) -> tuple[bool, ...] 
         return (keys == ["all"],) * len(names)
     wanted = [find_name(name, names) for name in log]
     return tuple(name in wanted for name in names)
-
-
-def _refuse_first(panel: Panel, faulty: np.ndarray, complaint: str) -> None:
-    if faulty.any():
-        row, column = np.argwhere(faulty)[0]
-        value = panel.frame.iloc[row, column]
-        raise InputError(
-            f"Column '{panel.names[column]}', {panel.places[row]}: {value:g} {complaint}."
-        )

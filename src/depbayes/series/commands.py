@@ -1,7 +1,6 @@
 """`nowcast` and `backtest`, from a file to the tables, figures and sentences of a result."""
 
 import math
-from collections.abc import Callable
 
 import pandas as pd
 
@@ -40,8 +39,10 @@ def run_nowcast(options: NowcastOptions, *, withhold: int = 0) -> Result:
     if result.changes is not None:
         parts.append(ResultTable("changes", result.changes, "What moved the nowcast."))
         parts.append(Chart("changes", changes_chart(result.changes, target), CHANGES_CAPTION))
-    decimals = _decimals((predictions["upper"] - predictions["lower"]).min())
-    preview = _preview(predictions.astype({"time": str}), lambda value: f"{value:.{decimals}f}")
+    width = (predictions["upper"] - predictions["lower"]).min()  # It is shown to four digits.
+    decimals = max(0, 3 - math.floor(math.log10(width))) if 0 < width < math.inf else 4
+    shown = predictions.astype({"time": str})
+    preview = shown.to_string(index=False, float_format=f"{{:.{decimals}f}}".format, na_rep="")
     return Result([*notes, *result.notes, caption], parts, preview)
 
 
@@ -59,7 +60,7 @@ def run_backtest(options: BacktestOptions) -> Result:
             Chart("backtest", chart, "The predictions, their errors and the scores."),
             ResultTable("backtest", predictions),
         ],
-        _preview(scores, "{:.4g}".format),
+        scores.to_string(index=False, float_format="{:.4g}".format, na_rep=""),
     )
 
 
@@ -77,12 +78,3 @@ def _previous(options: NowcastOptions, names: list[str]) -> pd.DataFrame | None:
         old = read_series(options.previous, options.target, options.time, options.columns, options)
     spelling = {name_key(name): name for name in names}
     return old.frame.rename(columns=lambda name: spelling.get(name_key(name), name))
-
-
-def _preview(table: pd.DataFrame, float_format: Callable[[float], str]) -> str:
-    return table.to_string(index=False, float_format=float_format, na_rep="")
-
-
-def _decimals(width: float) -> int:
-    """Enough to show the narrowest interval to four digits."""
-    return max(0, 3 - math.floor(math.log10(width))) if 0 < width < math.inf else 4

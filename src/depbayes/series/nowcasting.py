@@ -80,7 +80,7 @@ def predict_edge(
 ) -> Nowcast:
     """`nowcast` on a panel."""
     panel, known = panel.extended(options.horizon), panel.known
-    if known == len(panel.times):
+    if panel.zoned_times[known:].isna().all():
         raise InputError(
             f"There is nothing to predict: '{panel.names[-1]}' has a value in the latest period. "
             "Add rows that leave it empty, or ask for a forecast with --horizon."
@@ -92,7 +92,7 @@ def predict_edge(
     bands = {level: summary_table(prediction, panel, level) for level in levels}
     notes = describe_fit(fit) + [f"Warning: {text}" for text in fit_warnings(fit)]
     predictions, changes = bands[options.level].rename_axis("time").reset_index(), None
-    if previous is not None and len(predictions):  # The only hour may be one that is skipped.
+    if previous is not None:
         changes = explain_changes(fit, previous)
         notes += describe_changes(changes, predictions["mean"].iloc[0])
     return Nowcast(

@@ -35,8 +35,8 @@ class ModelOptions(Options):
     pattern: Literal["learned", "fixed", "drifting"] = "learned"
     """Whether the seasonal pattern is one intercept for each season, or drifts."""
     lags: Annotated[int | None, Field(ge=0), Flag("N")] = None
-    """Fix the lag order. By default the orders are averaged, and a short series with no
-    predictors is also averaged with exponential smoothing."""
+    """Fix the lag order. By default the orders are averaged, and a series with no
+    predictors may also be averaged with exponential smoothing."""
     max_lags: Annotated[int | None, Field(ge=0), Flag("N")] = None
     """The greatest order to average over. By default 4, or one more than the season, and less
     for a short series."""

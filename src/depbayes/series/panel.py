@@ -95,7 +95,7 @@ class Panel:
         return int(seen[-1]) + 1
 
     def extended(self, periods: int) -> "Panel":
-        """With so many more periods, all empty."""
+        """With so many more periods, all empty. Those that a clock change skips do not count."""
         if not periods:
             return self
         empty = np.full((periods * self.frequencies.rows, len(self.spans)), np.nan)
@@ -106,7 +106,8 @@ class Panel:
             times = self.times.append(pd.Index(last + (last - before) * np.arange(1, periods + 1)))
         else:
             times = self.times.append(pd.RangeIndex(len(self.times), len(self.times) + periods))
-        return replace(self, values=np.vstack([self.values, empty]), times=times)
+        panel = replace(self, values=np.vstack([self.values, empty]), times=times)
+        return panel.extended(sum(panel.zoned_times[-periods:].isna()))
 
     def hiding(self, periods: int) -> "Panel":
         """Without the target in its last so many periods."""

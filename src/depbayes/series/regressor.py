@@ -176,7 +176,6 @@ class VARRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if steps < 1:
             raise InputError(f"steps must be at least 1, not {steps}.")
         panel = self._fit.panel.extended(steps)
-        panel = panel.extended(sum(panel.zoned_times[-steps:].isna()))
         return summary_table(self._fit.predict(panel), panel, level).tail(steps)
 
     def summary(self) -> str:

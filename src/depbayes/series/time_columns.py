@@ -49,7 +49,8 @@ def find_times(table: Table, time: str | None, taken: list[str]) -> tuple[list[s
         if name_key(time) == NO_TIME and NO_TIME not in map(name_key, table.names):
             return [], row_numbers
         return [table.find(time)], table.times(time)
-    free = [name for name in table.names if name not in taken and _varies(table, name)]
+    # A date that is the same in every row is that of the download.
+    free = [n for n in table.names if n not in taken and len(set(table.columns[n]) - {""}) > 1]
     dated = [name for name in free if holds_dates(table, name)]
     if dated:
         name = next(filter(has_clock_name, dated), dated[0])
@@ -118,11 +119,6 @@ def holds_dates(table: Table, name: str) -> bool:
     known = times.dropna().unique().sort_values()
     steps = pd.Series(known[1:] - known[:-1])
     return has_clock_name(name) or 2 * steps.value_counts().max() >= len(steps) > 1
-
-
-def _varies(table: Table, name: str) -> bool:
-    """A date that is the same in every row is that of the download."""
-    return len(set(table.columns[name]) - {""}) > 1
 
 
 def _read_times(table: Table, name: str) -> pd.Index:

@@ -6,7 +6,7 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.series.model.design import RowLayout
-from depbayes.series.model.seasons import by_cycle, present_mean
+from depbayes.series.model.seasons import complete_rows, present_mean
 
 LEAST_SCORE = 4.5  # in White's standard errors, by which one outlier scores at most 1
 FEWEST_CROSSINGS = 10  # of its mean: the square of a trend would stand in for a curved trend
@@ -38,12 +38,9 @@ def curved_columns(series: Floats, period: int) -> list[int]:
     tried = np.flatnonzero(np.diff(x > 0, axis=0).sum(axis=0) >= FEWEST_CROSSINGS)
     if not len(tried):
         return []
-    rows = np.hstack([x[:, tried] ** 2, layout.rows(series)[:, 1:]])
-    rows[incomplete := np.isnan(rows).any(axis=1)] = np.nan
-    if np.sum(~incomplete) < ROWS_PER_TERM * layout.width + period:
+    rows = complete_rows(np.hstack([x[:, tried] ** 2, layout.rows(series)[:, 1:]]), period)
+    if len(rows) < ROWS_PER_TERM * layout.width + period:
         return []
-    means = present_mean(by_cycle(rows, period), axis=0)
-    rows = (rows - np.resize(means, rows.shape))[~incomplete]
     rows /= np.abs(rows).max(axis=0) + 1e-300
     basis = np.linalg.qr(rows[:, len(tried) : -1])[0]
     residuals = rows - basis @ (basis.T @ rows)

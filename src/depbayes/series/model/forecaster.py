@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depbayes.arrays import Bools, Floats, Ints
+from depbayes.arrays import Bools, Floats
 from depbayes.errors import quoted
 from depbayes.series.model.forms import Choices, Form
 from depbayes.series.model.learned import BayesianVAR, ConstantColumnError, fit_learned
@@ -19,11 +19,13 @@ from depbayes.series.model.screening import (
     redundant_columns,
 )
 from depbayes.series.model.selection import choose_form
-from depbayes.series.model.smoothing import Smoother
+from depbayes.series.model.smoothing import Smoother, level_move
+from depbayes.series.model.transforms import IDENTITY
 
 SMOOTHING_WEIGHT = 0.7
 TOLERATED_NOISE = 2.5  # the ratio of its noise to the VAR's at which smoothing loses half of that
 SMOOTHED_ROWS = (300, 500)  # over which that weight falls to 0
+MOVED_LEVEL = (2.5, 3.5)  # the `level_move` over which it rises again
 LONGEST_DELAY = 12  # periods by which a predictor may end before the target
 
 
@@ -36,6 +38,7 @@ class Forecaster:
     form: Form
     var: BayesianVAR
     choices: Choices
+    smoothing: float  # as from `smoothing_weight`
 
     @classmethod
     def fit(
@@ -59,7 +62,8 @@ class Forecaster:
                     raise
                 left_out[column] = error.reason
             else:
-                return cls(used, left_out, form, var, choices)
+                smoothing = smoothing_weight(series[:known, used], form, choices)
+                return cls(used, left_out, form, var, choices, smoothing)
 
     def predict(
         self, series: Floats, known: int, draws: int = MOST_DRAWS, edges: Floats | None = None
@@ -72,23 +76,29 @@ class Forecaster:
         adjusted, y = values - offsets, series[:known, -1]
         prediction = predict(self.var, adjusted, known, draws, errors)
         shocks = self.var.latest_shocks
+        blanks = np.where(np.isin(np.arange(len(series)), shocks), np.nan, 0)
         is_lone_zero = np.count_nonzero(y[shocks] == 0) == 1 and self.form.target.lowest == 0
         if len(shocks):
-            blanked = predict(self.var, _blanked(adjusted, shocks), known, draws=0)
+            blanked = predict(self.var, adjusted + blanks[:, None], known, draws=0)
             prediction = prediction.after_shock(blanked, is_lone_zero)
         prediction = prediction.widened(self.form.drift_variances(values, known))
         record = np.nanmax(values[:known, -1])
         prediction = self.form.in_own_units(prediction, offsets[known:, -1], record)
-        if not (weight := smoothing_weight(len(self.var.series), self.form, self.choices)):
+        if not self.smoothing:
             return prediction
         smoother, steps = Smoother.of(y, self.choices), len(series) - known
+        if annual := self.form.annual:  # Smoothing knows only one season, so it gets the rest.
+            cycle = annual.values(len(values))[:, -1]
+            smoother, y = Smoother(IDENTITY, self.form.period), (values[:, -1] - cycle)[:known]
         smoothed = smoother.predict(y, steps, self.var.shock_weights)
         if len(shocks):
-            blanked = smoother.predict(_blanked(y, shocks), steps, self.var.shock_weights)
+            blanked = smoother.predict(y + blanks[:known], steps, self.var.shock_weights)
             smoothed = smoothed.after_shock(blanked, is_lone_zero)
+        if annual:
+            smoothed = self.form.in_own_units(smoothed, cycle[known:], record)
         # Smoothing cannot follow cycles or epidemics, and its noise is then far the larger.
         ratio = min(smoothed.first_spread / prediction.first_spread / TOLERATED_NOISE, 100)
-        return replace(prediction, blend=(weight / (1 + ratio**8), smoothed))
+        return replace(prediction, blend=(self.smoothing / (1 + ratio**8), smoothed))
 
     def fill(self, series: Floats, draws: int = 0) -> tuple[int, Floats]:
         """As `prediction.fill`, in the series' own units. Columns left out keep their gaps."""
@@ -100,17 +110,13 @@ class Forecaster:
         return start, np.where(np.isnan(series[start:]), paths, series[start:])
 
 
-def _blanked(values: Floats, rows: Ints) -> Floats:
-    values = values.copy()
-    values[rows] = np.nan
-    return values
-
-
-def smoothing_weight(rows: int, form: Form, choices: Choices) -> float:
-    """The most that exponential smoothing counts: only for a short series with no predictors."""
-    if len(form.sources) > 1 or choices.settings.lags is not None or form.annual:
+def smoothing_weight(past: Floats, form: Form, choices: Choices) -> float:
+    """The most that smoothing counts: for y alone, if it is short or its level has moved."""
+    if len(form.sources) > 1 or choices.settings.lags is not None:
         return 0.0
-    return float(np.interp(rows, SMOOTHED_ROWS, [SMOOTHING_WEIGHT, 0]))
+    short = 0.0 if form.annual else np.interp(len(past), SMOOTHED_ROWS, [1, 0])
+    moved = np.interp(level_move(form.to_model(past), form.period), MOVED_LEVEL, [0, 1])
+    return SMOOTHING_WEIGHT * float(max(short, moved))
 
 
 def useless_predictors(series: Floats, names: Sequence[str], asked: bool) -> dict[int, str]:

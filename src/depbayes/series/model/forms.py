@@ -85,7 +85,8 @@ class Form:
         certain = prediction.mean - CERTAIN * np.sqrt(prediction.noise)
         limit = np.maximum(record + PAST_RECORD, certain + PAST_CERTAIN)
         linear_above = limit if self.limits_growth else np.inf
-        return replace(prediction, transform=self.target, linear_above=linear_above)
+        grows = (certain > record) & (self.target.power == 0)
+        return replace(prediction, transform=self.target, linear_above=linear_above, grows=grows)
 
     @property
     def sources(self) -> list[int]:

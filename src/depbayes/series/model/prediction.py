@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depbayes.arrays import Floats
+from depbayes.arrays import Bools, Floats
 from depbayes.errors import InputError
 from depbayes.series.model.kalman import VARParameters, observed_length, smooth_cells, smooth_target
 from depbayes.series.model.learned import BayesianVAR
@@ -36,12 +36,16 @@ class Prediction:
     transform: Transform = IDENTITY
     linear_above: Floats | float = np.inf  # as in `Transform.invert`
     blend: "tuple[float, Prediction] | None" = None  # the weight of a second model, and its own
+    grows: Bools | bool = False  # whether y is nearly certain to pass its record, in logarithms
 
     @property
     def point(self) -> Floats:
         """exp of a Student t has no mean, so this is the mean under normal noise."""
         values = self.mean + NODES[:, None] * np.sqrt(self.noise)
-        own = NODE_WEIGHTS @ self.transform.invert(values, self.linear_above)
+        # A square's mean needs only these two moments, and clipping each value would raise it.
+        free = replace(self.transform, lowest=-np.inf) if self.transform.power == 0.5 else None
+        own = NODE_WEIGHTS @ (free or self.transform).invert(values, self.linear_above)
+        own = np.maximum(own, self.transform.lowest)
         return np.asarray(own + self.blend[0] * (self.blend[1].point - own) if self.blend else own)
 
     def summary(self, level: float) -> Floats:
@@ -56,7 +60,9 @@ class Prediction:
     def _ends(self, level: float) -> Floats:
         assert self.distribution is not None
         own = self.transform.invert(np.array(self.distribution.interval(level)), self.linear_above)
-        return own + self.blend[0] * (self.blend[1]._ends(level) - own) if self.blend else own
+        ends = own + self.blend[0] * (self.blend[1]._ends(level) - own) if self.blend else own
+        # Smoothing damps growth, and must not rule out that steady growth goes on.
+        return np.array([ends[0], np.where(self.grows & (own[1] > ends[1]), own[1], ends[1])])
 
     @property
     def first_spread(self) -> float:
@@ -78,8 +84,7 @@ class Prediction:
 
     def widened(self, variances: Floats) -> "Prediction":
         """With independent noise of these variances added to each row."""
-        mixture = self.distribution
-        if mixture is not None:
+        if mixture := self.distribution:
             mixture = replace(mixture, scales=np.hypot(mixture.scales, np.sqrt(variances)[:, None]))
         return replace(self, noise=self.noise + variances, distribution=mixture)
 

@@ -93,7 +93,7 @@ class Replay:
                 rows, columns = self.periods[self.start_of(origin) : origin + 1], np.array(used)
                 form = choose_form(rows[:, columns], len(rows) - 1, choices.of_columns(columns))
                 needs_own_rows = form.annual or (self.window and form.gain)
-                if not (needs_own_rows or smoothing_weight(len(rows) - 1, form, choices)):
+                if not (needs_own_rows or smoothing_weight(rows[:-1, columns], form, choices)):
                     origins[used, form].append(origin)
         return origins
 

@@ -70,9 +70,10 @@ def backcast(series: Floats) -> tuple[Floats, Floats]:
     series, variances = series.copy(), np.zeros(series.shape)
     first = first_rows(series)
     late = np.flatnonzero(first > first[-1])
-    if not len(late):
-        return series, variances
-    persistent = _autocorrelations(series) > PERSISTENT
+    # The autocorrelation from the squared changes is right for a trend as well.
+    changes = np.nansum(np.diff(series, axis=0) ** 2, axis=0)
+    squares = np.nansum((series - np.nanmean(series, axis=0)) ** 2, axis=0)
+    persistent = 1 - changes / (2 * squares + 1e-300) > PERSISTENT
     for column in late[np.argsort(first[late], kind="stable")]:
         early = slice(first[-1], first[column])
         moves = np.where(persistent, np.diff(series, axis=0, append=np.nan), series)[first[-1] :]
@@ -83,13 +84,6 @@ def backcast(series: Floats) -> tuple[Floats, Floats]:
             fitted = series[first[column], column] - np.cumsum(fitted[::-1])[::-1]
         series[early, column] = fitted
     return series, variances
-
-
-def _autocorrelations(series: Floats) -> Floats:
-    """From the squared changes, which is right for a trend as well."""
-    changes = np.nansum(np.diff(series, axis=0) ** 2, axis=0)
-    squares = np.nansum((series - np.nanmean(series, axis=0)) ** 2, axis=0)
-    return np.asarray(1 - changes / (2 * squares + 1e-300))
 
 
 def _ridge(regressors: Floats, response: Floats) -> tuple[Floats, float]:

@@ -59,6 +59,13 @@ def _trend(series: Floats, period: int) -> Floats:
     return trend
 
 
+def complete_rows(rows: Floats, period: int) -> Floats:
+    """The rows that have no gap, less the mean of those in their season."""
+    is_complete = np.asarray(~np.isnan(rows).any(axis=1))
+    means = present_mean(by_cycle(np.where(is_complete[:, None], rows, np.nan), period), axis=0)
+    return np.asarray(rows - np.resize(means, rows.shape))[is_complete]
+
+
 def present_mean(values: Floats, axis: int, least: float = 1) -> Floats:
     """The mean without the gaps; NaN where that leaves fewer than ``least`` values."""
     seen = ~np.isnan(values)

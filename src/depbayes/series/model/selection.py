@@ -25,6 +25,7 @@ MAYBE_SEASONAL, SURELY_SEASONAL = 1e-2, 1e-4  # p-values
 LOG_MARGIN = 2.0  # the log likelihood that a series must gain from logarithms
 MARGIN = 1.0  # log odds for the logarithms that the series suggest, and for the simplest season
 MOST_INTERCEPTS = 168  # a longer fixed pattern is subtracted as a running mean
+WEEKLY_SEASONS = (13, 26, 52)
 TRIAL_ORDER = 2
 SHORT_SEASON = 7  # up to this, the trials have lags past the season, which can stand in for drift
 LATE_SHARE = 0.1  # of the rows: a predictor that misses more at the start is left out of trials
@@ -40,6 +41,10 @@ def choose_form(series: Floats, known: int, choices: Choices) -> Form:
         return Form(tuple(logged), target, period, limits_growth=False)
     series, positive = series[:known], np.asarray(~(series <= 0).any(axis=0))
     latest = series[-max(TRIAL_ROWS, 10 * choices.period, 10 * choices.week) :]
+    # A year is 52.18 weeks, so over many years a pattern of whole weeks slips.
+    slips = choices.period in WEEKLY_SEASONS and known > 10 * choices.period
+    if slips and choices.pattern == "learned":
+        choices = replace(choices, pattern="drifting")
     forms = _likely_transforms(latest, positive, series[:, -1], choices)
     seasons = _likely_seasons(forms[0].transformed(latest), choices)
     form = _best(latest, forms, seasons, choices.settings)
@@ -50,7 +55,7 @@ def choose_form(series: Floats, known: int, choices: Choices) -> Form:
             for f in forms
         ]
         form = _best(latest, forms, [(form.period, form.gain)], choices.settings)
-    if form.period <= choices.week:
+    if form.period <= choices.week or (slips and choices.week == 1):
         return replace(form, annual=fit_annual_cycle(form.transformed(series), choices.week))
     return form
 

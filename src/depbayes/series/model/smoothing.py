@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 
 from depbayes.arrays import Floats
+from depbayes.series.model.design import RowLayout
 from depbayes.series.model.forms import Choices
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.prediction import Prediction
-from depbayes.series.model.seasons import by_cycle
+from depbayes.series.model.seasons import by_cycle, complete_rows
 from depbayes.series.model.selection import calendar_periods
 from depbayes.series.model.transforms import Transform, possible_transforms
 from depbayes.series.model.volatility import MEMORY, recursive_filter
@@ -63,6 +64,14 @@ class Smoother:
         noise = (factors[count:] ** 2 * noise)[-steps:] * (1 + leverage) / (1 - leverage)
         distribution = Mixture.student(mean, noise, max(count - 2, 1))
         return Prediction(mean, noise, distribution, self.transform)
+
+
+def level_move(past: Floats, period: int) -> float:
+    """The largest mean of an autoregression's last 8, 16, … 256 errors, in standard errors."""
+    rows = complete_rows(RowLayout(1, 4, 1).rows(past), period)
+    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
+    sums = np.array([errors[-span:].sum() / np.sqrt(span) for span in 2 ** np.arange(3, 9)])
+    return float(np.abs(sums).max() * np.sqrt(len(errors) / (errors @ errors + 1e-300)))
 
 
 def _forecast(values: Floats, steps: int, weights: Floats) -> tuple[Floats, Floats]:
