@@ -176,11 +176,12 @@ def test_a_function_that_is_reached_indirectly_counts(text):
     "other",
     [
         "class Rival(Base):\n 'Words.'\n rate: float = 1\n @property\n def m(self): return 1",
+        "from sklearn.svm import SVC\ng = SVC(C=1)",
         "@functools.lru_cache(maxsize=1)\ndef g(): return 1",
         "def g(): return 1\nif __name__ == '__main__': print(f(), g())",
     ],
 )
-def test_a_class_a_cached_function_or_a_demonstration_counts_only_if_it_is_reached(other):
+def test_a_definition_that_runs_nothing_counts_only_if_it_is_reached(other):
     text = f"def f(): return 0\n{other}"
     before, after = (each.encode() for each in (text, text.replace("1", "2")))
     assert source.digest(before, ("f",)) == source.digest(after, ("f",))

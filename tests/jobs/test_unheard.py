@@ -141,7 +141,7 @@ def reasons(study):
         ("data/b.txt", {"opened", "sized", "worker", "compiled"}),
         ("data/new.out", UNLISTED),
         ("paper.out", set()),
-        ("slurm-7.out", set()),
+        ("jobs/slurm-7.out", set()),
         (".flag", {"flagged"}),
         ("../flag.yaml", {"flagged"}),
         ("helper.py", {"worker"}),
@@ -192,20 +192,39 @@ def test_snakemakes_report_is_no_data(study):
     assert not reasons(study)
 
 
-def test_the_temporary_files_of_joblib_are_no_input(tmp_path):
-    (tmp_path / "mine.py").write_text(
-        "from joblib import Parallel, delayed\n"
-        "def parallel(training):\n"
-        "    mean = sum(Parallel(2)(delayed(float)(y) for y in training.y[:2])) / 2\n"
-        "    return lambda x: 0 * x[:, 0] + mean"
-    )
+IN_WORKERS = """
+import os
+from joblib import Parallel, delayed
+
+def shifted(y):
+    import helper
+    return y + helper.X + float(os.environ.get("SHIFT", 0))
+
+def parallel(training):
+    dict(os.environ)
+    mean = sum(Parallel(2)(delayed(shifted)(y) for y in training.y[:2])) / 2
+    return lambda x: 0 * x[:, 0] + mean
+"""
+
+
+def test_what_joblibs_workers_use_counts_and_its_temporary_files_do_not(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(IN_WORKERS)
+    (tmp_path / "helper.py").write_text("X = 0")
     scenario = PROCESS | {"replicates": 20, "sizes": [15], "sigma_modes": ["estimated"]}
-    scenario |= {"methods": [], "own_methods": {"parallel": "mine:parallel"}}
+    scenario |= {
+        "methods": [],
+        "own_methods": {"parallel": {"call": "mine:parallel", "inputs": []}},
+    }
     (tmp_path / "config.yaml").write_text(
         json.dumps({"regression": {"scenarios": {"s": scenario}}})
     )
     reproduce(tmp_path, None, "--until", "aggregate")
     assert not reasons(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setenv("SHIFT", "1")
+        assert "SHIFT has changed" in reasons(tmp_path)["parallel"]
+    (tmp_path / "helper.py").write_text("X = 1")
+    assert "helper.py has changed" in reasons(tmp_path)["parallel"]
 
 
 def test_a_new_file_does_not_keep_a_notebook_from_the_scores(study):

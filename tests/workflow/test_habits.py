@@ -171,3 +171,5 @@ def test_a_folder_that_cannot_be_written_gets_a_message(tmp_path, monkeypatch):
 def test_a_dry_run_lists_a_pilot_that_is_due(tmp_path):
     log = reproduce(tmp_path, small_config(tmp_path, target_se=0.02), "--dry-run")
     assert "checkpoint allocate" in log
+    later = re.search(r"results/\S+/0-100/estimated-scores", log)[0].replace("0-100", "100-200")
+    assert "past the pilot" in refused(tmp_path, None, f"{later}.npz", "--dry-run")

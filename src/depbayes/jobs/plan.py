@@ -278,7 +278,11 @@ class Plan(Model):
             return []
         name, block = job.task["batch"], Block.parse(job.task["block"])
         batch = self.scores[name]
-        total = self.totals([name]).get(batch.scenario, 0) if block.stop > batch.replicates else 0
+        total = 0
+        if block.stop > batch.replicates and (pilot := self.pilots.get(batch.scenario)):
+            if not Path(decision := pilot.outputs[0]).exists():
+                raise InputError(f"{job.outputs[0]} lies past the pilot. Ask for {decision} first.")
+            total = self.totals([name])[batch.scenario]
         wholes = self.samples[batch.samples].blocks(total)
         whole = wholes[bisect(wholes, block.start, key=lambda each: each.start) - 1]
         if block.stop > whole.stop:

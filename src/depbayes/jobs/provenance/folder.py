@@ -5,6 +5,7 @@ all own code, unless that code lists its `inputs`.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +41,7 @@ def study_files(plan: Plan, roots: SearchRoots) -> dict[str, str]:
     configs, seen = set(map(Path, plan.source["files"])), set[Path]()
     for top in dict.fromkeys([home, roots.folders["folder"], *modules]):
         for path in files_below(top, roots, seen):
-            if not (_is_document(path) or path in configs or is_archive(path)):
+            if not (_is_document(path, top) or path in configs or is_archive(path)):
                 found[name_in_study(path, roots)] = path
             if len(found) > MOST_FILES:
                 raise InputError(
@@ -51,9 +52,10 @@ def study_files(plan: Plan, roots: SearchRoots) -> dict[str, str]:
     return {name: roots.state(path) for name, path in found.items()}
 
 
-def _is_document(path: Path) -> bool:
-    if path.suffix == ".out":  # Programs write data under this name too.
-        return path.name.startswith(("nohup", "slurm")) or path.with_suffix(".tex").exists()
+def _is_document(path: Path, top: Path) -> bool:
+    if path.suffix == ".out":  # A log or LaTeX's; but among data, a program's output.
+        is_a_log = path.parent == top or re.search("log|slurm", str(path.relative_to(top)))
+        return bool(is_a_log) or path.with_suffix(".aux").exists()
     return path.name.lower().endswith(_DOCUMENTS)
 
 

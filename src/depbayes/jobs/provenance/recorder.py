@@ -36,7 +36,7 @@ _SYSTEM = (
 _DISKS = ("/dev/shm/", "/run/media/", "/run/user/")  # They lie among the system's folders.
 # Snakemake, the shell and schedulers set these for each job.
 _SET_FOR_THE_JOB = re.compile(
-    r"(DEPBAYES_|SLURM|SNAKEMAKE_).*|.*_THREADS|PYTHONHASHSEED|TE?MP(DIR)?|SHLVL|(OLD)?PWD|_"
+    r"(DEPBAYES_|PYDANTIC_|SLURM|SNAKEMAKE_).*|.*_THREADS|PYTHONHASHSEED|TE?MP(DIR)?|SHLVL|(OLD)?PWD|_"
 )
 _SCRIPTS = (".sh", ".py", ".r", ".jl")
 _VARIABLE_IN_A_SCRIPT = re.compile(
@@ -102,6 +102,10 @@ class Recorder:
                 for each in (path, *map(path.with_suffix, parts)):
                     self._see(each)
 
+    def see_variables(self, names: Iterable[str]) -> None:
+        for name in filterfalse(_SET_FOR_THE_JOB.fullmatch, names):
+            self._note("variable", name)
+
     def finish(self) -> Heard:
         self._paused.add(threading.get_ident())
         self._journal.seek(0)
@@ -147,7 +151,7 @@ class Recorder:
         while frame.f_code.co_name in _LOOKUPS and frame.f_code.co_filename.startswith("<frozen"):
             frame = frame.f_back
         if self._is_users(frame):
-            self._read_variables([os.fsdecode(name)])
+            self.see_variables([os.fsdecode(name)])
 
     def _on_test(self, name: Any) -> None:
         """Of a folder that exists, the user's code has learnt nothing that its files would tell."""
@@ -160,10 +164,6 @@ class Recorder:
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
         is_own = module.partition(".")[0] in self._own_packages
         return is_own or not (file.startswith("<") or is_installed(file))
-
-    def _read_variables(self, names: Iterable[str]) -> None:
-        for name in filterfalse(_SET_FOR_THE_JOB.fullmatch, names):
-            self._note("variable", name)
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS or threading.get_ident() in self._paused:
@@ -203,16 +203,16 @@ class Recorder:
         given = [command] if isinstance(command, str | bytes | os.PathLike) else command
         words = [os.fsdecode(word) for word in given]
         if len(words) == 1 or words[1] == "-c":  # a line for the shell
-            self._read_variables(_VARIABLE_IN_A_SCRIPT.findall(words[-1]))
+            self.see_variables(_VARIABLE_IN_A_SCRIPT.findall(words[-1]))
             words += shlex.split(words[-1])
         program = shutil.which(words[0])
         if program and not is_environment(normal(program).parents[1]):
             self._read(program)
-            self._read_variables(_variables_of_script(normal(program)))
+            self.see_variables(_variables_of_script(normal(program)))
         for path in (Path(os.fsdecode(folder or "."), word) for word in words):
             if os.path.isfile(path) and not is_environment(normal(path).parent.parent):  # noqa: PTH113
                 self._opened(path, os.O_RDWR)
-                self._read_variables(_variables_of_script(normal(path)))
+                self.see_variables(_variables_of_script(normal(path)))
 
     def _load_library(self, name: Any) -> None:
         self._read(name)

@@ -10,7 +10,7 @@ import hashlib
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from types import CodeType
 
@@ -26,16 +26,20 @@ _LOOKUPS = {
     # A pickle holds functions by their names.
     *("pickle", "read_pickle", "allow_pickle", "cloudpickle", "dill", "joblib", "torch"),
 }
-# Importing one of these changes no result. Others, such as `sklearn.experimental`, may.
-_INERT_PACKAGES = {*sys.stdlib_module_names, "matplotlib", "numpy", "pandas", "scipy", "seaborn"}
+# Importing one of these changes no result, but for `sklearn.experimental`.
+_INERT_PACKAGES = {
+    *sys.stdlib_module_names,
+    *("matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn", "statsmodels"),
+}
 _INERT_PACKAGES.remove("__future__")
 # Any other decorator may register what it decorates.
 _INERT_DECORATORS = re.compile(
     r"(\w+\.)*(dataclass|(cached_)?property|staticmethod|classmethod|(lru_)?cache|n?jit)(\(.*\))?"
 )
+_IMPORT = re.compile(r"^\s*(?:from (\w[\w.]*) )?import (\([^)]*\)|.+)", re.MULTILINE)
 _PLAIN = (
     *(ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.List, ast.Set, ast.Dict),
-    *(ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load),
+    *(ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load, ast.keyword),
 )
 
 
@@ -47,7 +51,7 @@ def roots(
     if mentioned & _LOOKUPS:
         return None
     mentioned |= _words(repr(options))
-    defined = set(map(_defined, _statements(ast.parse(text))))
+    defined = {name for _, name in _definitions(ast.parse(text))}
     return tuple(sorted(called | (mentioned & defined)))
 
 
@@ -64,6 +68,13 @@ def digest(text: bytes, names: tuple[str, ...] | None) -> str:
     return hashlib.sha256(reached(text, names)).hexdigest()
 
 
+def imported_modules(code: str) -> Iterator[str]:
+    """The dotted names that its import statements may mean."""
+    for package, names in _IMPORT.findall(code):
+        listed = re.findall(r"[\w.]+", names)
+        yield from [package, *(f"{package}.{name}" for name in listed)] if package else listed
+
+
 def strings_in(options: object) -> Iterator[str]:
     if isinstance(options, str):
         yield options
@@ -78,12 +89,21 @@ def _reachable(module: ast.Module, words: set[str]) -> str | None:
             (node, _function_name(node), _words(ast.unparse(node))) for node in module.body
         ]
     else:
-        statements = [(node, _defined(node), _used(node)) for node in _statements(module)]
+        statements = [(node, name, _used(node)) for node, name in _definitions(module)]
     while True:
         kept = [(node, used) for node, name, used in statements if not name or name in words]
         if all(used <= words for _, used in kept):
             return None if words & _LOOKUPS else "\n".join(ast.unparse(node) for node, _ in kept)
         words = words.union(*(used for _, used in kept))
+
+
+def _definitions(module: ast.Module) -> Iterator[tuple[ast.stmt, str]]:
+    """Each statement, with the name that it defines."""
+    constructors = {"Path", "partial"}
+    for node in _statements(module):
+        yield node, (name := _defined(node, constructors))
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("sklearn."):
+            constructors.add(name)
 
 
 def _statements(module: ast.Module) -> Iterator[ast.stmt]:
@@ -98,14 +118,16 @@ def _statements(module: ast.Module) -> Iterator[ast.stmt]:
             yield node
 
 
-def _defined(node: ast.stmt) -> str:
+def _defined(node: ast.stmt, constructors: Collection[str]) -> str:
     """The name that a statement defines, if that is all that it does; otherwise ""."""
     match node:
         case ast.Import([alias]) if _is_inert(alias.name):
             return alias.asname or alias.name.partition(".")[0]
         case ast.ImportFrom(str(module), [alias], 0) if _is_inert(module) and alias.name != "*":
             return alias.asname or alias.name
-        case ast.Assign([ast.Name(name)], value) if _is_constant(value) and name[:2] != "__":
+        case ast.Assign([ast.Name(name)], value) if (
+            _is_constant(value, constructors) and name[:2] != "__"
+        ):
             return name
         case ast.Expr(ast.Constant(str())):
             return "__doc__"
@@ -142,13 +164,15 @@ def _function_name(node: ast.stmt) -> str:
 
 
 def _is_inert(module: str) -> bool:
-    return module.partition(".")[0] in _INERT_PACKAGES
+    return module.partition(".")[0] in _INERT_PACKAGES and "experimental" not in module
 
 
-def _is_constant(value: ast.expr) -> bool:
-    """Such as a list of labels, or `Path(__file__).parent / "data.csv"`."""
+def _is_constant(value: ast.expr, constructors: Collection[str] = ()) -> bool:
+    """Such as a list of labels, `Path(__file__).parent / "data.csv"` or `SVC(C=2)`."""
     return all(
-        ast.unparse(part.func) == "Path" if isinstance(part, ast.Call) else isinstance(part, _PLAIN)
+        ast.unparse(part.func) in constructors
+        if isinstance(part, ast.Call)
+        else isinstance(part, _PLAIN)
         for part in ast.walk(value)
     )
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from depbayes.jobs.plan import Job, Plan
@@ -31,6 +32,7 @@ from depbayes.jobs.provenance.folder import (
 from depbayes.jobs.provenance.recorder import Heard, Recorder, normal
 from depbayes.montecarlo.loading import is_installed
 
+_LIKE_A_VARIABLE = re.compile(r"""["']([A-Z][A-Z0-9_]*)["']""")
 _SHARED_MEMORY = Path("/dev/shm")  # joblib keeps its temporary files there.
 
 
@@ -97,7 +99,7 @@ class Tracker:
             if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
         }
         self.recorder.see(*(file for name, file in modules.items() if name.split(".")[0] in ours))
-        heard = self.recorder.finish()
+        heard = self._heard_or_named(modules)
         self._drop_own_writing(heard)
         functions = self._functions(heard, modules)
         packages = {
@@ -122,15 +124,26 @@ class Tracker:
             if name not in read and (heard.starts_processes or could_be_read_unheard(name))
         }
         written += [name for name in unheard if _is_console(path_in_study(name, self.roots))]
-        words = repr([call.options for call in self._own]) + "".join(
-            source.reached(_code(heard, path), functions.get(path)).decode(errors="replace")
-            for path in heard.files
-        )
+        words = repr([call.options for call in self._own]) + _reached(heard, functions)
         reads_unheard = heard.starts_processes or heard.loads_own_library
         suspected = [name for name in unheard if reads_unheard or Path(name).name in words]
         drawing = {name for name in self._paper_modules() if Path(name).stem not in words}
         suspected = [name for name in suspected if name not in drawing]
         return Usage(used, versions, unheard, suspected, read, written)
+
+    def _heard_or_named(self, modules: Mapping[str, Path]) -> Heard:
+        """What a worker process imports, or looks up in any environment, is known only by name."""
+        heard = self.recorder.finish()
+        while True:
+            code = _reached(heard, self._functions(heard, modules))
+            if heard.starts_processes or "environ" in code:
+                self.recorder.see_variables(_LIKE_A_VARIABLE.findall(code))
+            imported = source.imported_modules(code) if heard.starts_processes else ()
+            files = filter(None, map(self.roots.source_file, imported))
+            self.recorder.see(*filterfalse(is_installed, files))
+            before, heard = heard, self.recorder.finish()
+            if heard.files.keys() == before.files.keys():
+                return heard
 
     def _paper_modules(self) -> list[str]:
         """Those of own figures and tables. A process reads one only if some code names it."""
@@ -219,6 +232,12 @@ def _is_console(path: Path) -> bool:
     with suppress(OSError):
         return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
     return False
+
+
+def _reached(heard: Heard, functions: Mapping[Path, tuple[str, ...] | None]) -> str:
+    """All of the user's code that the job could run."""
+    texts = ((_code(heard, path), functions.get(path)) for path in heard.files)
+    return "\n".join(source.reached(*each).decode(errors="replace") for each in texts if each[0])
 
 
 def _code(heard: Heard, path: Path) -> bytes:
