@@ -29,6 +29,7 @@ from depbayes.jobs.provenance.recorder import normal
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.jobs.worker import Context
+from depbayes.publish.typesetting import first_page
 
 _log = logging.getLogger(__name__)
 _log.addHandler(logging.NullHandler())  # Outside a job there is no log.
@@ -92,7 +93,7 @@ def _parts_left_out(reads: Mapping[str, Path], reports: Path) -> Iterator[str]:
     """A table that has grown goes on in further files, which the author may not know of."""
     read = {path.name for path in reads.values() if path.parent == reports / "paper"}
     for part in sorted((reports / "paper").glob("*.tex")):
-        first = re.sub(r"\.\d+\.tex$", ".tex", part.name)
+        first = first_page(part.name)
         if first in read and part.name not in read and _IS_A_PART.search(_text(part)):
             yield f"inputs {first}, but not {part.name}, in which that table goes on."
 

@@ -1,13 +1,11 @@
 """The step `latex`: typeset tables, and the numbers that a manuscript can quote."""
 
-import re
-
 from depbayes.files.atomic import write_text
 from depbayes.jobs.tasks import LatexTask
 from depbayes.jobs.worker import Context
 from depbayes.publish.estimates import estimates
 from depbayes.publish.reading import Tables
-from depbayes.publish.typesetting import typeset
+from depbayes.publish.typesetting import first_page, typeset
 from depbayes.studies.registry import load_study
 
 
@@ -19,7 +17,7 @@ def write_latex(context: Context) -> None:
     found = estimates(Tables(context.inputs), task.names, quoted)
     for name, text in typeset(found, task.width).items():
         file = f"reports/paper/{name}"
-        if file in texts or re.sub(r"\.\d+\.tex$", ".tex", file) in texts:
+        if file in texts or first_page(file) in texts:
             texts[file] = text
     for file, text in texts.items():
         write_text(context.staging / file, text)

@@ -142,6 +142,11 @@ def table_files(
     return files
 
 
+def first_page(file: str) -> str:
+    """The name of the first of the `table_files` that this one belongs to."""
+    return re.sub(r"\.\d+\.tex$", ".tex", file)
+
+
 def _quotations(estimates: Sequence[Estimate]) -> dict[str, str]:
     """A key that two estimates share is left out, so that it can never quote the wrong one."""
     keys = [_tex_key(estimate.key) for estimate in estimates]

@@ -87,7 +87,8 @@ class SearchRoots:
             return [Path(used.absolute), self.folders["config"] / used.path]
         if used.anchor == ENVIRONMENT:
             return []
-        return [self.folders[used.anchor] / used.path, *map(Path, filter(None, [used.absolute]))]
+        anchored = self.folders[used.anchor] / used.path
+        return [anchored, Path(used.absolute)] if used.absolute else [anchored]
 
     def is_unchanged(self, used: Dependency) -> bool:
         if used.anchor == ENVIRONMENT:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import filterfalse
@@ -105,7 +105,12 @@ class Tracker:
         packages = {
             root: name for name in _packages(heard, self.roots) for root in self.roots.package(name)
         }
-        used = [self._dependency(path, heard, packages, functions) for path in sorted(heard.files)]
+        code = b"\n".join(_code(heard, path) for path in heard.files)
+        spelt_out = {each for each in self.roots.folders.values() if os.fsencode(each) in code}
+        used = [
+            self._dependency(path, heard, packages, functions, spelt_out)
+            for path in sorted(heard.files)
+        ]
         used += [Dependency(ENVIRONMENT, *variable) for variable in sorted(heard.variables.items())]
         # A module that could not be imported counts too, since it may be installed later.
         tried = heard.imports - sys.modules.keys() - sys.stdlib_module_names if self._own else ()
@@ -181,9 +186,9 @@ class Tracker:
         called: dict[Path, set[str]] = {}
         for module, name in (call.call.split(":") for call in self._own):
             if modules.get(module) in code:
-                # Another process may run the module as a script.
-                as_script = [source.MAIN] * heard.starts_processes
-                called.setdefault(modules[module], set()).update([name, *as_script])
+                called.setdefault(modules[module], set()).add(name)
+                if heard.starts_processes:  # One of them may run the module as a script.
+                    called[modules[module]].add(source.MAIN)
         options = [call.options for call in self._own]
         return {
             path: source.roots(code[path], names, [code[p] for p in code if p != path], options)
@@ -196,7 +201,9 @@ class Tracker:
         heard: Heard,
         packages: Mapping[Path, str],
         functions: Mapping[Path, tuple[str, ...] | None],
+        spelt_out: Collection[Path],
     ) -> Dependency:
+        """Code that has ``spelt_out`` a folder reads that very folder, even from a copy of it."""
         state, names = heard.files[path].checksum, functions.get(path)
         if names is not None and state != CHANGED:
             state = source.digest(_code(heard, path), names)
@@ -206,10 +213,9 @@ class Tracker:
                 return Dependency(MODULE, below, state, names)
         for anchor, folder in self.roots.folders.items():
             if path.is_relative_to(folder):
-                # Code that spells out its folder reads this very file, even from a copy of it.
-                is_spelt_out = any(os.fsencode(folder) in _code(heard, p) for p in heard.files)
+                absolute = str(path) if folder in spelt_out else ""
                 below = path.relative_to(folder).as_posix()
-                return Dependency(anchor, below, state, names, str(path) * is_spelt_out)
+                return Dependency(anchor, below, state, names, absolute)
         relative = os.path.relpath(path, self.roots.folders["config"])
         return Dependency(OUTSIDE, relative, state, names, str(path))
 

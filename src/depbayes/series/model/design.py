@@ -79,7 +79,11 @@ class RowSums:
         return cls(*map(np.array, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __add__(self, other: "RowSums") -> "RowSums":
-        return RowSums(*map(np.add, vars(self).values(), vars(other).values()))
+        return RowSums(
+            self.products + other.products,
+            self.log_variance + other.log_variance,
+            self.count + other.count,
+        )
 
     @property
     def typical_log_variance(self) -> Floats:
