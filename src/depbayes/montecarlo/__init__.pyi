@@ -1,6 +1,7 @@
 from .blocks import CHUNK as CHUNK
 from .blocks import Arrays as Arrays
 from .blocks import Chunk as Chunk
+from .calls import Call as Call
 from .checks import check_memory as check_memory
 from .checks import check_process_keys as check_process_keys
 from .config import Name as Name
@@ -22,7 +23,6 @@ from .contrasts import contrast as contrast
 from .findings import claim as claim
 from .findings import finding as finding
 from .own import PROCESS as PROCESS
-from .own import Call as Call
 from .own import FailureLog as FailureLog
 from .own import OwnCode as OwnCode
 from .run import Run as Run

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
+from depbayes.montecarlo.calls import Call
 from depbayes.montecarlo.contracts import Evaluation, Outputs, Rule, Summary
 from depbayes.montecarlo.loading import load_callable
-from depbayes.montecarlo.own import PROCESS, Call, FailureLog, OwnCode
+from depbayes.montecarlo.own import PROCESS, FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_numbers
 from depbayes.montecarlo.run import Run, measure_arguments
 

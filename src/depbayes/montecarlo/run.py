@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self, cast
 import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Chunk, stream
+from depbayes.montecarlo.calls import Seeds
 from depbayes.montecarlo.config import OwnCall, OwnMethod
 from depbayes.montecarlo.contracts import (
     EXACT,
@@ -21,7 +22,7 @@ from depbayes.montecarlo.contracts import (
     Summary,
 )
 from depbayes.montecarlo.loading import named_arguments
-from depbayes.montecarlo.own import OwnCode, Seeds
+from depbayes.montecarlo.own import OwnCode
 from depbayes.montecarlo.statements import Statement, pair_name
 from depbayes.options import Model
 from depbayes.plotting.names import MONTE_CARLO, SAMPLING

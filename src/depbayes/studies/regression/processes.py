@@ -10,7 +10,8 @@ import numpy as np
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
-from depbayes.montecarlo.own import Call, FailureLog, OwnCode, Seeds
+from depbayes.montecarlo.calls import Call, Seeds
+from depbayes.montecarlo.own import FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_arrays, unexpected
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, VARProcess, regressors

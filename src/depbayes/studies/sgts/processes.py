@@ -9,7 +9,8 @@ import numpy as np
 
 from depbayes.arrays import Floats, cholesky
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
-from depbayes.montecarlo.own import Call, FailureLog, OwnCode, Seeds
+from depbayes.montecarlo.calls import Call, Seeds
+from depbayes.montecarlo.own import FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_arrays
 from depbayes.spatial.field import Field, simulate_field
 from depbayes.spatial.network import Kriging, Network, krige
