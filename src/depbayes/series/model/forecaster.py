@@ -115,6 +115,8 @@ def smoothing_weight(past: Floats, form: Form, choices: Choices) -> float:
     if len(form.sources) > 1 or choices.settings.lags is not None:
         return 0.0
     short = 0.0 if form.annual else np.interp(len(past), SMOOTHED_ROWS, [1, 0])
+    if short == 1:
+        return SMOOTHING_WEIGHT
     moved = np.interp(level_move(form.to_model(past), form.period), MOVED_LEVEL, [0, 1])
     return SMOOTHING_WEIGHT * float(max(short, moved))
 

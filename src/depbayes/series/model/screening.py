@@ -70,6 +70,8 @@ def backcast(series: Floats) -> tuple[Floats, Floats]:
     series, variances = series.copy(), np.zeros(series.shape)
     first = first_rows(series)
     late = np.flatnonzero(first > first[-1])
+    if not len(late):
+        return series, variances
     # The autocorrelation from the squared changes is right for a trend as well.
     changes = np.nansum(np.diff(series, axis=0) ** 2, axis=0)
     squares = np.nansum((series - np.nanmean(series, axis=0)) ** 2, axis=0)
