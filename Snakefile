@@ -14,9 +14,9 @@ follow_slurm_jobs(WorkflowError)
 
 rule all:
     """Every table, figure and page of the studies."""
-    default_target: not JOBS.is_module
+    default_target: not JOBS.call.is_module
     input:
-        JOBS.targets("studies" if JOBS.plan.studies else "cases"),
+        JOBS.targets("studies" if JOBS.plan.entries else "cases"),
     localrule: True
 
 

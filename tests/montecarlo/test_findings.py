@@ -106,7 +106,7 @@ def test_a_diverging_method_has_a_finite_error_no_verdict_and_no_say_in_the_prec
     found = table.loc["huge/estimated < iid/estimated"]
     assert found["withheld"] == f"huge diverged on {wild} of 100 replicates" and wild > 1
     assert found["verdict"] == "no verdict" and 1e237 < found["se"] < found["estimate"]
-    sound = [pair for pair in results.files if pair[0] not in ("huge", "broken")]
+    sound = [pair for pair in results.pairs if pair[0] not in ("huge", "broken")]
     worst = max(stats.sem(np.vstack(list(results.stream(*pair)))).max() for pair in sound)
     targeted = replace(results, run=results.run.changed(target_se=0.5))
     assert next(precision.reached([targeted]))["reached_se"] == pytest.approx(worst)

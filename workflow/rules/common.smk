@@ -1,53 +1,53 @@
-# What all rules share. depbayes/jobs/dag.py says how a job's inputs are found, and when it is due.
+# What all rules share. depbayes/jobs/dag.py answers their questions from the plan.
+
+# Calls one function of the library for a job. The hash seed decides the order of a set of strings.
+CALL = 'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {params.step[0]} {params.step[1]:q} {log:q}'
 
 
 wildcard_constraints:
-    study="|".join(JOBS.plan.studies) or "none",
+    study=r"\w+",
     batch=r"[\w.-]+-[0-9a-f]{12}",
     scenario=r"[\w-]+",
     block=r"\d+-\d+",
     mode=r"\w+",
-    run=r"\d+",
+    page="|".join(job.name for job in JOBS.plan.jobs_of("notebook", "case")) or "none",
 
 
-def call(step):
-    """The command that calls one function of the library, `module:function`, for a job of the plan.
+def step_of(rule, function):
+    """The function, the job, and a key that is new if a file with a fixed name is out of date."""
 
-    The hash seed is fixed because it decides the order of a set of strings.
-    """
-    files = "{input.plan:q} {log:q} {output:q}"
-    return f'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {step} {files}'
+    def step(wildcards):
+        job = JOBS.job(rule, wildcards)
+        return function, job.id, JOBS.plan.keys.get(job.id)
 
-
-def inputs(rule):
-    return unpack(lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), wildcards.get("run")))
+    return step
 
 
-def cluster_group(rule):
-    return lambda wildcards: JOBS.group(JOBS.job(rule, wildcards))
+def files_of(rule, name):
+    return lambda wildcards: JOBS.inputs(JOBS.job(rule, wildcards), name)
 
 
-def megabytes(rule):
+def group_of(rule):
+    return lambda wildcards: "block" if JOBS.job(rule, wildcards).is_grouped else None
+
+
+def needs(rule):
     """Each retry asks for more."""
-    return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).megabytes
+    return {
+        "mem_mb": lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).megabytes,
+        "runtime": lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes,
+    }
 
 
-def minutes(rule):
-    return lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes
+def inputs_after_pilots(rule):
+    """A study's scores are known only once its pilots have decided on their replicates."""
 
+    def named(wildcards):
+        job = JOBS.job(rule, wildcards)
+        pilots = [each for each in JOBS.plan.jobs_of("allocate") if each.outputs[0] in job.inputs]
+        for study, scenario in (pilot.name.split("/") for pilot in pilots):
+            checkpoints.allocate.get(study=study, scenario=scenario)
+        JOBS.follow_pilots(pilots)
+        return JOBS.inputs(job)
 
-def inputs_after_pilots(job):
-    """The scores are known only once each pilot has decided on its replicates."""
-
-    def files(wildcards):
-        for scenario in JOBS.plan.pilots:
-            study, name = scenario.split("/")
-            if study == job.task.get("study", study):
-                checkpoints.allocate.get(study=study, scenario=name)
-        return JOBS.inputs(job)["files"]
-
-    return {"plan": lambda wildcards: JOBS.plan_file(job), "files": files}
-
-
-def names_of(rule):
-    return "|".join(job.name for job in JOBS.plan.jobs_of(rule)) or "(?!)"
+    return named

@@ -1,74 +1,57 @@
-# plan → simulate → fit → evaluate, for any study.
-#
-# A batch is some or all of a scenario's settings. One batch draws their samples, and others score
-# those samples: one with the built-in methods, and one with each method of the user's. A block is a
-# range of replicates, and `mode` says whether Σ is known. Later steps have priority, so that a
-# block's bulky samples are gone before many more are made.
-
-
-rule plan:
-    """Take down what is out of date, and write the plan that the other jobs read."""
-    input:
-        lambda wildcards: JOBS.prepare(),
-    output:
-        temp("results/.workflow/plan.{run}.json"),
-    log:
-        "logs/workflow/plan/{run}.log",
-    localrule: True
-    conda:
-        JOBS.environment
-    shell:
-        '"$DEPBAYES_PYTHON" -P -m depbayes.jobs.begin "$DEPBAYES_DRAFT" {output:q} {wildcards.run}'
+# simulate → fit → evaluate, for any study. A block is a range of replicates, and `mode` says whether
+# Σ is known. Later steps have priority, so that bulky samples are gone before many more are made.
 
 
 rule simulate:
     """Draw the training data of a block of replicates."""
     input:
-        inputs("simulate"),
+        formulas=files_of("simulate", "formulas"),
     output:
-        temp("results/{study}/{batch}/{block}/samples.{run}.pickle"),
+        temp("results/{study}/{batch}/{block}/samples.pickle"),
     log:
-        "logs/workflow/simulate/{study}/{batch}/{block}.{run}.log",
+        "logs/workflow/simulate/{study}/{batch}/{block}.log",
     benchmark:
-        "logs/workflow/simulate/{study}/{batch}/{block}.{run}.tsv"
-    priority: 10
+        "logs/workflow/simulate/{study}/{batch}/{block}.tsv"
     group:
-        cluster_group("simulate")
+        group_of("simulate")
     conda:
         JOBS.environment
     resources:
-        mem_mb=megabytes("simulate"),
-        runtime=minutes("simulate"),
+        **needs("simulate"),
+    params:
+        step=step_of("simulate", "depbayes.jobs.simulation:simulate"),
     shell:
-        call("depbayes.jobs.simulation:simulate")
+        CALL
 
 
 rule fit:
     """Fit the built-in methods to the samples."""
     input:
-        inputs("fit"),
+        samples=files_of("fit", "samples"),
     output:
-        temp("results/{study}/{batch}/{block}/{mode}-fits.{run}.pickle"),
+        temp("results/{study}/{batch}/{block}/{mode}-fits.pickle"),
     log:
-        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.{run}.log",
+        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.log",
     benchmark:
-        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.{run}.tsv"
+        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.tsv"
     priority: 20
     group:
-        cluster_group("fit")
+        group_of("fit")
     conda:
         JOBS.environment
     resources:
-        mem_mb=megabytes("fit"),
-        runtime=minutes("fit"),
+        **needs("fit"),
+    params:
+        step=step_of("fit", "depbayes.jobs.simulation:fit"),
     shell:
-        call("depbayes.jobs.simulation:fit")
+        CALL
 
 
 rule evaluate:
     """Score each method's rule on the test points. A user's method is fitted here too."""
     input:
-        inputs("evaluate"),
+        samples=files_of("evaluate", "samples"),
+        fits=files_of("evaluate", "fits"),
     output:
         "results/{study}/{batch}/{block}/{mode}-scores.npz",
     log:
@@ -77,20 +60,41 @@ rule evaluate:
         "logs/workflow/evaluate/{study}/{batch}/{block}-{mode}.tsv"
     priority: 30
     group:
-        cluster_group("evaluate")
+        group_of("evaluate")
     conda:
         JOBS.environment
     resources:
-        mem_mb=megabytes("evaluate"),
-        runtime=minutes("evaluate"),
+        **needs("evaluate"),
+    params:
+        step=step_of("evaluate", "depbayes.jobs.simulation:evaluate"),
     shell:
-        call("depbayes.jobs.simulation:evaluate")
+        CALL
+
+
+rule measure:
+    """Compute the user's measures from what an estimator returned."""
+    input:
+        scores=files_of("measure", "scores"),
+    output:
+        "results/{study}/{batch}/{block}/{mode}-measures.npz",
+    log:
+        "logs/workflow/measure/{study}/{batch}/{block}-{mode}.log",
+    benchmark:
+        "logs/workflow/measure/{study}/{batch}/{block}-{mode}.tsv"
+    conda:
+        JOBS.environment
+    resources:
+        **needs("measure"),
+    params:
+        step=step_of("measure", "depbayes.jobs.simulation:measure"),
+    shell:
+        CALL
 
 
 rule formulas:
     """Compute what needs no replicates, such as the maps of the error rates."""
     input:
-        inputs("formulas"),
+        formulas=files_of("formulas", "formulas"),
     output:
         "results/{study}/{batch}/formulas.npz",
     log:
@@ -101,25 +105,27 @@ rule formulas:
     conda:
         JOBS.environment
     resources:
-        mem_mb=megabytes("formulas"),
-        runtime=minutes("formulas"),
+        **needs("formulas"),
+    params:
+        step=step_of("formulas", "depbayes.jobs.simulation:formulas"),
     shell:
-        call("depbayes.jobs.simulation:formulas")
+        CALL
 
 
 checkpoint allocate:
     """For `target_se`: decide from the pilot's scores how many replicates are needed."""
     input:
-        inputs("allocate"),
+        scores=files_of("allocate", "scores"),
     output:
         "results/{study}/{scenario}.replicates.json",
     log:
         "logs/workflow/allocate/{study}/{scenario}.log",
     benchmark:
         "logs/workflow/allocate/{study}/{scenario}.tsv"
-    priority: 40
     localrule: True
     conda:
         JOBS.environment
+    params:
+        step=step_of("allocate", "depbayes.jobs.pilot:allocate"),
     shell:
-        call("depbayes.jobs.pilot:allocate")
+        CALL

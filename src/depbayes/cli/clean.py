@@ -16,7 +16,8 @@ def command(folder: Path) -> None:
     Example:
       depbayes clean study
     """
-    from depbayes.jobs.cleaning import clean, first_format_runs, is_ours
+    from depbayes.jobs.cleaning import clean, is_ours
+    from depbayes.jobs.store.older import first_format_runs
 
     if is_ours(folder):
         clean(folder)

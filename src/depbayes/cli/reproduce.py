@@ -61,6 +61,7 @@ def command(
     call = [sys.executable, "-P", "-c", _SNAKEMAKE, "--snakefile", str(project / "Snakefile")]
     if not slurm:
         call += ["--cores", "all", "--scheduler", "greedy"]  # The usual one starts a solver.
+        call += ["--max-jobs-per-timespan", "10000/1s"]  # The usual limit delays a run's end.
     elif find_spec("snakemake_executor_plugin_slurm"):
         call += ["--profile", str(project / "workflow" / "profiles" / "slurm")]
     else:

@@ -1,4 +1,4 @@
-"""Runs one job of a plan: `python -m depbayes.jobs STEP PLAN LOG OUTPUT...`.
+"""Runs one job of a plan: `python -m depbayes.jobs STEP JOB LOG`.
 
 The planner runs `python -m depbayes.jobs try FILE`, to try users' code in the same way.
 """

@@ -1,19 +1,21 @@
 """Deleting the workflow's own working files, known by their names, and no others."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from depbayes.errors import InputError
 from depbayes.files.atomic import DRAFT, remove
-from depbayes.jobs.paths import LOGS, PLAN, WORK
-from depbayes.jobs.provenance.checksums import MEMORY
-from depbayes.jobs.provenance.receipts import Receipt
+from depbayes.jobs.paths import LOGS, PLAN, WORK, is_locked
+from depbayes.jobs.store.checksums import MEMORY
+from depbayes.jobs.store.older import first_format_runs
 
-_RULES = "plan|simulate|fit|evaluate|formulas|allocate|aggregate|join|figures|latex|report"
+_RULES = "plan|simulate|fit|evaluate|measure|formulas|allocate|aggregate|join|figures|latex|report"
 _BATCH = r"results/[^/]+/[\w.-]+-[0-9a-f]{12}/"
 _OURS = re.compile(
-    rf"{_BATCH}(run\.json|[\w-]+\.npz|\d+-\d+/(\w+-scores\.npz|(samples|\w+-fits)\.\d+\.pickle))"
+    rf"{_BATCH}(run\.json|[\w-]+\.npz|\d+-\d+/(\w+-(scores|measures)\.npz|(samples|\w+-fits)[.\d]+pickle))"
     rf"|{LOGS}/(({_RULES}|figure|table|manuscript|notebook|case|publish)/.+|plan)\.(log|tsv)"
 )
 
@@ -23,14 +25,13 @@ def is_ours(folder: Path) -> bool:
     return (folder / PLAN).is_file()
 
 
-def first_format_runs(folder: Path) -> list[Path]:
-    """The folders of version 0.1's scores, which are never deleted."""
-    files = folder.glob("results/*/*/run.json")
-    return [path.parent for path in files if b'\n "home": ' in path.read_bytes()]
-
-
 def clean(folder: Path) -> None:
-    """Delete the scores, receipts and logs. Snakemake's own folder may serve other workflows."""
+    """Delete the scores, records and logs. Snakemake's own folder may serve other workflows."""
+    if is_locked(folder):
+        raise InputError(
+            f"A run is using {folder}, so nothing was deleted. If it was killed, first unlock the"
+            " folder with `depbayes reproduce --unlock`, or finish it with `--resume`."
+        )
     kept = set(first_format_runs(folder))
     named = [
         path
@@ -51,10 +52,11 @@ def sweep_drafts(folder: Path = Path()) -> None:
 
 
 def _made(folder: Path) -> Iterator[Path]:
-    """The files in `results/` that any receipt lists."""
-    for receipt in filter(None, map(Receipt.read, (folder / WORK).glob("*/**/*.json"))):
-        names = (Path(name) for name in receipt.made if name.startswith("results/"))
-        yield from (folder / name for name in names if ".." not in name.parts)
+    """The files in `results/` that any job's record lists."""
+    for record in (folder / WORK).glob("*/**/*.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            made = json.loads(record.read_bytes())["made"]
+            yield from (folder / x for x in made if x.startswith("results/") and ".." not in x)
 
 
 def _drafts(folder: Path) -> Iterator[Path]:

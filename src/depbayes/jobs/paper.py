@@ -69,9 +69,6 @@ class OwnOutput(OwnCall):
     caption: str = ""
     """For the report."""
 
-    def as_call(self) -> OwnCall:
-        return OwnCall(**{key: value for key, value in self if key in OwnCall.model_fields})
-
 
 OwnOutputs = dict[Name, Annotated[OwnOutput, or_its_call(OwnOutput)]]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from depbayes.errors import InputError
 from depbayes.jobs.paper import OwnOutput, Paper
 from depbayes.jobs.plan import ALL, Job
-from depbayes.jobs.provenance.dependencies import SearchRoots
+from depbayes.jobs.store.places import Places
 from depbayes.jobs.tasks import ManuscriptTask, OwnTask, figure_files
 
 MANUSCRIPT = "reports/manuscript.pdf"
@@ -18,24 +18,20 @@ MANUSCRIPT_READS = "results/paper/manuscript.json"
 
 def own_jobs(paper: Paper, tables: Sequence[Job], taken: Collection[str]) -> list[Job]:
     """One for each figure and table. ``tables`` make the results, and ``taken`` are our files."""
-    after = [name for job in tables for name in (*job.after, job.receipt)]
-    reads = {
-        "after": list(dict.fromkeys(after)),
-        "scores": [name for job in tables for name in job.scores],
-    }
+    reads = {"inputs": [file for job in tables for file in job.outputs]}
     jobs = [_own_job("figure", name, own, paper) for name, own in paper.figures.items()]
     jobs += [_own_job("table", name, own, paper) for name, own in paper.tables.items()]
     _check_names(jobs, taken)
     return [job.model_copy(update=reads) for job in jobs]
 
 
-def check_calls(paper: Paper, roots: SearchRoots) -> None:
+def check_calls(paper: Paper, places: Places) -> None:
     """Refuse a mistyped module or function before anything is simulated. It runs no user's code."""
     for kind, outputs in (("figures", paper.figures), ("tables", paper.tables)):
         for name, own in outputs.items():
             key, (module, function) = f"paper.{kind}.{name}", own.call.split(":")
-            package, file = module.partition(".")[0], roots.source_file(module)
-            if not (roots.package(package) or find_spec(package)):
+            package, file = module.partition(".")[0], places.source_file(module)
+            if not (places.package(package) or find_spec(package)):
                 raise InputError(
                     f"{key}: there is no module {package}; it must be installed, or lie beside the"
                     " config"
@@ -59,7 +55,7 @@ def manuscript_jobs(paper: Paper, earlier: Sequence[Job]) -> Iterator[Job]:
             name=ALL,
             task=task.model_dump(mode="json"),
             outputs=[MANUSCRIPT, MANUSCRIPT_READS],
-            after=[job.receipt for job in read],
+            inputs=[file for job in read for file in job.outputs],
             captions={MANUSCRIPT: f"The manuscript, compiled from {Path(paper.manuscript).name}."},
         )
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 WORK = "results/.workflow"
 PLAN = f"{WORK}/plan.json"
-KEPT_SAMPLES = f"{WORK}/samples"
+LOCKS = ".snakemake/locks"
 LOGS = "logs/workflow"
 
 
@@ -12,6 +12,11 @@ def project_folder() -> Path:
     """The folder of the Snakefile: inside an installed package, or the root of a checkout."""
     package = Path(__file__).parents[1]
     return package / "project" if (package / "project").is_dir() else package.parents[1]
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether Snakemake is running there, or was killed there."""
+    return any((folder / LOCKS).glob("*"))
 
 
 def snakefile() -> str:

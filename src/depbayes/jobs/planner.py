@@ -1,26 +1,24 @@
-"""The planner: from a config to its runs, through trials of the user's code, to the plan."""
+"""The planner: from a config to its runs, through the store and the trials, to the plan."""
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from itertools import groupby
 from pathlib import Path
 from platform import python_version
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
 from depbayes.jobs import publications
-from depbayes.jobs.batches import PlannedRun, Simulations, check_total_size
 from depbayes.jobs.config import Config, Source
+from depbayes.jobs.formulas import Formulas, search_key
+from depbayes.jobs.packing import Work, add_batches, batch_jobs, check_total_size, grouped
 from depbayes.jobs.paper_jobs import check_calls, manuscript_jobs
-from depbayes.jobs.paths import WORK
-from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.provenance.dependencies import VERSIONED, SearchRoots
-from depbayes.jobs.provenance.receipts import Inspector
-from depbayes.jobs.storing import fingerprint_of
-from depbayes.jobs.trying import subjects, try_in_subprocess
+from depbayes.jobs.plan import Entry, Job, Piece, Plan
+from depbayes.jobs.store.cells import cells_of, with_taken
+from depbayes.jobs.store.places import VERSIONED, Places
+from depbayes.jobs.store.selection import Store, label_of
+from depbayes.jobs.trying import check_stored, in_subprocess, try_new
 from depbayes.montecarlo.checks import check_comparisons, check_memory, check_names
 from depbayes.montecarlo.config import StudyConfig
 from depbayes.montecarlo.run import Run
@@ -30,33 +28,128 @@ from depbayes.options import config_key
 from depbayes.studies.registry import load_study
 
 
-def make_plan(source: Source, project: Path, folder: Path) -> Plan:
-    """``project`` holds the Snakefile, and the workflow runs in ``folder``.
+class Planner:
+    """``project`` holds the Snakefile, and the workflow runs in ``folder``. It writes nothing."""
 
-    Users' code is tried only if it is about to run. Otherwise its last trial stands, which keeps
-    its blocks as they are.
-    """
-    config = source.read()
-    config.paper.check(source.home, has_studies=bool(config.studies))
-    runs = [
-        run
-        for name, section in config.studies.items()
-        for run in _runs(name, section, config.seed, source.home)
-    ]
-    for name in config.studies:
-        load_study(name).check_together([run for run in runs if run.study == name])
-    check_total_size(runs)
-    plan = _empty_plan(config, source, project, folder)
-    check_calls(config.paper, SearchRoots.of(plan, folder))
-    own_code = {key: subject for run in runs for key, subject in subjects(run)}
-    trials = {key: Trial(**fields) for key, fields in plan.trials.items()}
-    untried = set(own_code)
-    if own_code.keys() & trials.keys():
-        untried -= _current_code(plan, runs, trials, folder)
-    if untried:
-        wanted = {key: subject for key, subject in own_code.items() if key in untried}
-        trials = try_in_subprocess(wanted, trials, plan.search_path)
-    return _filled(plan, config, runs, trials)
+    def __init__(self, source: Source, project: Path, folder: Path) -> None:
+        self.config = config = source.read()
+        config.paper.check(source.home, has_studies=bool(config.studies))
+        self.runs = runs = [
+            run
+            for name, section in config.studies.items()
+            for run in _runs(name, section, config.seed, source.home)
+        ]
+        for name in config.studies:
+            load_study(name).check_together([run for run in runs if run.study == name])
+        check_total_size(runs)
+        self.places = Places(_empty_plan(config, source, project, folder), folder)
+        check_calls(config.paper, self.places)
+        cells = [cell for i, run in enumerate(runs) for cell in cells_of(i, run, search_key(run))]
+        self.store = store = Store(runs, cells, self.places)
+        if probes := store.probes():
+            store.choose(in_subprocess(check_stored, self.places.plan, probes))
+        self._trials = self._tried()
+        store.cells = [
+            with_taken(x, runs[x.entry], self._trials[x.entry][x.method].takes) for x in store.cells
+        ]
+        first: dict[tuple[str, str], Trial] = {}  # Entries that share a cell share its trial too.
+        for cell in store.cells:
+            trials = self._trials[cell.entry]
+            trials[cell.method] = first.setdefault((cell.key, cell.measures), trials[cell.method])
+        for index, trials in enumerate(self._trials):
+            runs[index] = run = _with_trials(runs[index], trials)
+            with naming_the_key(run):
+                load_study(run.study).check(run.updated())  # A copy, so that nothing large is kept.
+                check_comparisons(run)
+        self._works = {
+            x: Work(x, runs[x.entry], self._trials[x.entry][x.method]) for x in store.cells
+        }
+        self._formulas = Formulas()
+        for scenario in grouped(runs, lambda run: label_of(run, "")):
+            self._formulas.add_scenario(scenario)
+        self._entries = [
+            Entry(
+                run=self._formulas.stored(run, run.model_dump(mode="json")),
+                scenario=label_of(run, ""),
+                cells=its_cells,
+                formulas=self._formulas.of(run),
+                trials={name: trial.model_dump() for name, trial in trials.items()},
+            )
+            for run, trials, its_cells in zip(
+                runs, self._trials, grouped(store.cells, lambda cell: cell.entry), strict=True
+            )
+        ]
+
+    def plan(self, totals: Mapping[str, int]) -> Plan:
+        """With the replicates that these scenarios' pilots have called for."""
+        pilots, pieces = self._pieces({}), self._pieces(totals)
+        files = {piece.file for each in (*pilots.values(), *pieces.values()) for piece in each}
+        batches = (x for each in self.store.batches.values() for x in each if x.file in files)
+        works = {key: x for x in self._works.values() for key in (x.cell.key, x.cell.measures)}
+        searches = {i: x.run.searched[0] for i, x in enumerate(self._entries) if x.run.searched}
+        jobs = [*self._formulas.jobs, *batch_jobs(batches, works, searches), *self._pilots(pilots)]
+        fields = {"entries": self._entries, "pieces": pieces, "totals": dict(totals)}
+        plan = self.places.plan.model_copy(update=fields | {"jobs": {job.id: job for job in jobs}})
+        targets = self._targets(plan)
+        jobs += [job for each in targets.values() for job in each]
+        ids = {part: [job.id for job in each] for part, each in targets.items()}
+        return plan.model_copy(update={"jobs": {job.id: job for job in jobs}, "targets": ids})
+
+    def _tried(self) -> list[dict[str, Trial]]:
+        """For each run, by method. Own code is tried only if it has work to do."""
+        known, busy = self.store.trials(), dict[int, set[str]]()
+        missing = {cell.key for cells in self.store.cover({})[1].values() for cell in cells}
+        for cell in (cell for cell in self.store.cells if cell.key in missing):
+            if self.runs[cell.entry].with_methods(cell.method).own_calls:
+                busy.setdefault(cell.entry, set()).add(cell.method)
+        entries = sorted(busy)
+        parts = [
+            self.runs[i].with_methods(*(m for m in self.runs[i].methods if m in busy[i]))
+            for i in entries
+        ]
+        tried = in_subprocess(try_new, self.places.plan, parts) if parts else []
+        known |= {(i, name): x[name] for i, x in zip(entries, tried, strict=True) for name in x}
+        return [
+            {name: known.get((index, name), Trial()) for name in run.methods}
+            for index, run in enumerate(self.runs)
+        ]
+
+    def _pieces(self, totals: Mapping[str, int]) -> dict[str, list[Piece]]:
+        """Own measures are missing only once the batches that they measure are planned."""
+        while (found := self.store.cover(totals))[1]:
+            add_batches(self.store, found[1], self._works)
+        return found[0]
+
+    def _pilots(self, pieces: Mapping[str, list[Piece]]) -> Iterator[Job]:
+        for entries in grouped(self._entries, lambda entry: entry.scenario):
+            scenario, run = entries[0].scenario, self.runs[entries[0].cells[0].entry]
+            if run.scenario.target_se:
+                own = publications.pieces_of(entries, pieces)
+                task = {"pieces": own, "entries": publications.entries_key(entries)}
+                files = sorted({piece.file for each in own.values() for piece in each})
+                decision = f"results/{scenario}.replicates.json"
+                yield Job(
+                    rule="allocate", name=scenario, task=task, inputs=files, outputs=[decision]
+                )
+
+    def _targets(self, plan: Plan) -> dict[str, list[Job]]:
+        config, targets = self.config, {}
+        if studies := {its[0].study: its for its in grouped(self.runs, lambda run: run.study)}:
+            targets["studies"] = publications.study_jobs(config, studies, plan)
+            targets["studies"] += publications.notebook_jobs(config, list(studies), plan)
+        if cases := list(publications.case_jobs(config, Path(plan.home))):
+            targets["cases"] = [
+                *cases,
+                *publications.notebook_jobs(config, config.cases.tutorials, plan),
+            ]
+        main_part = next(iter(targets.values()))
+        main_part += list(manuscript_jobs(config.paper, main_part))
+        return targets
+
+
+def _with_trials(run: Run, trials: Mapping[str, Trial]) -> Run:
+    known = {name: x.inapplicable for name, x in trials.items() if x.inapplicable is not None}
+    return run.updated(**trials[min(trials)].fields, inapplicable=known)
 
 
 def _runs(name: str, section: StudyConfig, seed: int, home: Path) -> Iterator[Run]:
@@ -80,23 +173,10 @@ def _runs(name: str, section: StudyConfig, seed: int, home: Path) -> Iterator[Ru
 
 
 def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> Plan:
-    """With no jobs yet, and what the folder's last plan hands on."""
-    number, trials = 1, {}
-    with suppress(InputError):
-        last = Plan.read(folder)
-        number, trials = last.number + 1, last.trials
-    # A killed run leaves its copy of the plan, which Snakemake would take for this run's.
-    while (folder / WORK / f"plan.{number}.json").exists():
-        number += 1
     libraries = ("depbayes", *VERSIONED.values(), "snakemake")
     module_folders = source.module_folders()
     search_path = [*map(str, module_folders), *(str(Path(each).absolute()) for each in sys.path)]
     return Plan(
-        number=number,
-        entries=[],
-        scores={},
-        jobs={},
-        trials=trials,
         versions={"python": python_version()} | {name: version(name) for name in libraries},
         home=str(source.home),
         project=str(project),
@@ -112,84 +192,3 @@ def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> 
             "skips_notebooks": config.notebooks and not publications.has_notebook_extra(),
         },
     )
-
-
-def _filled(plan: Plan, config: Config, runs: Sequence[Run], trials: Mapping[str, Trial]) -> Plan:
-    planned = [_with_trials(run, trials) for run in runs]
-    for run, _, _ in planned:
-        with naming_the_key(run):
-            load_study(run.study).check(run.updated())  # A copy, so that nothing large is kept.
-            check_comparisons(run)
-    simulations = _simulations(planned)
-    plan = plan.model_copy(update={"samples": simulations.samples, "scores": simulations.scores})
-    studies = {name: [p.run for p in planned if p.run.study == name] for name in config.studies}
-    simulations.jobs += _pilots(plan, [each.run for each in planned])
-    shared, targets = (plan.versions, Path(plan.project)), {}
-    if studies:
-        targets["studies"] = publications.study_jobs(config, studies, simulations, plan.versions)
-        targets["studies"] += publications.notebook_jobs(config, list(studies), *shared)
-    if cases := list(publications.case_jobs(config, Path(plan.home))):
-        tutorials = publications.notebook_jobs(config, config.cases.tutorials, *shared)
-        targets["cases"] = [*cases, *tutorials]
-    main_part = next(iter(targets.values()))
-    main_part += list(manuscript_jobs(config.paper, main_part))
-    jobs = [*simulations.jobs, *(job for each in targets.values() for job in each)]
-    return plan.model_copy(
-        update={
-            "entries": simulations.entries,
-            "jobs": {job.receipt: job for job in jobs},
-            "targets": {part: [job.receipt for job in each] for part, each in targets.items()},
-            "trials": {key: trial.model_dump() for key, trial in trials.items()},
-        }
-    )
-
-
-def _with_trials(run: Run, trials: Mapping[str, Trial]) -> PlannedRun:
-    """Code that has not been tried yet is taken to need no time."""
-    process, seconds, inapplicable = Trial(seconds=0), {}, dict[str, list[str]]()
-    for key, subject in subjects(run):
-        trial = trials.get(key, Trial(seconds=0))
-        if subject.is_process:
-            process = trial
-        else:
-            seconds["".join(subject.run.scenario.own_methods)] = trial.seconds
-            inapplicable |= trial.inapplicable
-    run = run.updated(**process.fields, inapplicable=inapplicable)
-    return PlannedRun(run, process.seconds, seconds)
-
-
-def _simulations(planned: Sequence[PlannedRun]) -> Simulations:
-    simulations = Simulations()
-    for (study, _), members in groupby(planned, key=lambda each: (each.run.study, each.run.name)):
-        simulations.add_scenario(load_study(study), list(members))
-    return simulations
-
-
-def _pilots(plan: Plan, runs: Sequence[Run]) -> Iterator[Job]:
-    for run in {(run.study, run.name): run for run in runs if run.scenario.target_se}.values():
-        scenario = f"{run.study}/{run.name}"
-        batches = [name for name, batch in plan.scores.items() if batch.scenario == scenario]
-        yield Job(
-            rule="allocate",
-            name=scenario,
-            task={"scenario": scenario, "goal": run.scenario.precision_goal},
-            outputs=[f"results/{scenario}.replicates.json"],
-            after=[job.receipt for name in batches for job in plan.evaluations(name, {})],
-        )
-
-
-def _current_code(
-    plan: Plan, runs: Sequence[Run], trials: Mapping[str, Trial], folder: Path
-) -> set[str]:
-    """The keys of the trials whose code has current scores, and so is as it was when tried."""
-    simulations = _simulations([_with_trials(run, trials) for run in runs])
-    jobs = {job.receipt: job for job in simulations.jobs}
-    plan = plan.model_copy(update={"scores": simulations.scores, "jobs": jobs})
-    inspector, current = Inspector(plan, folder), set()
-    for run, entry in zip(runs, simulations.entries, strict=True):
-        own_code = dict(subjects(run))
-        for part in run.parts().values() if own_code else ():
-            batch, _ = entry.scores[next(iter(part.methods))]
-            if not inspector.reason(plan.evaluations(batch, {})[0].receipt):
-                current |= {fingerprint_of(part), fingerprint_of(run.without_methods())}
-    return current & trials.keys()

@@ -6,12 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from depbayes.jobs.plan import Job
+from depbayes.montecarlo.blocks import Block
+
 VARIABLE = "DEPBAYES_PROGRESS"  # names the file, if a bar is being shown
 
 
-def announce(job: str, seconds: float, scored: dict[str, int]) -> None:
-    """A job that will run, with its expected time and the replicates that it adds to the total."""
-    _append({"job": job, "seconds": seconds, "scored": scored})
+def announce(*jobs: Job) -> None:
+    """Jobs that will run, with their expected times and the replicates that they draw or score."""
+    for job in jobs:
+        block, entries = Block.parse(job.task["block"]), {cell[0] for cell in job.task["cells"]}
+        drawn = {f"{entry} {block}": len(block) for entry in entries if job.rule == "simulate"}
+        _append({"job": job.id, "seconds": job.seconds, "scored": drawn})
 
 
 def advance(job: str, share: float) -> None:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from depbayes.cases.config import file_options
 from depbayes.errors import InputError
-from depbayes.jobs.batches import Simulations
 from depbayes.jobs.config import Config
 from depbayes.jobs.latex_names import latex_tables
 from depbayes.jobs.paper import Paper
 from depbayes.jobs.paper_jobs import compiles_manuscript, own_jobs
-from depbayes.jobs.plan import ALL, Job, fingerprint
+from depbayes.jobs.plan import ALL, Entry, Job, Piece, Plan, fingerprint
 from depbayes.jobs.tasks import (
     CaseTask,
     FiguresTask,
@@ -43,17 +42,12 @@ _SHARED_TABLES = {
 _SHARED_LATEX = [f"reports/paper/{name}" for name in ("numbers.tex", "keys.txt", "claims.tex")]
 
 
-def study_jobs(
-    config: Config,
-    studies: Mapping[str, Sequence[Run]],
-    simulations: Simulations,
-    versions: dict[str, str],
-) -> list[Job]:
+def study_jobs(config: Config, studies: Mapping[str, Sequence[Run]], plan: Plan) -> list[Job]:
     names, is_alone = config.paper.names(studies), len(studies) == 1
     specs = {name: _figures(runs) for name, runs in studies.items()}
     tables, figures, latex = list[Job](), list[Job](), list[Job]()
     for study, runs in studies.items():
-        tables.append(_aggregate(study, runs, simulations, is_alone))
+        tables.append(_aggregate(study, runs, plan, is_alone))
         figures += _figure_jobs(runs, specs[study], names[study], config.paper, tables[-1])
         files = [f"reports/paper/{name}.tex" for name in latex_tables(load_study(study), runs)]
         task = LatexTask(names={study: names[study]}, width=config.paper.inches)
@@ -72,7 +66,7 @@ def study_jobs(
         figures=specs,
         names=names,
         config={"seed": config.seed} | given,
-        versions=versions,
+        versions=plan.versions,
         has_manuscript=compiles_manuscript(config.paper),
     )
     page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures, *own])
@@ -88,23 +82,23 @@ def case_jobs(config: Config, home: Path) -> Iterator[Job]:
             raise InputError(f"cases.{kind}.{name}.{missing[0]}: there is no file {path}")
         task = CaseTask(kind=kind, options=options, files=files)
         job = _job("case", name, task, [f"reports/cases/{name}/report.html"], [])
-        yield job.model_copy(update={"megabytes": 2000, "minutes": 60})
+        yield job.model_copy(update={"megabytes": 2000, "seconds": 900})
 
 
-def notebook_jobs(
-    config: Config, names: Sequence[str], versions: dict[str, str], project: Path
-) -> Iterator[Job]:
+def notebook_jobs(config: Config, names: Sequence[str], plan: Plan) -> Iterator[Job]:
     for name in names if config.notebooks and has_notebook_extra() else ():
-        if (project / "notebooks" / f"{name}.ipynb").exists():
+        if Path(plan.project, "notebooks", f"{name}.ipynb").exists():
             page = f"reports/notebooks/{name}.html"
-            yield Job(rule="notebook", name=name, task=versions, outputs=[page], megabytes=2000)
+            yield Job(
+                rule="notebook", name=name, task=plan.versions, outputs=[page], megabytes=2000
+            )
 
 
 def has_notebook_extra() -> bool:
     return all(map(find_spec, ("nbconvert", "ipykernel")))
 
 
-def _aggregate(study: str, runs: Sequence[Run], simulations: Simulations, is_alone: bool) -> Job:
+def _aggregate(study: str, runs: Sequence[Run], plan: Plan, is_alone: bool) -> Job:
     described = load_study(study).texts.get("tables", {})
     captions = {
         f"reports/tables/{name}.csv": described.get(name, f"The table {name}.")
@@ -119,26 +113,40 @@ def _aggregate(study: str, runs: Sequence[Run], simulations: Simulations, is_alo
         for name, caption in _SHARED_TABLES.items()
         if name not in unused
     }
-    entries = [entry for entry in simulations.entries if entry.run.fields["study"] == study]
-    task = TablesTask(study=study, entries=fingerprint([e.model_dump_json() for e in entries]))
-    earlier = [job for job in simulations.jobs if job.name.startswith(f"{study}/")]
+    entries = [entry for entry in plan.entries if entry.run.fields["study"] == study]
+    task = TablesTask(study=study, entries=entries_key(entries))
+    earlier = [
+        job for job in plan.jobs_of("formulas", "allocate") if job.name.startswith(f"{study}/")
+    ]
     plotted = [f"results/{study}/tables/{name}.csv" for name in load_study(study).plot_tables]
-    files = [*captions, *shared, *plotted]
-    job = _job("aggregate", ALL if is_alone else study, task, files, earlier)
-    scores = [name for name in simulations.scores if name.startswith(f"{study}/")]
-    captions |= shared if is_alone else {}
-    return job.model_copy(update={"scores": scores, "captions": captions})
+    job = _job(
+        "aggregate", ALL if is_alone else study, task, [*captions, *shared, *plotted], earlier
+    )
+    job.inputs.extend(
+        sorted({x.file for each in pieces_of(entries, plan.pieces).values() for x in each})
+    )
+    job.captions.update(captions | (shared if is_alone else {}))
+    return job
+
+
+def pieces_of(
+    entries: Sequence[Entry], pieces: Mapping[str, list[Piece]]
+) -> dict[str, list[Piece]]:
+    keys = (key for entry in entries for cell in entry.cells for key in (cell.key, cell.measures))
+    return {key: pieces[key] for key in keys if key}
+
+
+def entries_key(entries: Sequence[Entry]) -> str:
+    """Tables follow the config's order, which scores do not. They show nothing that was timed."""
+    return fingerprint([repr(entry.run.fields | {"values_per_row": 0}) for entry in entries])
 
 
 def _joining(tables: Sequence[Job]) -> Job:
     """Each study's rows of the shared tables, one study after another."""
     made = {Path(file).stem for job in tables for file in job.outputs}
     captions = {f"reports/tables/{n}.csv": text for n, text in _SHARED_TABLES.items() if n in made}
-    after = [job.receipt for job in tables]
-    task = {"order": [job.name for job in tables]}
-    return Job(
-        rule="join", name=ALL, task=task, outputs=list(captions), after=after, captions=captions
-    )
+    inputs = [file for job in tables for file in job.outputs]
+    return Job(rule="join", name=ALL, inputs=inputs, outputs=list(captions), captions=captions)
 
 
 def _figures(runs: Sequence[Run]) -> list[FigureSpec]:
@@ -165,7 +173,7 @@ def _figure_jobs(
 
 
 def _job(rule: str, name: str, task: Model, outputs: list[str], earlier: Sequence[Job]) -> Job:
-    after = [job.receipt for job in earlier]
+    inputs = [file for job in earlier for file in job.outputs]
     return Job(
-        rule=rule, name=name, task=task.model_dump(mode="json"), outputs=outputs, after=after
+        rule=rule, name=name, task=task.model_dump(mode="json"), inputs=inputs, outputs=outputs
     )

@@ -3,27 +3,22 @@
 Each job lists what it publishes in a ledger of its own, so jobs can publish at the same time.
 """
 
-import json
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from depbayes.files.atomic import atomic
-from depbayes.files.ledger import LEDGERS, Ledger, checksum
-
-if TYPE_CHECKING:  # The first job would load NumPy for nothing.
-    from depbayes.jobs.plan import Job, Plan
+from depbayes.files.ledger import LEDGERS, Ledger
+from depbayes.jobs.plan import Job, Plan
+from depbayes.jobs.store.older import FIRST_LISTS, first_format_files
 
 REPORTS = Path("reports")
 
 _WRITER = "reproduce"
-_FIRST_FORMAT = Path("results", "reports-0.1")
-_FIRST_PARTS = ("studies", "cases")
+_FIRST_FORMAT = Path("results", "reports-0.1")  # Those files have no checksums, and are moved here.
 
 
-def ledger_of(job: "Job", folder: Path = Path()) -> Ledger:
+def ledger_of(job: Job, folder: Path = Path()) -> Ledger:
     return Ledger(folder / REPORTS, f"{_WRITER}-{job.rule}-{job.name}")
 
 
@@ -53,7 +48,7 @@ def check_free(names: Iterable[str], folder: Path = Path()) -> None:
     Ledger(folder / REPORTS, _WRITER).check_free(sorted(left))
 
 
-def publish(plan: "Plan", job: "Job", staging: Path) -> list[str]:
+def publish(plan: Plan, job: Job, staging: Path) -> list[str]:
     """Move a job's files from ``staging`` to their places, and return their names."""
     files = sorted(path for path in staging.rglob("*") if path.is_file())
     sources = {path.relative_to(staging).as_posix(): path for path in files}
@@ -70,8 +65,8 @@ def withdraw(outdated: list[str], inputs: list[str]) -> None:
     for name in first_format_files(Path()).difference(inputs):
         (_FIRST_FORMAT / name).parent.mkdir(parents=True, exist_ok=True)
         (REPORTS / name).replace(_FIRST_FORMAT / name)
-    for part in _FIRST_PARTS:
-        (REPORTS / f".{part}.json").unlink(missing_ok=True)
+    for name in FIRST_LISTS:
+        Path(name).unlink(missing_ok=True)
     for ledger in ledgers():
         ledger.remove(outdated)
         # A file that the user has deleted is free for any job to publish.
@@ -80,26 +75,3 @@ def withdraw(outdated: list[str], inputs: list[str]) -> None:
             ledger.record(left)
         else:
             ledger.path.unlink()
-
-
-def first_format_files(folder: Path) -> set[str]:
-    """What version 0.1 published. It kept no checksums, so these are moved aside, not deleted."""
-    found, reports = set(), folder / REPORTS
-    names: list[str] = []
-    for part in _FIRST_PARTS:
-        with suppress(OSError, ValueError):  # Without its list, an old file counts as the user's.
-            names += json.loads((reports / f".{part}.json").read_bytes())
-    for name in names:
-        path = folder / name
-        # Of a case's folder, only the copies of its results; the rest is the user's.
-        copies = (
-            path / original.name
-            for original in folder.glob(f"results/cases/{path.name}-*/*")
-            if (path / original.name).is_file()
-            and checksum(path / original.name) == checksum(original)
-        )
-        found |= set(copies) if path.is_dir() else {path}
-    inside = (
-        path for path in found if path.is_file() and reports.resolve() in path.resolve().parents
-    )
-    return {path.relative_to(reports).as_posix() for path in inside}

@@ -66,10 +66,8 @@ def replay(
         raise InputError(f"'{method}' runs in {len(matches)} places. Choose one, as in {choice}.")
     if run.IS_SERIAL and replicate >= (count := run.scenario.replicates):
         raise InputError(f"The data of {run.name} have replicates 0 to {count - 1} only.")
-    own = {name: each for name, each in run.scenario.own_methods.items() if name == method}
-    run = run.changed(methods=[] if own else [method], own_methods=own)
     start = replicate - replicate % CHUNK
-    stop = max(replicate + 1, min(start + CHUNK, run.scenario.replicates))
+    block = Block(start, max(replicate + 1, min(start + CHUNK, run.scenario.replicates)))
     usual, sys.path[:] = list(sys.path), [*plan.search_path, *sys.path]
     folders = [Path(plan.home, each) for each in plan.source.get("module_folders", ".")]
     # A module of the same name may have been imported from another study's folder.
@@ -78,9 +76,9 @@ def replay(
     forget_users_modules(folders)
     try:
         with chdir(folder), replaying(replicate):
-            scores = chain.score_block(run, mode, Block(start, stop))
+            scores = chain.score_as_stored(run, method, mode, block).arrays
     finally:
         sys.path[:] = usual
         forget_users_modules(folders)
     keys = run.replicate_keys
-    return {name: scores[key][replicate - start, 0] for name, key in keys.items() if key in scores}
+    return {name: scores[key][replicate - start] for name, key in keys.items() if key in scores}

@@ -1,7 +1,7 @@
 """The scores of each replicate, for a user's own analysis."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,9 @@ import pandas as pd
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
-from depbayes.jobs.paths import WORK
-from depbayes.jobs.plan import Entry, Job, Plan
-from depbayes.jobs.provenance.receipts import Inspector
-from depbayes.jobs.results import load_results, scoring_jobs
-from depbayes.montecarlo.scores import Results
+from depbayes.jobs.plan import FORMAT, Plan
+from depbayes.jobs.results import Reader, out_of_date
+from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.summaries import KEYS, by_cell, cells, key_columns, swept_columns
 from depbayes.options import unknown
 
@@ -45,37 +43,21 @@ def replicates(folder: str | os.PathLike[str] = ".", **wanted: Any) -> pd.DataFr
     InputError
         If the config, or code or data of yours, has changed since the run, or nothing matches.
     """
-    inspector = finished_run(Path(folder))
-    return select_replicates(inspector.plan, inspector.folder, wanted, inspector)
+    return select_replicates(Reader(last_run(Path(folder)), Path(folder)).results(), wanted)
 
 
-def finished_run(folder: Path) -> Inspector:
-    """The inspector of the folder's last run. Refuses if its config has changed."""
+def last_run(folder: Path) -> Plan:
+    """The plan of the folder's last run. Refuses if its config has changed."""
     plan = Plan.read(folder).moved_to(folder)
-    inspector = Inspector(plan, folder, scope="users")
     data = (each for entry in plan.entries for each in entry.run.fields.get("files", {}).items())
     files = plan.source["files"] | {str(Path(plan.home, name)): digest for name, digest in data}
-    for name, expected in files.items():
+    for name, expected in files.items() if plan.format == FORMAT else ():
         if Path(name).is_file() and checksum(Path(name)) != expected:
-            raise _out_of_date(folder, f"{name} has changed")
-    _check(inspector, [job.receipt for job in plan.pilots.values()])
-    return inspector
+            raise out_of_date(folder, f"{name} has changed")
+    return plan
 
 
-def check_scores(inspector: Inspector) -> None:
-    """Refuse if anything behind any of the scores has changed."""
-    plan = inspector.plan
-    totals = plan.totals(list(plan.scores), inspector.folder)
-    for batch in plan.scores:
-        _check(inspector, _receipts(plan, batch, plan.evaluations(batch, totals)))
-
-
-def select_replicates(
-    plan: Plan, folder: Path, wanted: dict[str, Any], inspector: Inspector | None = None
-) -> pd.DataFrame:
-    """An ``inspector`` checks the scores that are read."""
-    totals = plan.totals(list(plan.scores), folder)
-    everything = load_results(plan, folder)
+def select_replicates(everything: Sequence[Results[Any]], wanted: dict[str, Any]) -> pd.DataFrame:
     swept = list({key: None for each in everything for key in swept_columns(each.run)})
     has_estimands = any(each.run.OUTPUTS or any(each.run.estimands) for each in everything)
     columns = [*KEYS, "n", *["estimand"] * has_estimands, "measure", "replicate", "value", *swept]
@@ -85,36 +67,26 @@ def select_replicates(
     choice = {key: list(each) if _is_several(each) else [each] for key, each in wanted.items()}
     frames = [
         _with_times(frame, results.run.replicate_times)
-        for entry, results in zip(plan.entries, everything, strict=True)
-        for frame in _frames(plan, entry, results, choice, inspector, totals)
+        for results in everything
+        for frame in _frames(results, choice)
     ]
     if not frames:
-        raise InputError(f"No scores in {folder} match {wanted}. See reports/tables/measures.csv.")
+        raise InputError(f"No scores match {wanted}. See reports/tables/measures.csv.")
     table = pd.concat(frames, ignore_index=True)
     return table.reindex(columns=[*columns, *({"time"} & set(table) - set(columns))])
 
 
-def _frames(
-    plan: Plan,
-    entry: Entry,
-    results: Results[Any],
-    choice: dict[str, list[Any]],
-    inspector: Inspector | None,
-    totals: dict[str, int],
-) -> Iterator[pd.DataFrame]:
+def _frames(results: Results[Any], choice: dict[str, list[Any]]) -> Iterator[pd.DataFrame]:
     run = results.run
     sizes, estimands = map(np.array, zip(*cells(run), strict=True))
     chosen = np.isin(sizes, choice.get("n", sizes))
     chosen &= np.isin(estimands, choice.get("estimand", estimands))
-    for method, mode in results.files:
+    for method, mode in results.pairs:
         for measure, key in run.replicate_keys.items():
             row = key_columns(results.run, mode, method) | {"measure": measure} | swept_columns(run)
             keys = choice.keys() - {"n", "estimand"}
             if not (all(row.get(name) in choice[name] for name in keys) and chosen.any()):
                 continue
-            if inspector:
-                jobs = scoring_jobs(plan, entry, method, mode, totals)
-                _check(inspector, _receipts(plan, entry.scores[method][0], jobs))
             shown = chosen & (by_cell(run, results.applies(method, mode, key)[None])[0] > 0)
             if not shown.any():
                 continue
@@ -122,26 +94,13 @@ def _frames(
             values = np.vstack([by_cell(run, part)[:, shown] for part in parts])
             cell, number = np.divmod(np.arange(values.size), len(values))
             row |= {"n": sizes[shown][cell], "estimand": estimands[shown][cell]}
-            yield pd.DataFrame(row | {"replicate": number, "value": values.T.ravel()})
+            numbers = np.hstack([np.arange(page.start, page.stop) for page in results.pages])
+            yield pd.DataFrame(row | {"replicate": numbers[number], "value": values.T.ravel()})
 
 
 def _with_times(frame: pd.DataFrame, times: list[str]) -> pd.DataFrame:
     return frame.assign(time=np.array(times)[frame["replicate"]]) if times else frame
 
 
-def _receipts(plan: Plan, batch: str, jobs: list[Job]) -> list[str]:
-    folder = f"{WORK}/evaluate/{plan.scores[batch].receipts or batch}"
-    return [f"{folder}{job.name.removeprefix(batch)}.json" for job in jobs]
-
-
 def _is_several(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str)
-
-
-def _check(inspector: Inspector, receipts: list[str]) -> None:
-    if reason := next(filter(None, map(inspector.change, receipts)), ""):
-        raise _out_of_date(inspector.folder, reason)
-
-
-def _out_of_date(folder: Path, reason: str) -> InputError:
-    return InputError(f"The scores in {folder} are not current: {reason}. Run the workflow again.")

@@ -1,116 +1,127 @@
-"""The steps simulate, fit and evaluate, each for one block of one batch; and formulas."""
+"""The steps simulate, fit, evaluate and measure, each for a block of some cells; and formulas."""
 
-import json
-import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
 
-from depbayes.files.atomic import atomic, write_text
+from depbayes.files.atomic import atomic
 from depbayes.jobs import progress
-from depbayes.jobs.paths import KEPT_SAMPLES
-from depbayes.jobs.plan import Batch, StoredRun, key_prefix
-from depbayes.jobs.provenance.receipts import Inspector
+from depbayes.jobs.plan import Cell, StoredRun
 from depbayes.jobs.records import reading_records, writing_records
+from depbayes.jobs.store.batches import StoredBatch, StoredCell, read_cell, write_batch
+from depbayes.jobs.store.places import Usage
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo import chain
-from depbayes.montecarlo.blocks import Arrays, Block, Chunk
+from depbayes.montecarlo.blocks import Arrays, Block, Chunk, pages
+from depbayes.montecarlo.own import timed_out
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.scores import Scores
 
-_USAGE = "usage"  # the key of the record that says what a temporary file's job used
+_USED = "used"  # the key of the record that says what a temporary file's job used
+_FAILURES_LISTED = 5
 
 
 def simulate(context: Context) -> None:
-    batch = context.plan.samples[context.job.task["batch"]]
-    output, kept = context.job.outputs[0], Path(KEPT_SAMPLES, context.job.name)
-    if batch.keeps_samples and _are_current(kept, context):
-        shutil.copyfile(kept, output)
-        progress.advance(context.job.receipt, 1)
-        return
-    with writing_records(output) as write:
-        for position, run in _runs(batch):
-            for chunk in _chunks(context, batch):
-                write((position, chunk.number), chain.simulate(run, chunk))
-        write(_USAGE, context.usage())
-    if batch.keeps_samples:
-        with atomic(kept) as draft:
-            shutil.copyfile(output, draft)
+    with writing_records(context.job.outputs[0]) as write:
+        for run, cells, chunk in _tasks(context):
+            write((cells[0].samples, chunk.number), chain.simulate(run, chunk))
+        write(_USED, _used(context))
 
 
 def fit(context: Context) -> None:
-    batch, mode = context.plan.scores[context.job.task["batch"]], context.job.task["mode"]
-    with (
-        reading_records(context.inputs[1]) as sample,
-        writing_records(context.job.outputs[0]) as write,
-    ):
-        for position, run in _runs(batch):
-            for chunk in Block.parse(context.job.task["block"]).chunks:
-                draw = sample((batch.positions[position], chunk.number))
-                write((position, chunk.number), chain.fit(run, mode, draw))
-        write(_USAGE, context.usage())
+    job = context.job
+    with reading_records(job.inputs[0]) as sample, writing_records(job.outputs[0]) as write:
+        for run, (cell, *_), chunk in _tasks(context):
+            draw = sample((cell.samples, chunk.number))
+            write((cell.key, chunk.number), chain.fit(run, cell.mode, draw))
+        write(_USED, _used(context))
 
 
 def evaluate(context: Context) -> None:
-    task, scores = context.job.task, Arrays()
-    batch, block = context.plan.scores[task["batch"]], Block.parse(task["block"])
+    parts: dict[Cell, list[Scores]] = defaultdict(list)
     with ExitStack() as stack:
-        temporary = context.inputs[1 : 2 + batch.stores_fits]
+        temporary = (file for file in context.job.inputs if file.endswith(".pickle"))
         sample, *fits = (stack.enter_context(reading_records(file)) for file in temporary)
-        context.inherited += [read(_USAGE) for read in (sample, *fits)]
+        for run, cells, chunk in _tasks(context):
+            draw = sample((cells[0].samples, chunk.number))
+            rules = fits[0]((cells[0].key, chunk.number)) if fits else {}
+            found = chain.score(run, cells[0].mode, draw, rules)
+            for cell in cells:
+                parts[cell].append(found[cell.method][chunk.unwanted :])
+        _save(context, parts, [read(_USED) for read in (sample, *fits)])
 
-        def fitted(position: int) -> Iterator[Any]:
-            for chunk in _chunks(context, batch):
-                rules = fits[0]((position, chunk.number)) if fits else {}
-                yield sample((batch.positions[position], chunk.number)), rules
 
-        for position, run in _runs(batch):
-            arrays = chain.evaluate(run, task["mode"], block, fitted(position))
-            scores |= _prefixed(arrays, position, len(batch.runs))
-    described = {"format": 3, "runs": [run.fields for run in batch.runs]}
-    write_text(Path("results", task["batch"], "run.json"), json.dumps(described, indent=1))
-    _save(context.job.outputs[0], scores)
+def measure(context: Context) -> None:
+    """The user's measures of what a method returned, as the batch that is its input holds it."""
+    source, block = Path(context.job.inputs[0]), Block.parse(context.job.task["block"])
+    context.uses(source)
+    parts: dict[Cell, list[Scores]] = defaultdict(list)
+    for cell in (Cell(*each) for each in context.job.task["cells"]):
+        run = cell.measured_run(context.plan.entries[cell.entry].run.load())
+        for page in pages(block):
+            parts[cell].append(chain.measure_stored(run, read_cell(source, cell.key, page), page))
+    _save(context, parts, [])
 
 
 def formulas(context: Context) -> None:
-    planned, arrays = context.job.task["formulas"], Arrays()
-    for position, formula in enumerate(planned):
+    arrays = Arrays()
+    for position, formula in enumerate(context.job.task["formulas"]):
         run = StoredRun(**formula["run"]).load()
         found = resolve_name(formula["function"])(run, **formula["arguments"])
-        arrays |= _prefixed(found, position, len(planned))
-    _save(context.job.outputs[0], arrays)
-
-
-def _are_current(samples: Path, context: Context) -> bool:
-    """By the rule for scores: nothing that their job used has changed."""
-    with context.tracker.recorder.paused():
-        try:
-            with reading_records(str(samples)) as read:
-                return not Inspector(context.plan).changed_usage(read(_USAGE))
-        except Exception:  # A damaged pickle can raise anything.
-            return False
-
-
-def _runs(batch: Batch) -> Iterator[tuple[int, Run]]:
-    """One at a time, as a run may hold large matrices."""
-    return ((position, stored.load()) for position, stored in enumerate(batch.runs))
-
-
-def _chunks(context: Context, batch: Batch) -> Iterator[Chunk]:
-    """Those of the job's block. Each counts towards the progress bar once it is done."""
-    block = Block.parse(context.job.task["block"])
-    for chunk in block.chunks:
-        yield chunk
-        progress.advance(context.job.receipt, chunk.size / len(block) / len(batch.runs))
-
-
-def _prefixed(arrays: Arrays, position: int, count: int) -> Arrays:
-    return {key_prefix(position, count) + key: array for key, array in arrays.items()}
-
-
-def _save(path: str, arrays: Arrays) -> None:
-    with atomic(path) as draft:
+        arrays |= {f"{position}/{key}": array for key, array in found.items()}
+    with atomic(context.job.outputs[0]) as draft:
         np.savez(draft, allow_pickle=False, **arrays)
+
+
+def _tasks(context: Context) -> Iterator[tuple[Run, list[Cell], Chunk]]:
+    """Each chunk of the cells that share their samples. Runs are loaded one at a time, as one may
+    hold large matrices."""
+    job, block = context.job, Block.parse(context.job.task["block"])
+    everyone = sorted(
+        (Cell(*each) for each in job.task["cells"]), key=lambda x: (x.entry, x.samples)
+    )
+    for entry, its_cells in groupby(everyone, key=lambda cell: cell.entry):
+        whole = context.plan.entries[entry].run.load()
+        groups = [[*cells] for _, cells in groupby(its_cells, key=lambda cell: cell.samples)]
+        groups.sort(key=lambda cells: cells[0].size or 0)
+        runs = [cells[0].run(whole, *(cell.method for cell in cells)) for cells in groups]
+        for chunk in block.chunks:
+            for run, cells in zip(runs, groups, strict=True):
+                yield run, cells, chunk
+                done = (chunk.size - chunk.unwanted) * len(cells)
+                progress.advance(job.id, done / len(block) / len(everyone))
+
+
+def _used(context: Context) -> tuple[Usage, dict[str, float | None]]:
+    return context.usage(), {x.call: x.time_limit for x in context.job.own if x.call in timed_out}
+
+
+def _save(
+    context: Context,
+    parts: dict[Cell, list[Scores]],
+    inherited: list[tuple[Usage, dict[str, float | None]]],
+) -> None:
+    start, scores, cells = Block.parse(context.job.task["block"]).start, {}, {}
+    runs = lru_cache(maxsize=1)(lambda entry: context.plan.entries[entry].run.load())
+    for cell in list(parts):
+        key = cell.key if context.job.rule == "evaluate" else cell.measures
+        scores[key] = found = Scores.stacked(parts.pop(cell))
+        entry = context.plan.entries[cell.entry]
+        about = {name: entry.run.fields[name] for name in ("seed", "setting", "design")}
+        cells[key] = StoredCell(
+            about=about | {"method": cell.method, "mode": cell.mode, "n": cell.size},
+            trial=entry.trials[cell.method],
+            measures=cell.run(runs(cell.entry)).scenario.measures,
+            failed=(start + found.failed[:_FAILURES_LISTED]).tolist(),
+            messages=found.messages,
+        )
+    used, limits = zip(*inherited, _used(context), strict=True)
+    fields = {"keys": [*cells], "cells": cells, "used": used}
+    fields["time_limits"] = {call: limit for each in limits for call, limit in each.items()}
+    write_batch(StoredBatch(**context.job.task["batch"] | fields), scores)

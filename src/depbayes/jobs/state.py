@@ -1,45 +1,49 @@
-"""A plan beside what its folder holds: which jobs are due, and which published files are stale."""
+"""A plan beside what its folder holds: what is out of date, and taking that down."""
 
+import json
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import chdir, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from uuid import uuid4
 
 from depbayes.errors import InputError
-from depbayes.files.ledger import checksum
+from depbayes.files.atomic import write_text
 from depbayes.jobs.config import Source
-from depbayes.jobs.paths import KEPT_SAMPLES, project_folder
+from depbayes.jobs.paths import PLAN, project_folder
 from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.planner import make_plan
-from depbayes.jobs.provenance.receipts import NOT_RUN, Inspector
-from depbayes.jobs.publishing import REPORTS, check_free, in_reports, published_files
-from depbayes.jobs.storing import DESCRIPTIVE
+from depbayes.jobs.planner import Planner
+from depbayes.jobs.publishing import REPORTS, check_free, in_reports, published_files, withdraw
+from depbayes.jobs.store.cells import DESCRIPTIVE
+from depbayes.jobs.store.steps import NOT_RUN, Record
+
+BATCHES = ("evaluate", "measure")
+_TEMPORARY = ("simulate", "fit")
 
 
-@dataclass(frozen=True)
 class State:
-    """Looking at a folder writes nothing to it."""
+    """Looking at a folder writes nothing to it.
 
-    plan: Plan
-    folder: Path = Path()
+    Attributes
+    ----------
+    reasons
+        By id, why each job must run; "" if its outputs are current.
+    records
+        Those of the current jobs whose outputs have fixed names.
+    """
 
-    @classmethod
-    def planned(
-        cls,
-        project: Path,
-        files: Sequence[Path] = (),
-        overrides: Sequence[str] = (),
-        given: Mapping[str, Any] | None = None,
-    ) -> "State":
-        """For a run in the current folder. With no config, its own config.yaml, or the papers'."""
-        own = Path("config.yaml")
-        is_a_study = own.is_file() and not project.samefile(Path())
-        default = own if is_a_study else project / "config" / "config.yaml"
-        source = Source([], given=given) if given else Source(files or [default], overrides)
-        return cls(make_plan(source, project, Path()))
+    def __init__(self, source: Source, project: Path, folder: Path = Path()) -> None:
+        self.folder, self._planner = folder, Planner(source, project, folder)
+        self.places = self._planner.places
+        self.reasons: dict[str, str] = {}
+        self.records: dict[str, Record] = {}
+        self.plan = self._planner.plan({})
+        if pilots := self.plan.jobs_of("allocate"):
+            self._judge()
+            self.follow_pilots([job for job in pilots if not self.reasons[job.id]])
+        self._judge()
 
     @classmethod
     def recalled(cls, folder: Path) -> "State":
@@ -52,85 +56,90 @@ class State:
         usual, sys.path[:] = list(sys.path), [*sys.path, *last.search_path]
         try:
             with chdir(where):
-                return cls(make_plan(source, project_folder(), where), folder)
+                return cls(source, project_folder(), where)
         finally:
             sys.path[:] = usual
 
-    @cached_property
-    def inspector(self) -> Inspector:
-        return Inspector(self.plan, self.folder)
+    def follow_pilots(self, pilots: list[Job]) -> bool:
+        """Plan the replicates that these jobs have called for. Returns whether that is news."""
+        decisions = {x.name: json.loads((self.folder / x.outputs[0]).read_bytes()) for x in pilots}
+        totals = self.plan.totals | {name: each["replicates"] for name, each in decisions.items()}
+        if is_news := totals != self.plan.totals:
+            self.plan = self._planner.plan(totals).model_copy(update={"keys": self.plan.keys})
+        return is_news
 
-    @cached_property
-    def last_plan(self) -> Plan | None:
+    def causes(self) -> Iterator[str]:
+        """For the user: why scores are computed again. There is no cause the first time."""
+        causes, last = self._planner.store.causes, None
         with suppress(InputError):
-            return Plan.read(self.folder)
-        return None
-
-    @property
-    def is_new(self) -> bool:
-        """Whether the folder has another plan, or shows a file that is out of date."""
-        same = self.last_plan and self.last_plan.model_copy(update={"number": self.plan.number})
-        return (
-            not same or same.model_dump_json() != self.plan.model_dump_json() or bool(self.outdated)
-        )
-
-    def cause(self, job: Job) -> str:
-        """For the user: why scores are computed again. It is "" the first time."""
-        reason = self.inspector.reason(job.receipt)
-        if reason != NOT_RUN or not self.last_plan:
-            return "" if reason == NOT_RUN else reason
-        scenario = self.plan.scores[job.task["batch"]].scenario
-        old, new = (
-            next((e.run.fields for e in plan.entries if e.scenario == scenario), None)
-            for plan in (self.last_plan, self.plan)
-        )
-        if not (old and new):
-            return ""
-        before = old.get("files", {})
-        if edited := [name for name, now in new["files"].items() if before.get(name, now) != now]:
-            return f"{edited[0]} has changed"
-        old, new = (fields | fields["scenario"] | {"scenario": None} for fields in (old, new))
-        keys = [key for key in new if old.get(key) != new[key] and key not in DESCRIPTIVE]
-        return f"the config's {', '.join(keys)} changed" if keys else ""
-
-    @cached_property
-    def current_files(self) -> dict[str, str]:
-        """The checksum of each file that a current job has made."""
-        names = (
-            name for name in self.inspector.receipts_on_disk() if not self.inspector.reason(name)
-        )
-        receipts = filter(None, map(self.inspector.receipt, names))
-        return {file: digest for receipt in receipts for file, digest in receipt.made.items()}
+            last = Plan.read(self.folder)
+        new = (job for job in self.plan.jobs_of(*BATCHES) if self.reasons[job.id])
+        for label in dict.fromkeys(job.task["batch"]["label"] for job in new):
+            scenario = label.partition(".")[0]
+            if cause := causes.get(label) or (last and _config_change(last, self.plan, scenario)):
+                yield f"Simulating {label} again: {cause}."
 
     def check_free(self, job: Job) -> None:
         """Refuse, before any job starts, to replace a file that is not as we wrote it."""
-        receipt = self.inspector.receipt(job.receipt)
-        if names := in_reports([*job.outputs, *(receipt.made if receipt else ())]):
-            check_free(set(names).difference(self._inputs) if receipt else names, self.folder)
+        record = Record.of(job, self.folder)
+        if names := in_reports([*job.outputs, *(record.made if record else ())]):
+            check_free(set(names).difference(self._inputs) if record else names, self.folder)
 
-    @cached_property
+    @property
     def outdated(self) -> list[str]:
         """The names in `reports/` that we published and that are no longer current."""
-        return [
-            name
-            for name in sorted(published_files(self.folder).difference(self._inputs))
-            if self.current_files.get(f"{REPORTS}/{name}") != checksum(self.folder / REPORTS / name)
-        ]
+        current = in_reports(file for record in self.records.values() for file in record.made)
+        return sorted(published_files(self.folder).difference(self._inputs, current))
 
-    def orders(self, *, redraw: bool = False) -> dict[str, Any]:
-        """For the first job: see `begin`. To ``redraw``, the samples that were kept are deleted."""
-        batches, kept = [*self.plan.samples, *self.plan.scores], self.folder / KEPT_SAMPLES
-        left = [file for name in batches for file in self.folder.glob(f"results/{name}/*/*.pickle")]
-        for file in kept.glob("*/*/*"):
-            if redraw or file.parent.relative_to(kept).as_posix() not in self.plan.samples:
-                left.append(file)
-        return {
-            "plan": self.plan.as_json(),
-            "outdated": self.outdated,
-            "inputs": self._inputs,
-            "left_over": [str(file.relative_to(self.folder)) for file in left],
-            "kept": list(self.current_files),
-        }
+    def newer_inputs(self, job: Job) -> set[str]:
+        """Those that a copy or a wrong clock has dated after the outputs of a current job."""
+        times = {}
+        for file in (*job.inputs, *job.outputs):
+            with suppress(OSError):
+                times[file] = (self.folder / file).stat().st_mtime
+        oldest = min(times.get(file, 0) for file in job.outputs)
+        return {file for file in job.inputs if times.get(file, 0) > oldest}
+
+    def begin(self) -> None:
+        """In the folder: take down what is out of date, and write the plan for the jobs."""
+        withdraw(self.outdated, self._inputs)
+        due = (self.plan.jobs[name] for name in self.plan.keys if self.reasons[name])
+        files = [Path(file) for job in due for file in job.outputs if not in_reports([file])]
+        for file in (
+            *files,
+            *Path("results").glob("*/*-*/*-*/*[es].pickle"),
+            *Path("results").glob("*/*-*/*-*/*-fits.pickle"),
+        ):
+            file.unlink(missing_ok=True)
+        self.write_plan()
+        self.places.checksums.save()
+        # Snakemake would take a current file for out of date, if it were older than its inputs.
+        now = Path(PLAN).stat().st_mtime  # by the file server's clock
+        for job in (job for job in self.plan.jobs.values() if self.reasons.get(job.id) == ""):
+            if self.newer_inputs(job) or max(map(os.path.getmtime, job.outputs)) > now:
+                for name in job.outputs:
+                    os.utime(name)
+
+    def write_plan(self) -> None:
+        write_text(PLAN, self.plan.as_json())
+
+    def _judge(self) -> None:
+        due, keys = dict[str, str](), {}
+        for job in (job for job in self.plan.jobs.values() if job.rule not in _TEMPORARY):
+            if job.rule in BATCHES:
+                cause = self._planner.store.causes.get(job.task["batch"]["label"], NOT_RUN)
+                reason = "" if (self.folder / job.outputs[0]).exists() else cause
+            else:
+                record = Record.of(job, self.folder)
+                reason = next(filter(None, map(due.get, job.inputs)), "")
+                reason = reason or (record.change(job, self.places) if record else NOT_RUN)
+                self.records.pop(job.id, None)
+                if record and not reason:
+                    self.records[job.id] = record
+                keys[job.id] = record.key if record and not reason else uuid4().hex[:12]
+            self.reasons[job.id] = reason
+            due |= dict.fromkeys(job.outputs, reason)
+        self.plan = self.plan.model_copy(update={"keys": keys})
 
     @cached_property
     def _inputs(self) -> list[str]:
@@ -138,3 +147,19 @@ class State:
         reports = (self.folder / REPORTS).resolve()
         paths = [Path(self.plan.home, name).resolve() for name in self.plan.source["named"]]
         return [path.relative_to(reports).as_posix() for path in paths if reports in path.parents]
+
+
+def _config_change(before: Plan, now: Plan, scenario: str) -> str:
+    old, new = (
+        next((each.run.fields for each in plan.entries if each.scenario == scenario), None)
+        for plan in (before, now)
+    )
+    if not (old and new):
+        return ""
+    files = old.get("files", {})
+    if edited := [name for name, state in new["files"].items() if files.get(name, state) != state]:
+        return f"{edited[0]} has changed"
+    old, new = (fields | fields["scenario"] for fields in (old, new))
+    ignored = {*DESCRIPTIVE, "scenario", "values_per_row", "first"}
+    keys = [key for key in new if old.get(key) != new[key] and key not in ignored]
+    return f"the config's {', '.join(keys)} changed" if keys else ""

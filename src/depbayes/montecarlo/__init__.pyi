@@ -25,8 +25,8 @@ from .findings import finding as finding
 from .own import PROCESS as PROCESS
 from .own import FailureLog as FailureLog
 from .own import OwnCode as OwnCode
+from .results import Results as Results
 from .run import Run as Run
-from .scores import Results as Results
 from .study import FigureSpec as FigureSpec
 from .study import Formula as Formula
 from .study import Study as Study

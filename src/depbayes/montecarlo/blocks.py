@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CHUNK = 100
+CHUNK, PAGE = 100, 10_000
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -27,10 +27,14 @@ def stream(seed: int, *names: object) -> np.random.Generator:
 
 @dataclass(frozen=True)
 class Chunk:
-    """The first ``size`` replicates of the ``number``-th hundred."""
+    """The first ``size`` replicates of the ``number``-th hundred.
+
+    The first ``unwanted`` of them keep their rows, but users' code is not called for them.
+    """
 
     number: int
     size: int = CHUNK
+    unwanted: int = 0
 
     @property
     def replicates(self) -> range:
@@ -39,7 +43,7 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Block:
-    """The replicates from ``start``, a multiple of `CHUNK`, up to ``stop``."""
+    """The replicates from ``start`` up to ``stop``."""
 
     start: int
     stop: int
@@ -56,15 +60,23 @@ class Block:
 
     @property
     def chunks(self) -> list[Chunk]:
-        firsts = range(self.start, self.stop, CHUNK)
-        return [Chunk(first // CHUNK, min(CHUNK, self.stop - first)) for first in firsts]
+        return [
+            Chunk(first // CHUNK, min(CHUNK, self.stop - first), max(0, self.start - first))
+            for first in range(self.start - self.start % CHUNK, self.stop, CHUNK)
+        ]
 
 
 def split(whole: Block, first: int, largest: int) -> Iterator[Block]:
     """Blocks that double from ``first`` up to ``largest``, so a large study needs few jobs."""
-    largest = max(CHUNK, largest - largest % CHUNK)
     start = whole.start
     while start < whole.stop:
-        stop = min(start + min(max(first, start), largest), whole.stop)
+        stop = start + max(CHUNK, min(max(first, start), largest))
+        stop = min(stop - stop % CHUNK, whole.stop)
         yield Block(start, stop)
         start = stop
+
+
+def pages(whole: Block) -> list[Block]:
+    """The parts in which scores are stored and read, whatever jobs computed them."""
+    firsts = range(whole.start - whole.start % PAGE, whole.stop, PAGE)
+    return [Block(max(first, whole.start), min(first + PAGE, whole.stop)) for first in firsts]

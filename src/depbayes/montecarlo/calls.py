@@ -21,8 +21,9 @@ from depbayes.errors import describe
 from depbayes.montecarlo.blocks import CHUNK, stream
 from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.loading import (
-    from_source,
+    running_own_code,
     seed_global_generators,
+    watchers,
     working_folder,
 )
 
@@ -160,7 +161,7 @@ class Caller:
             seed_global_generators(seed)
             untouched = _next_global_draws()
             seed_global_generators(seed)
-            with warnings.catch_warnings(record=True) as caught, from_source(), np.errstate():
+            with warnings.catch_warnings(record=True) as caught, running_own_code(), np.errstate():
                 warnings.simplefilter("always")
                 reply = self._reply(request, inputs, row, caught)
             if not self.seeds_every_call and (self.has_forked or _next_global_draws() != untouched):
@@ -207,6 +208,8 @@ class Caller:
                 reply.warning = reply.warning or describe(caught[0].message)
                 _log_first(title, "warned", request.place(row), caught[0].message)
                 caught.clear()
+            if not reply.count:
+                watchers[-1].after_first_call()
             reply.count += step
             if self.has_moved or warnings.filters != filters or time.perf_counter() > pause:
                 break

@@ -1,7 +1,7 @@
 """simulate → fit → evaluate, for one chunk of replicates of any study."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from depbayes.montecarlo.loading import load_callable
 from depbayes.montecarlo.own import PROCESS, FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_numbers
 from depbayes.montecarlo.run import Run, measure_arguments
+from depbayes.montecarlo.scores import DRAWS, Scores
 
 if TYPE_CHECKING:
     from depbayes.arrays import Floats
@@ -33,47 +34,6 @@ class Draw:
     checksums: "Floats"
 
 
-@dataclass
-class Scores:
-    """The arrays of a scores file, filled in chunk by chunk.
-
-    The losses or outputs, and each ``measure.NAME``, are ``(replicates, methods, points)``, with
-    NaN for a failure. The other arrays say what went wrong: see docs/outputs.md.
-    """
-
-    block: Block
-    methods: list[str]
-    points: int
-    arrays: Arrays = field(default_factory=dict)
-
-    def put(self, key: str, chunk: Chunk, method: str, values: "Floats") -> None:
-        shape = len(self.block), len(self.methods), self.points
-        if key not in self.arrays:
-            self.arrays[key] = np.full(shape, np.nan)
-        first = chunk.replicates.start - self.block.start
-        self.arrays[key][first : first + chunk.size, self.methods.index(method)] = values
-
-    def mark(self, key: str, method: str, points: Any) -> None:
-        """Keep the points at which a measure applies to a method."""
-        blank = np.zeros((len(self.methods), self.points), dtype=bool)
-        self.arrays.setdefault(f"{key}.points", blank)[self.methods.index(method)] |= points
-
-    def note(self, prefix: str, method: str, log: FailureLog) -> None:
-        """Keep a method's first error and first warning, and which replicates warned."""
-        count, column = len(self.methods), self.methods.index(method)
-        if f"{prefix}warned" not in self.arrays:
-            self.arrays[f"{prefix}warned"] = np.zeros((len(self.block), count), dtype=bool)
-            self.arrays[f"{prefix}applies"] = np.zeros(count, dtype=bool)
-            self.arrays[f"{prefix}errors"] = np.full(count, "", dtype="U220")
-            self.arrays[f"{prefix}warnings"] = np.full(count, "", dtype="U220")
-        rows = [replicate - self.block.start for replicate in log.warned]
-        self.arrays[f"{prefix}warned"][rows, column] = True
-        self.arrays[f"{prefix}applies"][column] = True
-        for key, text in (("errors", log.error), ("warnings", log.warning)):
-            texts = self.arrays[prefix + key]
-            texts[column] = texts[column] or text
-
-
 def simulate(run: Run, chunk: Chunk) -> Draw:
     log = FailureLog()
     arrays = run.process.simulate(chunk, log)
@@ -90,59 +50,84 @@ def fit(run: Run, mode: str, draw: Draw) -> dict[str, Rule]:
     return {name: method.fit(sample) for name, method in methods.items() if method.fitted_in_batch}
 
 
-def evaluate(
-    run: Run, mode: str, block: Block, fitted: Iterable[tuple[Draw, Mapping[str, Rule]]]
-) -> Arrays:
-    """A block's scores, from each chunk's draw and rules. Any other method is fitted here."""
-    scores, checksums = Scores(block, run.methods_in(mode), len(run.points)), []
-    for draw, rules in fitted:
-        chunk = draw.chunk
-        sample = run.sample(mode, draw.arrays, chunk)
-        test = run.process.test_set(draw.arrays, chunk)
-        checksums.append(draw.checksums)
-        for method in scores.methods:
-            rule = rules[method] if method in rules else run.methods[method].fit(sample)
-            log = FailureLog()
-            with np.errstate(over="ignore"):
-                found = rule.score(test, log)
-            if isinstance(found, Evaluation) and np.isinf(found.sampled).any():
-                log.error = log.error or "its loss is too large to compute"
-            for key, values in found.stored.items():
-                scores.put(key, chunk, method, values)
-            scores.note("", method, draw.log)
-            scores.note("", method, log)
-            for name, (values, points, its_log) in _measured(run, found, chunk).items():
-                if not run.summary(name):
-                    scores.put(f"measure.{name}", chunk, method, values)
-                if any(run.estimands):
-                    scores.mark(f"measure.{name}", method, points)
-                scores.note(f"measure.{name}.", method, its_log)
-    return scores.arrays | {"methods": np.array(scores.methods), "draws": np.hstack(checksums)}
+def score(run: Run, mode: str, draw: Draw, rules: Mapping[str, Rule]) -> dict[str, Scores]:
+    """By method, from the ``rules`` that are fitted already. Any other method is fitted here."""
+    chunk, found = draw.chunk, {}
+    sample, test = run.sample(mode, draw.arrays, chunk), run.process.test_set(draw.arrays, chunk)
+    for method in run.methods_in(mode):
+        rule = rules[method] if method in rules else run.methods[method].fit(sample)
+        log = FailureLog()
+        with np.errstate(over="ignore"):
+            result = rule.score(test, log)
+        if isinstance(result, Evaluation) and np.isinf(result.sampled).any():
+            log.error = log.error or "its loss is too large to compute"
+        shape, log.warned = result.failed.shape, log.warned | draw.log.warned
+        scores = Scores(result.stored, {}) | _noted("", draw.log, chunk, shape)
+        scores |= _noted("", log, chunk, shape)
+        if run.scenario.process:
+            scores.arrays[DRAWS] = np.broadcast_to(draw.checksums[:, None], shape)
+        found[method] = scores if run.STORES_RESULTS else scores | measured(run, result, chunk)
+    return found
 
 
-def score_block(run: Run, mode: str, block: Block) -> Arrays:
-    """The whole chain at once, with no file between its steps."""
-    draws = (simulate(run, chunk) for chunk in block.chunks)
-    return evaluate(run, mode, block, ((draw, fit(run, mode, draw)) for draw in draws))
+def with_measures(run: Run, scores: Scores, chunk: Chunk) -> Scores:
+    """In a study that stores what its methods return: all that follows from that."""
+    if not run.STORES_RESULTS:
+        return scores
+    outputs = run.completed(scores.arrays, log := FailureLog())
+    implied = Scores(outputs.stored, {"error": log.error} if log.error else {})
+    return scores | implied | measured(run, outputs, chunk)
 
 
-def _measured(
-    run: Run, evaluation: Evaluation | Outputs, chunk: Chunk
-) -> dict[str, tuple["Floats", Any, FailureLog]]:
-    """Each measure that applies to this rule: ``(replicates, points)``, and where it applies."""
+def measure_stored(run: Run, results: Scores, block: Block) -> Scores:
+    """The run's measures alone, from a method's stored ``results`` on the block's replicates."""
+    parts = []
+    for chunk in block.chunks:
+        start = chunk.replicates.start - block.start
+        rows = results[start + chunk.unwanted : start + chunk.size]
+        whole = Scores.assembled((chunk.size, rows.shape[1]), [(slice(chunk.unwanted, None), rows)])
+        outputs = run.completed(whole.arrays, FailureLog())
+        scores = Scores({"measured": ~outputs.failed}, {}) | measured(run, outputs, chunk)
+        parts.append(scores[chunk.unwanted :])
+    return Scores.stacked(parts)
+
+
+def score_block(run: Run, mode: str, block: Block) -> dict[str, Scores]:
+    """The whole chain at once, by method, with no file between its steps."""
+    parts: dict[str, list[Scores]] = {method: [] for method in run.methods_in(mode)}
+    for chunk in block.chunks:
+        draw = simulate(run, chunk)
+        for method, scores in score(run, mode, draw, fit(run, mode, draw)).items():
+            parts[method].append(with_measures(run, scores, chunk)[chunk.unwanted :])
+    return {method: Scores.stacked(each) for method, each in parts.items()}
+
+
+def score_as_stored(run: Run, method: str, mode: str, block: Block) -> Scores:
+    """Of a method that involves own code, whose sizes a study scores apart."""
+    run = run.with_methods(method).changed(measures=run.scenario.measures)
+    parts = (
+        ((..., run.points_at(n)), score_block(run.at_sizes(n), mode, block)[method])
+        for n in (run.scenario.sizes if run.SPLITS_BY_SIZE else [None])
+    )
+    return Scores.assembled((len(block), len(run.points)), parts)
+
+
+def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:
+    """Each measure that applies to this rule, and where it applies."""
     found: dict[str, tuple[Floats, Any, FailureLog]] = {}
-    failed, first = evaluation.failed, run.SCORED_PAIR
-    for point in range(len(run.points) if run.measure_labels else 0):
-        arrays = evaluation.at(point)
-        for name in run.measure_labels if arrays else ():
+    failed, first, names = result.failed, run.SCORED_PAIR, run.measure_labels
+    for point in range(len(run.points) if names else 0):
+        arrays = result.at(point)
+        for name in names if arrays else ():
             own = run.scenario.own_measures.get(name)
             function = load_callable(own.call) if own else run.MEASURES[name].score
             options = own.options if own else {}
             if (asked := measure_arguments(function, [*arrays, "rng", *options])) is None:
                 continue
-            blank = np.full(failed.shape, np.nan), np.zeros(len(run.points), bool), FailureLog()
-            values, applies, log = found.setdefault(name, blank)
-            applies[point] = True
+            if name not in found:
+                found[name] = np.full(failed.shape, np.nan), np.zeros_like(failed), FailureLog()
+            values, applies, log = found[name]
+            applies[:, point] = True
             if isinstance(function, Summary):
                 continue
             asked = [key for key in asked if key not in options]
@@ -159,10 +144,23 @@ def _measured(
                 inputs=list(given.values()),
                 skipped=failed[:, point],
             )
-    for values, _, log in found.values():
+    scores = Scores({}, {})
+    for name, (values, applies, log) in found.items():
         log.error = log.error or ("it is infinite" if np.isinf(values[~failed]).any() else "")
         values[failed | np.isinf(values)] = np.nan
-    return found
+        scores |= Scores({f"measure.{name}": values, f"measure.{name}.applies": applies}, {})
+        scores |= _noted(f"measure.{name}.", log, chunk, failed.shape)
+    return scores
+
+
+def _noted(prefix: str, log: FailureLog, chunk: Chunk, shape: tuple[int, ...]) -> Scores:
+    """The first error and the first warning, and which replicates warned."""
+    messages = {f"{prefix}error": log.error, f"{prefix}warning": log.warning}
+    scores = Scores({}, {key: text for key, text in messages.items() if text})
+    if log.warned:
+        warned = np.isin(chunk.replicates, [*log.warned])
+        scores.arrays[f"{prefix}warned"] = np.broadcast_to(warned[:, None], shape)
+    return scores
 
 
 def _call_measure(

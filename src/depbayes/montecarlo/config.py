@@ -93,10 +93,14 @@ class OwnCall(Model):
     options: Annotated[dict[str, Any], BeforeValidator(_from_pairs), _IN_JSON] = {}
     """Keyword arguments for it. Each call gets its own copy."""
     inputs: list[FileName] | None = None
-    """The files and folders that it reads without Python's `open`, relative to the config file.
-    By default, any file in the study's folder that could be data."""
+    """Files and folders that it reads, relative to the config file, beyond those that it is
+    [seen to use](reruns.md)."""
     time_limit: Positive | None = None
     """Seconds. A call that takes longer is stopped, and counts as a failure."""
+
+    def as_call(self) -> "OwnCall":
+        """Without the further keys of a method, a measure or a figure."""
+        return OwnCall(**{key: value for key, value in self if key in OwnCall.model_fields})
 
     @cached_property
     def has_mutable_options(self) -> bool:
@@ -162,11 +166,6 @@ class SimulationSettings(Model):
     """Built-in measures, beside the main loss."""
     own_measures: dict[Name, Annotated[OwnMeasure, or_its_call(OwnMeasure)]] = {}
     """Your measures, by name."""
-
-    @property
-    def precision_goal(self) -> dict[str, Any]:
-        """The keys that a pilot's decision depends on."""
-        return {key: value for key, value in self if key.startswith(("target_", "max_replicates"))}
 
 
 class Scenario(SimulationSettings):

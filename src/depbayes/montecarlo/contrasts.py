@@ -9,8 +9,8 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.moments import count_diverged
+from depbayes.montecarlo.results import EXACT, Results, weighted_sum
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.scores import EXACT, Results, weighted_sum
 from depbayes.montecarlo.statements import Pair
 from depbayes.montecarlo.verdicts import CONFIDENCE, MOST_FAILURES, Contrast
 

@@ -10,7 +10,7 @@ import pandas as pd
 from depbayes.montecarlo import verdicts
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.contrasts import contrast, difference, each_point
-from depbayes.montecarlo.scores import EXACT, Results
+from depbayes.montecarlo.results import EXACT, Results
 from depbayes.montecarlo.statements import Statement, pair_name
 from depbayes.montecarlo.sweeps import keys_that_matter, setting_label
 
@@ -61,7 +61,7 @@ def calibrations(results: Results[Any]) -> Iterator[Row]:
         measure, key = results.run.MEASURES[name], results.keys[name]
         if measure.ideal is None or measure.margin is None:
             continue
-        for method, mode in results.files:
+        for method, mode in results.pairs:
             if results.failure_counts(method, mode, key):
                 who = pair_name(method, mode)
                 text = f"the {name} of {who} is within {measure.margin} of {measure.ideal}"

@@ -36,6 +36,10 @@ class Crash(Exception):
         self.stack = stack
 
 
+class TimedOut(Crash):
+    """The child was stopped for taking too long."""
+
+
 class Killed(RuntimeError):
     """The child was ended from outside, which says nothing about the code that it ran."""
 
@@ -94,7 +98,7 @@ class Child:
                 raise self._death()
             if time.monotonic() > deadline:
                 self._stop()
-                raise Crash(f"passed its time limit of {seconds:g} s", self._last_stack())
+                raise TimedOut(f"passed its time limit of {seconds:g} s", self._last_stack())
         try:
             return self._replies.receive(self._pipe)
         except (EOFError, OSError):

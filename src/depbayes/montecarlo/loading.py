@@ -4,7 +4,8 @@ import random
 import sys
 import sysconfig
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import chdir, contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
+from functools import lru_cache
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from inspect import Parameter, signature
@@ -19,6 +20,20 @@ LIBRARY = Path(__file__).parents[1]
 _STANDARD = sysconfig.get_path("stdlib") + "/"
 
 _chosen_folders: dict[str, Path] = {}
+
+
+class Watcher:
+    """Told when users' code runs. A job puts one in `watchers`, to record what that code uses."""
+
+    def watching(self) -> AbstractContextManager[None]:
+        """Around an import, or around some calls."""
+        return nullcontext()
+
+    def after_first_call(self) -> None:
+        """Watching is slow, so it may stop here."""
+
+
+watchers = [Watcher()]  # The last one counts.
 
 
 def load_callable(call: str) -> Any:
@@ -71,7 +86,7 @@ def named_arguments(
     function: Callable[..., Any], offered: Collection[str], after: int = 2
 ) -> list[str] | None:
     """Which of ``offered`` it takes by name, ``after`` its first few; None if it needs more."""
-    rest = list(signature(function).parameters.values())[after:]
+    rest = _parameters(function)[after:]
     named = [each for each in rest if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     if any(each.default is Parameter.empty and each.name not in offered for each in named):
         return None
@@ -92,8 +107,8 @@ def is_standard(path: Path) -> bool:
 
 
 @contextmanager
-def from_source() -> Iterator[None]:
-    """Import users' modules without bytecode, which misses an edit within the same second."""
+def running_own_code() -> Iterator[None]:
+    """Watch it, and import without bytecode, which misses an edit within the same second."""
     usual = SourceFileLoader.path_stats
 
     def path_stats(loader: SourceFileLoader, path: str) -> Mapping[str, Any]:
@@ -103,7 +118,8 @@ def from_source() -> Iterator[None]:
 
     SourceFileLoader.path_stats = path_stats  # type: ignore[method-assign,assignment]
     try:
-        yield
+        with watchers[-1].watching():
+            yield
     finally:
         SourceFileLoader.path_stats = usual  # type: ignore[method-assign]
 
@@ -114,9 +130,14 @@ def seed_global_generators(seed: int) -> None:
     np.random.seed(seed)  # noqa: NPY002
 
 
+@lru_cache(maxsize=64)
+def _parameters(function: Callable[..., Any]) -> list[Parameter]:
+    return list(signature(function).parameters.values())
+
+
 def _import(module: str) -> None:
     seed_global_generators(0)
-    with chdir(here := Path.cwd()), from_source():
+    with chdir(here := Path.cwd()), running_own_code():
         before = set(sys.modules)
         import_module(module)
         if Path.cwd() != here:

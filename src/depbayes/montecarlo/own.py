@@ -28,7 +28,7 @@ from depbayes.montecarlo.calls import (
     functions,
 )
 from depbayes.montecarlo.config import OwnCall
-from depbayes.montecarlo.isolation import Child, Crash, Killed
+from depbayes.montecarlo.isolation import Child, Crash, Killed, TimedOut
 from depbayes.montecarlo.loading import (
     load_callable,
 )
@@ -84,8 +84,9 @@ class OwnCode:
         size = CHUNK if vectorised and not inputs else chunk.size
         numbers, found = np.arange(size) + chunk.replicates.start, blanks(size, shapes)
         rows = np.arange(size) if skipped is None else np.flatnonzero(~skipped)
-        if _replayed is not None and not vectorised:
-            rows = rows[numbers[rows] == _replayed]
+        if not vectorised:
+            rows = rows[rows >= chunk.unwanted if _replayed is None else numbers[rows] == _replayed]
+        calls_made[self.own.call] += 1 if vectorised else len(rows)
         request = Request(self.title, self.own, adapter, seeds, shapes, vectorised, numbers, inputs)
         request = request.of(rows) if len(rows) < size else request
         done = 0
@@ -122,6 +123,8 @@ def start_afresh() -> None:
 
 
 seconds_spent: dict[str, float] = defaultdict(float)  # in each function's calls, by its title
+calls_made: Counter[str] = Counter()  # by `module:name`
+timed_out: set[str] = set()  # the functions that have passed their time limit
 _children: dict[tuple[str, str], Child] = {}
 _crashed: Counter[str] = Counter()
 _replayed: int | None = None
@@ -155,6 +158,8 @@ def _replies(request: Request) -> Iterator[Reply]:
         except Crash as crash:
             _children.pop(key).close()
             _crashed[title] += 1
+            if isinstance(crash, TimedOut):
+                timed_out.add(own.call)
             if request.careful:
                 if _crashed[title] <= _MOST_CRASHES_LOGGED:
                     place = request.place(len(request.numbers) - left)

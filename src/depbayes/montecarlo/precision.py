@@ -11,7 +11,7 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.contracts import EXACT, Row
 from depbayes.montecarlo.moments import Moments, count_diverged
-from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.results import Results
 
 # The pilot's variance is itself an estimate. At face value, half of all runs would fall short.
 _NINETY_PERCENT = 1.28
@@ -58,7 +58,7 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
             for results in members
             for scores in _reliable(results, measure)
         ]
-        all_counts = [results.failure_counts(*next(iter(results.files))) for results in members]
+        all_counts = [results.failure_counts(*next(iter(results.pairs))) for results in members]
         yield {
             "study": study,
             "scenario": name,
@@ -74,7 +74,7 @@ def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
 def _reliable(results: Results[Any], measure: str) -> Iterator[Iterator[Floats]]:
     """The scores of each method that a target applies to: not one that fails often, or diverges."""
     key = results.keys[measure]
-    for pair in results.files:
+    for pair in results.pairs:
         counts, applies = results.failure_counts(*pair, key), results.applies(*pair, key)
         if counts and not counts.is_unreliable:
             parts = (part[:, applies] for part in results.stream(*pair, key))

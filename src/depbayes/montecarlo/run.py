@@ -17,12 +17,13 @@ from depbayes.montecarlo.contracts import (
     Cost,
     Measure,
     Method,
+    Outputs,
     Process,
     Rule,
     Summary,
 )
 from depbayes.montecarlo.loading import named_arguments
-from depbayes.montecarlo.own import OwnCode
+from depbayes.montecarlo.own import FailureLog, OwnCode
 from depbayes.montecarlo.statements import Statement, pair_name
 from depbayes.options import Model
 from depbayes.plotting.names import MONTE_CARLO, SAMPLING
@@ -39,6 +40,10 @@ class Run(Model):
     A study with none has `OUTPUTS` instead, and publishes no average over its points."""
     OUTPUTS: ClassVar[tuple[str, ...]] = ()
     """What is stored of each replicate, in a study with no loss."""
+    STORES_RESULTS: ClassVar[bool] = False
+    """Whether what a method returns is stored, and all measures are computed from it afterwards."""
+    SPLITS_BY_SIZE: ClassVar[bool] = False
+    """Whether the scores at one of the scenario's `sizes` are the same whatever the others are."""
     MAIN_MEASURE: ClassVar[str | None] = None
     """Stands for the main loss in `compare` and `target_se`, in a study with no loss."""
     ORACLE_INPUTS: ClassVar[tuple[str, ...]] = ()
@@ -102,18 +107,18 @@ class Run(Model):
         """Apart from the methods' own `seconds`."""
         raise NotImplementedError
 
+    def completed(self, stored: Arrays, log: FailureLog) -> Outputs:
+        """With `STORES_RESULTS`: what follows from the stored results of one method."""
+        raise NotImplementedError
+
+    @property
+    def unused_keys(self) -> set[str]:
+        """The keys of the scenario that reach neither its process nor any of its methods."""
+        return set(self.METHOD_ARGUMENTS)  # These count only for a method that takes them.
+
     def learn_from_process(self) -> dict[str, Any]:
         """The fields of the run that only a call of the user's process can tell."""
         return {}
-
-    def shortened(self) -> Self:
-        """The run with fewer points, for a quick trial of users' code."""
-        return self
-
-    def at_largest_size(self) -> Self:
-        """For a trial to see whether users' code remembers the size that it was first given."""
-        is_varied = len(set(self.points)) > 1 and hasattr(self.scenario, "sizes")
-        return self.changed(sizes=[max(self.points)]) if is_varied else self
 
     def oracle_inputs(self, method: str, mode: str) -> str:
         """The true values that a method is given, for the reader of a table."""
@@ -286,14 +291,19 @@ class Run(Model):
     def without_methods(self) -> Self:
         return self.changed(methods=[], own_methods={}, measures=[], own_measures={})
 
-    def parts(self) -> dict[str, Self]:
-        """Runs that are scored apart: the built-in methods under "", and each own method."""
-        scenario = self.scenario
-        parts = {
-            name: self.changed(methods=[], own_methods={name: own})
-            for name, own in scenario.own_methods.items()
-        }
-        return ({"": self.changed(own_methods={})} if scenario.methods else {}) | parts
+    def at_sizes(self, *sizes: int | None) -> Self:
+        """None stands for them all."""
+        return self if None in sizes else self.changed(sizes=sorted(set(sizes)))  # type: ignore[type-var]
+
+    def points_at(self, size: int | None) -> list[int]:
+        """The indexes of the points that `at_sizes` keeps."""
+        return [index for index, n in enumerate(self.points) if size in (None, n)]
+
+    def with_methods(self, *names: str) -> Self:
+        """Own code gets every built-in measure, so that no change of `measures` calls it again."""
+        own = {name: each for name, each in self.scenario.own_methods.items() if name in names}
+        run = self.changed(methods=[name for name in names if name not in own], own_methods=own)
+        return run.changed(measures=list(self.MEASURES)) if run.own_calls else run
 
     def _own_method(self, name: str, own: OwnMethod) -> Method:
         return Method(

@@ -16,7 +16,7 @@ from depbayes.montecarlo.run import Run
 if TYPE_CHECKING:
     import pandas as pd
 
-    from depbayes.montecarlo.scores import Results
+    from depbayes.montecarlo.results import Results
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from depbayes.arrays import Floats
 from depbayes.montecarlo.contracts import Row
+from depbayes.montecarlo.results import EXACT, SAMPLED, Results, weighted_sum
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.scores import EXACT, SAMPLED, Results, weighted_sum
 from depbayes.montecarlo.sweeps import setting_label, value_label
 
 OVERALL = -1  # the point that stands for the average over points, within each replicate
@@ -140,7 +140,7 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
     for results in everything:
         run = results.run
         swept |= swept_columns(run)
-        for method, mode in results.files:
+        for method, mode in results.pairs:
             for name, key in results.keys.items():
                 if (counts := results.failure_counts(method, mode, key)) is None:
                     continue
@@ -176,7 +176,7 @@ def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
     for results in everything:
         run = results.run
         (swept, value), *rest = run.setting.items() or [("", "")]
-        for method, mode in results.files:
+        for method, mode in results.pairs:
             for name in run.measure_labels:
                 if (counts := results.failure_counts(method, mode, results.keys[name])) is None:
                     continue
@@ -200,7 +200,7 @@ def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
 def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
     """A row for each method that failed or warned, and for each measure that did on its own."""
     for results in everything:
-        for method, mode in results.files:
+        for method, mode in results.pairs:
             main = results.failure_counts(method, mode)
             assert main is not None
             keys = key_columns(results.run, mode, method)

@@ -22,7 +22,7 @@ def draw_figures(context: Context) -> None:
     task, home = FiguresTask(**context.job.task), Path(context.plan.home)
     if task.style:
         context.uses(home / task.style)
-    write_figures(task, Tables(context.inputs), home, context.staging)
+    write_figures(task, Tables(context.job.inputs), home, context.staging)
 
 
 def write_figures(

@@ -10,7 +10,7 @@ def join_tables(context: Context) -> None:
     for output in map(Path, context.job.outputs):
         header: list[str] = []
         rows: list[dict[str, str]] = []
-        for part in (Path(file) for file in context.inputs if Path(file).name == output.name):
+        for part in (Path(file) for file in context.job.inputs if Path(file).name == output.name):
             with part.open(encoding="utf-8", newline="") as file:
                 reader = csv.DictReader(file)
                 rows += reader

@@ -22,11 +22,9 @@ from depbayes.errors import InputError, quoted
 from depbayes.files.atomic import atomic, write_text
 from depbayes.jobs.manuscript_sources import named_files
 from depbayes.jobs.paper_jobs import MANUSCRIPT, MANUSCRIPT_READS
-from depbayes.jobs.provenance.folder import name_in_study
-from depbayes.jobs.provenance.paper_files import remembering_reads
-from depbayes.jobs.provenance.receipts import Receipt
-from depbayes.jobs.provenance.recorder import normal
 from depbayes.jobs.publishing import REPORTS, published_files
+from depbayes.jobs.store.folder import normal
+from depbayes.jobs.store.places import Places
 from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.jobs.worker import Context
 from depbayes.publish.typesetting import first_page
@@ -49,20 +47,10 @@ def compile_manuscript(context: Context) -> None:
     """It also lists the user's files and the results that LaTeX read, for the archive."""
     home, folder = Path(context.plan.home), Path.cwd()
     source = normal(home / ManuscriptTask(**context.job.task).file)
-    receipts = filter(None, (Receipt.read(Path(name)) for name in context.job.after))
-    results = {folder / file for receipt in receipts for file in receipt.made}
-
-    def on_read(path: Path) -> None:
-        if path not in results:  # The receipts of the earlier jobs stand for those.
-            context.uses(path)
-
-    with remembering_reads(context.job, context.tracker):
-        context.uses(source)
-        pdf = context.staging / MANUSCRIPT
-        reads = write_pdf(source, [home, folder], folder / REPORTS, pdf, on_read)
-    listed = {
-        name: name_in_study(path, context.tracker.roots) for name, path in sorted(reads.items())
-    }
+    context.uses(source)
+    pdf, places = context.staging / MANUSCRIPT, Places(context.plan)
+    reads = write_pdf(source, [home, folder], folder / REPORTS, pdf, context.uses)
+    listed = {name: places.dependency(path, "") for name, path in sorted(reads.items())}
     write_text(context.staging / MANUSCRIPT_READS, json.dumps(listed, indent=1))
 
 

@@ -14,14 +14,13 @@ from typing import Any
 
 from depbayes.errors import InputError, describe
 from depbayes.jobs.plan import Job
-from depbayes.jobs.provenance.paper_files import remembering_reads
 from depbayes.jobs.tasks import OwnTask
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo.isolation import Child, Crash, Killed
 from depbayes.montecarlo.loading import (
-    from_source,
     is_installed,
     load_callable,
+    running_own_code,
     seed_global_generators,
     working_folder,
 )
@@ -67,7 +66,7 @@ class OwnStep:
             os.chdir(working_folder(own.call))
             seed_global_generators(0)
             try:
-                with from_source():
+                with running_own_code():
                     make(lambda *more: function(results, *more, **own.options))
             except (Exception, SystemExit) as error:
                 _log.exception(f"{title} failed")
@@ -90,9 +89,8 @@ class OwnStep:
 def perform(context: Context, write: Callable[[OwnStep, StudyResults], None]) -> None:
     """As a job of the workflow."""
     home, recorder = Path(context.plan.home), context.tracker.recorder
-    with remembering_reads(context.job, context.tracker):
-        step = OwnStep(context.job, home, context.staging, recorder.paused)
-        write(step, planned_results(context.plan, Path.cwd()))
+    step = OwnStep(context.job, home, context.staging, recorder.paused)
+    write(step, planned_results(context.plan, Path.cwd()))
 
 
 def _place(error: BaseException) -> str:

@@ -40,9 +40,9 @@ def write_report(context: Context) -> None:
     plan, task = context.plan, ReportTask(**context.job.task)
     templates = Path(plan.project, "reports", "templates")
     context.uses(templates / "texts.yaml", templates / "page.html")
-    pictures = {file.stem: file for file in map(Path, context.inputs) if file.suffix == ".png"}
+    pictures = {file.stem: file for file in map(Path, context.job.inputs) if file.suffix == ".png"}
     texts = read_texts(templates / "texts.yaml")
-    report = Report(Tables(context.inputs), pictures, texts, task.names)
+    report = Report(Tables(context.job.inputs), pictures, texts, task.names)
     runs = [entry.run.load() for entry in plan.entries]
     sections = [Section("Claims", list(report.claims(runs)))]
     if parts := list(_own_parts(plan, pictures, task.has_manuscript)):

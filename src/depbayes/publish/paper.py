@@ -14,7 +14,7 @@ def write_latex(context: Context) -> None:
     task = LatexTask(**context.job.task)
     quoted = {name: load_study(name).quoted for name in task.names}
     texts = dict.fromkeys(context.job.outputs, "% This table has no rows.\n")
-    found = estimates(Tables(context.inputs), task.names, quoted)
+    found = estimates(Tables(context.job.inputs), task.names, quoted)
     for name, text in typeset(found, task.width).items():
         file = f"reports/paper/{name}"
         if file in texts or first_page(file) in texts:

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from depbayes.errors import InputError
 from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.provenance.recorder import normal
 from depbayes.jobs.publishing import REPORTS, ledger_of, ledgers
 from depbayes.jobs.state import State
+from depbayes.jobs.store.folder import normal
 from depbayes.jobs.tasks import FiguresTask, ManuscriptTask
 from depbayes.options import unknown
 
@@ -35,7 +35,8 @@ def redraw(folder: Path, name: str) -> list[Path]:
     if name not in jobs:
         raise InputError(unknown("figure", name, list(jobs)))
     job = jobs[name]
-    if reason := next(filter(None, map(state.inspector.reason, job.after)), ""):
+    earlier = (each for each in state.plan.jobs.values() if {*each.outputs} & {*job.inputs})
+    if reason := next(filter(None, (state.reasons[each.id] for each in earlier)), ""):
         raise InputError(
             f"The results in {folder} are not current: {reason}. Run `depbayes reproduce` first."
         )
@@ -65,7 +66,7 @@ def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
     if job.rule == "figures":
         task = FiguresTask(**job.task)
         task = task.model_copy(update={"figures": [x for x in task.figures if x.name == name]})
-        write_figures(task, Tables(plan.inputs(job)), home, staging)
+        write_figures(task, Tables(job.inputs), home, staging)
     elif job.rule == "manuscript":
         source = normal(home / ManuscriptTask(**job.task).file)
         write_pdf(source, [home, folder], folder / REPORTS, staging / MANUSCRIPT)

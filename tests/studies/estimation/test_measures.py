@@ -108,7 +108,7 @@ def test_a_target_is_on_the_measure_that_it_names(tmp_path):
 
     def needed(target, **keys):
         run = results.run.changed(target_se=target, **keys)
-        files = {pair: each for pair, each in results.files.items() if pair[0] in run.methods}
+        files = {pair: each for pair, each in results.pairs.items() if pair[0] in run.methods}
         return precision.total_replicates([type(results)(run, files, {})])["needed"]
 
     # For normal errors of variance 1/8, by the usual formulas; the pilot's own error adds to them.

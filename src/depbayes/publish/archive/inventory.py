@@ -1,4 +1,4 @@
-"""What a finished study needs and shows, from its config and the receipts of its jobs."""
+"""What a finished study needs and shows, from its config and the records of its jobs."""
 
 import json
 import os
@@ -13,11 +13,11 @@ from depbayes.jobs.config import Source
 from depbayes.jobs.manuscript_sources import named_files
 from depbayes.jobs.paper_jobs import MANUSCRIPT_READS
 from depbayes.jobs.plan import Plan
-from depbayes.jobs.provenance.dependencies import ENVIRONMENT, MISSING, MODULE, Dependency
-from depbayes.jobs.provenance.folder import files_below, is_archive, path_in_study
-from depbayes.jobs.provenance.receipts import Receipt
 from depbayes.jobs.publishing import REPORTS, in_reports
 from depbayes.jobs.state import State
+from depbayes.jobs.store.folder import files_below
+from depbayes.jobs.store.places import MODULE, VARIABLE, Dependency
+from depbayes.jobs.store.steps import Record, used_by
 from depbayes.montecarlo.loading import is_installed
 from depbayes.options import Written
 
@@ -73,7 +73,7 @@ class Inventory:
 
     @property
     def inputs(self) -> set[Path]:
-        """Layout files are read with the config, so no receipt has them."""
+        """Layout files are read with the config, so no record has them."""
         swept = (self.home / text for text, keys in _texts(self.config) if "sweep" in keys)
         return {*self.used, *self.named, *map(_plain, filter(os.path.isfile, swept))}
 
@@ -99,23 +99,25 @@ def take_inventory(state: State) -> Inventory:
     found = Inventory(Path(plan.home), state.folder, config, list(parts))
     found.published = [
         state.folder / REPORTS / name
-        for receipts in parts.values()
-        for receipt in receipts
-        for name in in_reports(receipt.made)
+        for part in parts
+        for job in plan.targets[part]
+        for name in in_reports(state.records[job].made)
     ]
     _add_manuscript(found, state)
-    places, module_folders = state.inspector.roots, set()
-    for use in _uses(state, list(parts)):
-        if use.anchor == ENVIRONMENT:
-            found.variables.add(use.path)
+    places, module_folders = state.places, set()
+    # The manuscript's files are apart, since they must lie where LaTeX will look.
+    left_out = {job for part in plan.targets if part not in parts for job in plan.targets[part]}
+    jobs = (x for x in plan.jobs.values() if x.id not in left_out and x.rule != "manuscript")
+    for use in used_by(jobs, places):
+        found.variables |= {use.name} if use.anchor == VARIABLE else set()
+        if not (path := next(filter(Path.exists, map(_plain, places.locate(use))), None)):
             continue
-        path = _plain(next(filter(Path.exists, places.locate(use))))
         if is_the_users(path, plan):
             found.used.add(path)
             if use.anchor == MODULE:
-                module_folders.add(path.parents[use.path.count("/")])
+                module_folders.add(path.parents[use.name.count("/")])
         elif use.anchor == MODULE:
-            found.packages.add(use.path.partition("/")[0])
+            found.packages.add(use.name.partition("/")[0])
     searched = dict.fromkeys(map(_plain, plan.search_path))
     found.module_path = [each for each in searched if each in module_folders - {found.home}]
     if both := sorted(found.inputs.intersection(found.published)):
@@ -124,10 +126,8 @@ def take_inventory(state: State) -> Inventory:
             f" {REPORTS}/, read the copy, and run again."
         )
     packed = {*found.inputs, *found.manuscript_reads.values(), *map(Path, plan.source["files"])}
-    others = (path for path in files_below(found.home, places, set()) if path not in packed)
-    found.left_out = [
-        path.relative_to(found.home).as_posix() for path in others if not is_archive(path)
-    ]
+    others = (path for path in files_below(found.home) if path not in packed)
+    found.left_out = [x.relative_to(found.home).as_posix() for x in others if x.suffix != ".zip"]
     return found
 
 
@@ -135,22 +135,24 @@ def _add_manuscript(found: Inventory, state: State) -> None:
     """Without pdflatex, the files that its commands name stand for those that it reads."""
     if not (name := state.plan.source["manuscript"]):
         return
-    found.manuscript, roots = _plain(found.home / name), state.inspector.roots
+    found.manuscript = _plain(found.home / name)
     if state.plan.jobs_of("manuscript"):
         listed = json.loads((state.folder / MANUSCRIPT_READS).read_bytes())
-        found.manuscript_reads = {key: path_in_study(each, roots) for key, each in listed.items()}
+        found.manuscript_reads = {
+            key: max(state.places.locate(Dependency(*each)), key=Path.exists)
+            for key, each in listed.items()
+        }
     else:
         found.manuscript_reads = named_files(found.manuscript, state.folder / REPORTS)
 
 
-def _finished_parts(state: State) -> dict[str, list[Receipt]]:
-    """The receipts of the jobs that published. Beside studies, cases count only if they ran."""
-    parts: dict[str, list[Receipt]] = {}
+def _finished_parts(state: State) -> list[str]:
+    """The studies, the cases or both. Beside studies, cases count only if they ran."""
+    parts: list[str] = []
     for part, names in state.plan.targets.items():
-        receipts = [receipt for name in names if (receipt := state.inspector.receipt(name))]
-        if receipts or not parts:
-            parts[part] = receipts
-            if reason := next(filter(None, map(state.inspector.reason, names)), ""):
+        if not parts or any(Record.of(state.plan.jobs[name], state.folder) for name in names):
+            parts.append(part)
+            if reason := next(filter(None, map(state.reasons.get, names)), ""):
                 raise _out_of_date(state, reason, ", with the target `cases`" * (part == "cases"))
     if state.outdated:
         raise _out_of_date(state, f"{REPORTS / state.outdated[0]} is left from an earlier config")
@@ -159,21 +161,6 @@ def _finished_parts(state: State) -> dict[str, list[Receipt]]:
 
 def _out_of_date(state: State, reason: str, how: str = "") -> InputError:
     return InputError(f"{state.folder} is not up to date: {reason}. Run the workflow again{how}.")
-
-
-def _uses(state: State, parts: list[str]) -> set[Dependency]:
-    """What these parts' jobs, and all jobs before them, were heard to use or were told of.
-
-    The manuscript's files are apart, since they must lie where LaTeX will look.
-    """
-    plan, found, seen = state.plan, set(), set()
-    waiting = {name for part in parts for name in plan.targets[part]}
-    while waiting:
-        seen.add(name := waiting.pop())
-        waiting |= {job.receipt for job in plan.earlier_jobs(plan.job(name), state.folder)} - seen
-        if plan.job(name).rule != "manuscript" and (receipt := state.inspector.receipt(name)):
-            found |= {use for use in receipt.usage.used if use.checksum != MISSING}
-    return found
 
 
 def is_the_users(path: Path, plan: Plan) -> bool:

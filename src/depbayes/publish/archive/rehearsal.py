@@ -11,22 +11,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from depbayes.errors import InputError
+from depbayes.jobs.config import Source
 from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.paths import project_folder
-from depbayes.jobs.plan import Batch, Location, Plan, StoredRun, key_prefix
-from depbayes.jobs.provenance.dependencies import SearchRoots
-from depbayes.jobs.provenance.recorder import Recorder, normal
+from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS
+from depbayes.jobs.results import Reader
 from depbayes.jobs.state import State
+from depbayes.jobs.store.folder import normal
+from depbayes.jobs.store.recorder import Recorder
+from depbayes.jobs.store.usage import Tracker
 from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.montecarlo import chain
-from depbayes.montecarlo.blocks import CHUNK, Arrays, Block
+from depbayes.montecarlo.blocks import CHUNK, Block
+from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.scores import Stored
+from depbayes.montecarlo.scores import Scores
 from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.workspace import Workspace
 from depbayes.publish.manuscript import write_pdf
@@ -49,9 +54,8 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
     with TemporaryDirectory(prefix="depbayes-") as root:
         workspace = Workspace.unpacked(members, Path(root))
         orders, log = workspace.scratch / "orders.json", workspace.scratch / "log"
-        stored = [(str(state.folder / file), key) for *_, (file, key) in _trials(state.plan)]
         given = {"config": str(workspace.config), "originals": list(map(str, originals))}
-        orders.write_text(json.dumps(given | {"stored": stored, "folder": str(state.folder)}))
+        orders.write_text(json.dumps(given | {"folder": str(state.folder)}))
         with log.open("wb") as file:
             if workspace.run(__name__, orders, log=file):
                 return Outcome(**json.loads(orders.read_bytes()))
@@ -59,30 +63,33 @@ def rehearse(members: Members, state: State, originals: Collection[Path]) -> Out
         return Outcome(failure=lines[-1] if lines else "Python crashed")
 
 
-def _perform(
-    config: str, originals: list[str], stored: list[tuple[str, str]], folder: str
-) -> Outcome:
+def _perform(config: str, originals: list[str], folder: str) -> Outcome:
     """``folder`` is where the study ran."""
     try:
-        plan = State.planned(project_folder(), [Path(config)]).plan
+        state = State(Source([Path(config)]), project_folder())
     except InputError as error:
         return Outcome(failure=str(error))
+    plan, ran = state.plan, Path(folder)
     sys.path[:] = plan.search_path
-    recorder = Recorder(SearchRoots.of(plan, Path()), own_packages=["any"])
-    trials = [(batch, run.load(), mode) for batch, run, mode, _ in _trials(plan)]
-    scores = [(b.scenario, chain.score_block(run, mode, _tried(b, run))) for b, run, mode in trials]
+    stored = Reader(Plan.read(ran), ran, checks="nothing").results()
+    tracker = Tracker(state.places, [own for job in plan.jobs.values() for own in job.own])
+    runs = (each.run.model_copy(update={"searched": None}).load() for each in plan.entries)
+    pairs = [each for run, its in zip(runs, stored, strict=True) for each in _scored(run, its)]
     try:
-        unsteady = _try_paper(plan, Path(folder), recorder)
+        unsteady = _try_paper(plan, ran, tracker.recorder)
     except InputError as error:
         return Outcome(failure=str(error))
-    if outside := sorted(set(map(str, recorder.finish().files)).intersection(originals)):
+    used = (str(path) for each in tracker.usage().used for path in state.places.locate(each)[:1])
+    if outside := sorted({*used} & {*originals}):
         return Outcome(failure=f"it still reads {outside[0]}")
-    for (scenario, now), (file, prefix) in zip(scores, stored, strict=True):
-        before = Stored(Path(file), prefix).load()
-        if failure := _new_error(now, before):
-            return Outcome(failure=failure)
-        if not _agree(now, before):
-            unsteady = unsteady or scenario
+    for scenario, now, before in pairs:
+        for key in (key for key, values in before.arrays.items() if values.dtype.kind == "f"):
+            new, old = now.arrays.get(key, np.nan), before.arrays[key]
+            if (np.isnan(new) & ~np.isnan(old)).any():
+                errors = (text for name, text in now.messages.items() if name.endswith("error"))
+                return Outcome(failure=next(errors, "its scores are not finite"))
+            if not np.allclose(new, old, rtol=1e-8, atol=0, equal_nan=True):
+                unsteady = unsteady or scenario
     return Outcome(unsteady=unsteady)
 
 
@@ -108,41 +115,16 @@ def _try_paper(plan: Plan, folder: Path, recorder: Recorder) -> str:
     return unsteady
 
 
-def _trials(plan: Plan) -> Iterator[tuple[Batch, StoredRun, str, Location]]:
-    """The batch, run and mode of all that runs own code, with where its first scores are."""
-    for entry in plan.entries:
-        for name, position in dict.fromkeys(entry.scores.values()):
-            batch = plan.scores[name]
-            for mode in batch.modes if batch.own or plan.samples[batch.samples].own else ():
-                (file,) = plan.block_job("evaluate", name, batch.blocks()[0], mode).outputs
-                run = batch.runs[position]
-                yield batch, run, mode, (file, key_prefix(position, len(batch.runs)))
-
-
-def _tried(batch: Batch, run: Run) -> Block:
-    """A vectorised method's draws can depend on the size of its chunk."""
-    is_vectorised = any(own.vectorised for own in run.scenario.own_methods.values())
-    return Block(0, min(CHUNK, batch.replicates) if is_vectorised else _FEW)
-
-
-def _new_error(now: Arrays, before: Arrays) -> str:
-    """The message of a failure in a replicate that did not fail in the study."""
-    for key in _scores(now):
-        if (np.isnan(now[key]) & ~np.isnan(before[key][: len(now[key])])).any():
-            errors = now[f"{key}.errors" if key.startswith("measure.") else "errors"]
-            return str(max(errors, key=len)) or "its scores are not finite"
-    return ""
-
-
-def _agree(now: Arrays, before: Arrays) -> bool:
-    return all(
-        np.allclose(now[key], before[key][: len(now[key])], rtol=1e-8, atol=0, equal_nan=True)
-        for key in _scores(now)
-    )
-
-
-def _scores(arrays: Arrays) -> list[str]:
-    return [key for key, values in arrays.items() if values.ndim == 3]
+def _scored(run: Run, stored: Results[Any]) -> Iterator[tuple[str, Scores, Scores]]:
+    """For each method that involves own code: its scenario, and its first scores now and before."""
+    run = stored.run.changed(**dict(run.scenario))  # It has what was searched for.
+    for method, mode in stored.pairs:
+        if calls := run.with_methods(method).own_calls:
+            # A vectorised method's draws can depend on the size of its chunk.
+            is_vectorised = getattr(calls.get(f"own_methods.{method}"), "vectorised", False)
+            block = Block(0, min(CHUNK, len(stored.pages[0])) if is_vectorised else _FEW)
+            now = chain.score_as_stored(run, method, mode, block)
+            yield f"{run.study}/{run.name}", now, stored.read((method, mode), block)
 
 
 if __name__ == "__main__":

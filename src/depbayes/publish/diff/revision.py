@@ -1,12 +1,12 @@
 """One revision of a study, read from the folder in which it ran or from its archive."""
 
+import hashlib
 import html
-import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,10 @@ from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
 from depbayes.jobs.config import Source
 from depbayes.jobs.paths import PLAN
-from depbayes.jobs.plan import Plan
-from depbayes.jobs.provenance import source
-from depbayes.jobs.provenance.dependencies import MISSING, MODULE, Dependency, SearchRoots
-from depbayes.jobs.provenance.receipts import Receipt
+from depbayes.jobs.plan import FORMAT, Plan
+from depbayes.jobs.store import older
+from depbayes.jobs.store.places import MISSING, Dependency, Places
+from depbayes.jobs.store.steps import used_by
 from depbayes.publish.archive.comparison import TABLES
 from depbayes.publish.archive.container import INPUTS, Manifest, Members, read_archive, unzipped_top
 from depbayes.publish.archive.inventory import is_the_users
@@ -29,19 +29,15 @@ from depbayes.publish.archive.privacy import REMOVED
 HIDDEN_FOLDER = "…"  # in place of an archive's `REMOVED`, which YAML would read as a list
 _REPORT = "reports/report.html"
 
-Functions = tuple[str, ...] | None
-
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file of the user's. One on disk may have been edited since the run.
-
-    ``recorded`` has the checksums that the run's jobs took: of some functions in it, or under
-    None of the whole file.
-    """
+    """A file of the user's. If it ``is_edited`` since the run, that read something else."""
 
     place: Path | bytes
-    recorded: dict[Functions, str] = field(default_factory=dict)
+    is_edited: bool = False
+    checksum: str = ""
+    """What the run read, if that is known and the file is edited."""
 
     def read(self) -> bytes:
         if isinstance(self.place, bytes):
@@ -50,17 +46,11 @@ class InputFile:
 
     def matches(self, other: "InputFile") -> bool:
         """Whether the two runs read the same."""
-        parts = {None} if self._is_whole and other._is_whole else self.recorded | other.recorded
-        return all(self._checksum(part) == other._checksum(part) for part in parts)
-
-    @property
-    def _is_whole(self) -> bool:
-        """Whether we know all that the file held at the time of the run."""
-        parts = filter(None, self.recorded)
-        return all(source.digest(self.read(), part) == self.recorded[part] for part in parts)
-
-    def _checksum(self, part: Functions) -> str:
-        return self.recorded.get(part) or source.digest(self.read(), part)
+        ours, theirs = (
+            each.checksum if each.is_edited else hashlib.sha256(each.read()).hexdigest()
+            for each in (self, other)
+        )
+        return ours == theirs != ""
 
 
 @dataclass(frozen=True)
@@ -121,31 +111,21 @@ def _from_folder(folder: Path) -> Revision:
     config = (Source.of(plan).merged() if is_unedited else {}) | _reported_config(published)
 
     home = Path(plan.home)
-    # A layout is read with the config, so no receipt has it.
-    named = (Path(os.path.normpath(home / text)) for text in source.strings_in(config))
+    places = Places(plan, folder)
+    # A layout is read with the config, so no job has used it.
+    named = (Path(os.path.normpath(home / name)) for name in plan.source["named"])
     files = {path: InputFile(path) for path in filter(os.path.isfile, named)}
-    for path, used in _used_files(plan, folder):
-        files.setdefault(path, InputFile(path)).recorded[used.functions] = used.checksum
+    if plan.format == FORMAT:
+        used = used_by(plan.jobs.values(), places)
+    else:
+        used = {Dependency(*each) for each in older.used_files(folder) if each[2] != MISSING}
+    for each in filter(places.is_users, used):
+        path = Path(os.path.normpath(max(places.locate(each), key=Path.exists)))
+        if is_the_users(path, plan) and not path.is_dir():
+            if each.state and not places.is_unchanged(each):
+                files[path] = InputFile(path, True, each.whole or each.state)
+            files.setdefault(path, InputFile(path))
     return Revision(config, plan.versions, published, _named(files, home), home)
-
-
-def _used_files(plan: Plan, folder: Path) -> Iterator[tuple[Path, Dependency]]:
-    """The user's files in the receipts of the last run."""
-    # `Plan.read` drops the jobs of an earlier version, and only their receipts' names are needed.
-    waiting, seen = set(json.loads((folder / PLAN).read_bytes())["jobs"]), set()
-    found: set[Dependency] = set()
-    while waiting:
-        seen.add(name := waiting.pop())
-        if receipt := Receipt.read(folder / name):
-            waiting |= receipt.after.keys() - seen
-            found.update(receipt.usage.used)
-    roots = SearchRoots.of(plan, folder)
-    for used in found:
-        is_ours = used.anchor == MODULE and used.path.startswith("depbayes/")
-        if used.checksum != MISSING and not is_ours and (places := roots.locate(used)):
-            path = Path(os.path.normpath(max(places, key=Path.exists)))
-            if is_the_users(path, plan) and not path.is_dir():
-                yield path, used
 
 
 def _reported_config(published: Members) -> dict[str, Any]:

@@ -19,10 +19,8 @@ class EstimationModel(montecarlo.Run):
     scenario: EstimationScenario
     names: list[str] = [""]
     """Of the estimands."""
-    stored: int = 1
-    """About how many floats' worth of data a replicate has, at all its sizes."""
-    has_true_null: bool = False
-    """Whether the truth equals the null at some point."""
+    values_per_row: float = 1
+    """About how many floats' worth of data a replicate has, for each unit of its size."""
 
     @property
     def process(self) -> OwnData:
@@ -40,7 +38,8 @@ class EstimationModel(montecarlo.Run):
 
     @property
     def cost(self) -> Cost:
-        return Cost(self.stored, self.stored, 2e-5 * len(self.scenario.sizes))
+        stored = int(sum(32 + self.values_per_row * n for n in self.scenario.sizes))
+        return Cost(stored, stored, 2e-5 * len(self.scenario.sizes))
 
     @property
     def alpha(self) -> float:
@@ -53,19 +52,19 @@ class EstimationModel(montecarlo.Run):
         return [self._null(name) for name in self.estimands]
 
     def learn_from_process(self) -> dict[str, Any]:
-        found = [self.process.example(n) for n in self.scenario.sizes]
-        if not (examples := [each for each in found if isinstance(each, Example)]):
-            raise InputError(f"it failed on each of its first {MOST_TRIED} replicates: {found[0]}")
-        if other := next((x for x in examples if x.truth.keys() != examples[0].truth.keys()), None):
+        found = {n: self.process.example(n) for n in self.scenario.sizes}
+        if not (examples := {n: each for n, each in found.items() if isinstance(each, Example)}):
+            error = found[self.points[0]]
+            raise InputError(f"it failed on each of its first {MOST_TRIED} replicates: {error}")
+        first, last = examples[min(examples)], examples[max(examples)]
+        if {*first.names} != {*last.names}:
             raise InputError(
-                f"its truth must have the same estimands at every size, but has {[*other.truth]}"
-                f" after {[*examples[0].truth]}"
+                f"its truth must have the same estimands at every size, but has {last.names}"
+                f" after {first.names}"
             )
-        pairs = [(x, self._null(name)) for each in examples for name, x in each.truth.items()]
         # A power of two, so that a slightly longer pickle leaves the run as it is.
-        stored = 2 ** math.ceil(math.log2(sum(each.size for each in examples) / 8 + 1))
-        is_null = bool(_equal(*np.transpose(pairs)).any())
-        return {"names": [*examples[0].truth], "stored": stored, "has_true_null": is_null}
+        values_per_row = 2.0 ** math.ceil(math.log2(last.size / 8 / max(examples)))
+        return {"names": last.names, "values_per_row": values_per_row}
 
     def best(self, measure: str) -> Literal["low", "high"] | float:
         known: dict[str, Any] = {"coverage": self.scenario.level, "relative_precision": "high"}
@@ -79,7 +78,7 @@ class EstimationModel(montecarlo.Run):
         if measure != "rejection":
             return None
         always, never = np.ones((2, len(self.points)), dtype=bool)
-        for truth in results.stream(*next(iter(results.files)), "output.truth"):
+        for truth in results.stream(*next(iter(results.pairs)), "output.truth"):
             is_null = _equal(truth, self.nulls)
             always &= (is_null | np.isnan(truth)).all(axis=0)
             never &= ~is_null.any(axis=0)

@@ -1,12 +1,15 @@
 """Calling a user's method, and reading what it returned."""
 
+import pickle
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from difflib import get_close_matches
 from functools import cache
-from math import nan
+from math import isnan, nan
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from depbayes.errors import InputError
@@ -22,10 +25,25 @@ _EXPECTED = "it must return a dict with an estimate, with lower and upper, or wi
 _NOT_A_NUMBER = {field: f"its {field} must be a number" for field in FIELDS}
 
 
+class StoredResult:
+    """A method's dict for one estimand. It becomes that dict in the process of an own measure."""
+
+    def __init__(self, further: bytes, *numbers: float) -> None:
+        self._parts = further, numbers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _as_dict, self._parts
+
+
+def _as_dict(further: bytes, numbers: Sequence[float]) -> dict[str, Any]:
+    given = {field: x for field, x in zip(FIELDS, numbers, strict=True) if not isnan(x)}
+    return given | (pickle.loads(further) if further else {})
+
+
 def call_method(
-    names: Sequence[str], settings: Mapping[str, Any], keeps_dicts: bool, call: Call, *stored: Any
+    names: Sequence[str], settings: Mapping[str, Any], call: Call, *stored: Any
 ) -> tuple[Any, Any]:
-    """The method's numbers for each estimand and, for own measures, its dicts.
+    """The method's numbers for each estimand and, if it has further keys, their pickles.
 
     The numbers are the `FIELDS`, and then one whose bits say which of them were given. The method
     gets the ``settings`` by name, with its generator as `rng`.
@@ -33,12 +51,19 @@ def call_method(
     named = {key: call.rng if key == "rng" else copy(value) for key, value in settings.items()}
     entries = _by_estimand(call(unpacked(*stored), **named), names)
     numbers = [_numbers(entry, call.replicates) for entry in entries]
+    further = [{key: entry[key] for key in entry if key not in FIELDS} for entry in entries]
     if call.replicates is None:
-        return numbers, entries if keeps_dicts else None
+        return numbers, list(map(_pickled, further)) if any(further) else None
     stacked = np.array([[np.broadcast_to(x, call.replicates) for x in each] for each in numbers])
-    rows = range(call.replicates if keeps_dicts else 0)
-    dicts = [[_row(entry, row, call.replicates) for entry in entries] for row in rows]
-    return stacked.transpose(2, 0, 1), dicts or None
+    rows = range(call.replicates if any(further) else 0)
+    pickles = [[_pickled(_row(each, row, call.replicates)) for each in further] for row in rows]
+    return stacked.transpose(2, 0, 1), pickles or None
+
+
+def _pickled(further: dict[str, Any]) -> bytes:
+    with suppress(Exception):  # Nothing may ever read it, and a measure that does will say so.
+        return cloudpickle.dumps(further)  # type: ignore[no-any-return]
+    return b""
 
 
 def _by_estimand(result: Any, names: Sequence[str]) -> list[dict[str, Any]]:

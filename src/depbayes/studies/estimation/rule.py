@@ -12,9 +12,10 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo import Arrays, Chunk, FailureLog, Outputs, OwnCode
 from depbayes.montecarlo.loading import load_callable, named_arguments
 from depbayes.studies.estimation.model import EstimationModel
-from depbayes.studies.estimation.results import FIELDS, call_method
+from depbayes.studies.estimation.results import FIELDS, StoredResult, call_method
 
 _LARGEST = 1e150  # Its square still is a float.
+_FURTHER = "further"  # the pickle of a result's keys beyond the `FIELDS`
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Estimator:
     chunk: Chunk
 
     def score(self, test: None, log: FailureLog) -> Outputs:
-        run, sizes = self.run, self.run.scenario.sizes
-        numbers, dicts = map(_by_point, zip(*(self._call(n, log) for n in sizes), strict=True))
+        """Just what it returned. The rest is `completed` afterwards, whatever the level then is."""
+        sizes = self.run.scenario.sizes
+        numbers, further = map(_by_point, zip(*(self._call(n, log) for n in sizes), strict=True))
         truth = _by_point([self.drawn[f"truth {n}"] for n in sizes])
         bits = np.nan_to_num(numbers[..., -1]).astype(int)
         given = {field: bits >> index & 1 == 1 for index, field in enumerate(FIELDS)}
@@ -39,22 +41,12 @@ class Estimator:
             for message, fault in _faults(fields, given, truth).items():
                 log.error = log.error or (f"returned {message}" if fault.any() else "")
                 failed |= fault
-        fields = {field: np.where(failed, np.nan, each) for field, each in fields.items()}
-        values = _completed(fields, truth, run.alpha, np.array(run.nulls))
-        implied = _implied(given) | {"width": np.isfinite(values["width"])}  # Not if one-sided.
-        has = {key: self._ever(each) for key, each in implied.items()}
-        if (left_out := has["truth"] & (bits == 0) & ~failed).any():
-            log.error = log.error or "left out an estimand that it gave in other replicates"
-            failed |= left_out
-
-        def at(point: int) -> Mapping[str, Any]:
-            found = {key: each[:, point] for key, each in values.items() if has[key][point]}
-            return found and found | {"result": dicts[:, point]}
-
-        return Outputs({key: values[key] for key in run.OUTPUTS}, failed, at)
+        values = {key: np.where(failed, np.nan, fields[key]) for key in FIELDS if given[key].any()}
+        values |= {"truth": truth} | ({_FURTHER: further} if further.any() else {})
+        return Outputs(values, failed, lambda point: {})
 
     def _call(self, n: int, log: FailureLog) -> list[Any]:
-        """``(replicates, estimands, fields + 1)``, and the dicts, ``(replicates, estimands)``."""
+        """``(replicates, estimands, fields + 1)``, and its further keys for each estimand."""
         run, scenario, count = self.run, self.run.scenario, len(self.run.names)
         own, offered = self.code.own, {"rng": None, "level": scenario.level, "null": scenario.null}
         asked = named_arguments(load_callable(own.call), [*offered, *own.options], after=1) or []
@@ -63,7 +55,7 @@ class Estimator:
             [np.arange(self.chunk.size)] if scenario.process and scenario.process.vectorised else []
         )
         numbers, lists = self.code.call_each(
-            partial(call_method, run.names, settings, bool(scenario.own_measures)),
+            partial(call_method, run.names, settings),
             self.chunk,
             run.seeds("method", self.name, after=(n,)),
             log,
@@ -72,15 +64,38 @@ class Estimator:
             skipped=np.isnan(self.drawn[f"truth {n}"][:, 0]),  # The process has failed there.
             required=0,
         )
-        dicts = np.full((self.chunk.size, count), None)
+        further = np.full((self.chunk.size, count), b"", object)
         for row in np.flatnonzero(lists):
-            dicts[row] = lists[row]
-        return [numbers, dicts]
+            further[row] = lists[row]
+        return [numbers, further]
 
-    def _ever(self, given: Any) -> Any:
-        """At each point, whether some replicate gave it for that estimand, at any size."""
-        by_estimand = given.any(axis=0).reshape(len(self.run.names), -1).any(axis=1)
-        return np.repeat(by_estimand, len(self.run.scenario.sizes))
+
+def completed(run: EstimationModel, stored: Arrays, log: FailureLog) -> Outputs:
+    """A method's stored results, with the errors, intervals and tests that they imply."""
+    truth, failed = stored["output.truth"], np.isnan(stored[run.success_key])
+    fields = {field: stored.get(f"output.{field}", np.nan * truth) for field in FIELDS}
+    values = _completed(fields, truth, run.alpha, np.array(run.nulls))
+    implied = _implied({field: ~np.isnan(each) for field, each in fields.items()})
+    implied["width"] = np.isfinite(values["width"])  # Not if one-sided.
+    # At each point, whether some replicate gave it for that estimand, at any size.
+    has = {
+        key: each.any(axis=0)
+        .reshape(len(run.names), -1)
+        .any(axis=1)
+        .repeat(len(run.scenario.sizes))
+        for key, each in implied.items()
+    }
+    if (left_out := has["truth"] & ~implied["truth"] & ~failed).any():
+        log.error = "left out an estimand that it gave in other replicates"
+    further = stored.get(f"output.{_FURTHER}", np.full(truth.shape, b""))
+
+    def at(point: int) -> Mapping[str, Any]:
+        found = {key: each[:, point] for key, each in values.items() if has[key][point]}
+        columns = [each[:, point] for each in (further, *fields.values())]
+        results = np.frompyfunc(StoredResult, 7, 1)(*columns) if run.scenario.own_measures else None
+        return found and found | {"result": results}
+
+    return Outputs({key: values[key] for key in run.OUTPUTS}, failed | left_out, at)
 
 
 def _by_point(by_size: Sequence[Any]) -> Any:

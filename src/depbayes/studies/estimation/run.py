@@ -1,15 +1,16 @@
 """A run of the estimation study: its model, with its methods and measures."""
 
-from depbayes.montecarlo import Arrays, Chunk, OwnCode
+from depbayes.montecarlo import Arrays, Chunk, FailureLog, Outputs, OwnCode
 from depbayes.studies.estimation.measures import MEASURES
 from depbayes.studies.estimation.model import EstimationModel
-from depbayes.studies.estimation.rule import Estimator
+from depbayes.studies.estimation.rule import Estimator, completed
 
 
 class Run(EstimationModel):
     MEASURES = MEASURES
     LOSSES = {}
     OUTPUTS = ("estimate", "se", "lower", "upper", "p_value", "truth", "error")
+    STORES_RESULTS = SPLITS_BY_SIZE = True
     MAIN_MEASURE = "mse"
     PROCESS_ARGUMENTS = ("rng", "n")
     METHOD_ARGUMENTS = ("data", "rng", "level", "null")
@@ -32,3 +33,6 @@ class Run(EstimationModel):
 
     def own_rule(self, name: str, code: OwnCode, sample: tuple[Arrays, Chunk]) -> Estimator:
         return Estimator(self, name, code, *sample)
+
+    def completed(self, stored: Arrays, log: FailureLog) -> Outputs:
+        return completed(self, stored, log)

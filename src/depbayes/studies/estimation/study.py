@@ -39,8 +39,7 @@ def _check(run: Run) -> None:
 
 
 def _has_findings(run: Run) -> bool:
-    measures = run.applying_measures
-    return "coverage" in measures or ("rejection" in measures and run.has_true_null)
+    return not {"coverage", "rejection"}.isdisjoint(run.applying_measures)
 
 
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:

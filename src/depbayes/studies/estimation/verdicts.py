@@ -39,7 +39,7 @@ def _nominal(
 ) -> Iterator[Row]:
     """Nominal means that the rate of errors is between half and 1.5 times what it should be."""
     key, margin = results.keys[measure], results.run.alpha / 2
-    for method, mode in results.files:
+    for method, mode in results.pairs:
         judged = results.applies(method, mode, key) & where
         points = {name: pick for name, pick in each_point(results.run).items() if pick @ judged}
         if not points:

@@ -33,15 +33,15 @@ _COLLINEAR = "in its training rows a series is constant, or is a sum of others a
 
 @dataclass(frozen=True)
 class Windows:
-    """A real series, ``(rows, q)``, as a process. Replicate 0 is the first row predicted."""
+    """A real series, ``(rows, q)``, as a process. Replicate 0 predicts the row ``first``."""
 
     values: Floats
     sizes: Sequence[int]
+    first: int
 
     def simulate(self, chunk: Chunk, log: FailureLog) -> Arrays:
-        largest = self.sizes[-1]
         # A trial of users' code may ask for more replicates than there are.
-        index = largest + np.array(chunk.replicates) % (len(self.values) - largest)
+        index = self.first + np.array(chunk.replicates) % (len(self.values) - self.first)
         return {"index": index, "row": self.values[index]}
 
     def test_set(self, drawn: Arrays, chunk: Chunk) -> TestRows:
@@ -112,6 +112,8 @@ class DataRun(Run):
     scenario: DataScenario
     values: str
     """The rows, as float64 in base 64. They are in the fingerprint, so an edit gives new scores."""
+    first: int = 0
+    """The first row that is predicted, at every size."""
 
     @classmethod
     def read(cls, common: dict[str, Any], home: Path) -> "DataRun":
@@ -128,6 +130,7 @@ class DataRun(Run):
             **common | {"scenario": scenario},
             columns=data.values.shape[1],
             values=b64encode(data.values.astype("<f8").tobytes()).decode(),
+            first=largest,
             notes=[*data.notes, predicted, f"Methods: {methods}.", _ERRORS],
             files=data.files,
             replicate_times=times,
@@ -136,7 +139,7 @@ class DataRun(Run):
     @cached_property
     def process(self) -> Windows:  # type: ignore[override]
         values = np.frombuffer(b64decode(self.values), "<f8").reshape(-1, self.dimension)
-        return Windows(values, self.points)
+        return Windows(values, self.points, self.first or self.points[-1])
 
     def sample(self, mode: str, drawn: Arrays, chunk: Chunk) -> WindowSample:
         return WindowSample(self, mode, drawn, chunk)

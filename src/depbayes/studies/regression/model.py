@@ -1,7 +1,7 @@
 """From a regression scenario to its process, its prior, and the truth that methods are given."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +36,13 @@ class RegressionModel(Run):
         assert isinstance(self.process, OwnData)
         return {"columns": self.process.count_columns()}
 
-    def shortened(self) -> Self:
-        return self.changed(sizes=sorted({self.points[0], self.points[-1]}))
+    @property
+    def unused_keys(self) -> set[str]:
+        scenario = self.scenario
+        gives_order = scenario.order is None and scenario.lags is None
+        is_given = any("prior" in method.needs for method in self.methods.values())
+        is_used = is_given or scenario.truth == "prior" or (gives_order and scenario.prior.mean)
+        return set() if is_used else {"prior"}
 
     @property
     def points(self) -> list[int]:

@@ -1,8 +1,8 @@
 """Where the regression study's data come from: a VAR(p), or a user's function."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,27 @@ class TestRows:
 
 
 @dataclass(frozen=True)
+class _Noise:
+    """The test points' noise, drawn on first use. Equal keys give equal noise."""
+
+    key: Hashable
+    draw: Callable[[], Floats] = field(compare=False)
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.draw()[:, None]
+
+    @cached_property
+    def moments(self) -> Density:
+        return Density.of_sample(self.rows)
+
+
+@lru_cache(maxsize=1)
+def _last_noise(noise: _Noise) -> _Noise:
+    return noise
+
+
+@dataclass(frozen=True)
 class VARData:
     """One path a replicate, whose first n rows are the training sample of size n.
 
@@ -71,7 +92,7 @@ class VARData:
         truth = np.broadcast_to(var.coefficients, (CHUNK, *var.coefficients.shape[-2:]))
         arrays = {"paths": self.paths(var, chunk.number, CHUNK), "truth": truth}
         arrays = {name: np.ascontiguousarray(each[: chunk.size]) for name, each in arrays.items()}
-        noise = Density.of_sample(self._test_noise(chunk))
+        noise = self._test_noise(chunk).moments
         return arrays | {"noise mean": noise.mean, "noise cov": noise.cov}
 
     def paths(self, var: VARProcess, number: int, count: int) -> Floats:
@@ -91,18 +112,23 @@ class VARData:
             mean = var.stationary_moments()[0]
         centre = np.broadcast_to(mean, (chunk.size, len(self.sizes), var.dimension))
         sample = Density(centre + drawn["noise mean"], drawn["noise cov"])
-        noise = cache(partial(self._test_noise, chunk))
+        noise = self._test_noise(chunk)
         law = Density(centre, self.test_cov)
-        return TestRows(lambda point: centre[:, point, None] + noise()[:, 0], lambda: sample, law)
+        return TestRows(
+            lambda point: centre[:, point, None] + noise.rows[:, 0], lambda: sample, law
+        )
 
     @cached_property
     def test_cov(self) -> Floats:
         var = self.var
         return var.stationary_moments()[1] if self.regime == "stationary" else var.noise_cov
 
-    def _test_noise(self, chunk: Chunk) -> Floats:
+    def _test_noise(self, chunk: Chunk) -> _Noise:
+        """Each size is scored apart, one after another, and all have the same noise."""
         rng, shape = self.streams("test", chunk.number), (chunk.size, self.test_points)
-        return replace(self.var, noise_cov=self.test_cov).draw_noise(rng, shape)[:, None]
+        var = replace(self.var, noise_cov=self.test_cov)
+        key = repr(rng.bit_generator.state), shape, var.noise_cov.tobytes(), var.tail_freedom
+        return _last_noise(_Noise(key, partial(var.draw_noise, rng, shape)))
 
     def series(self, drawn: Arrays) -> list[Floats]:
         """The training rows at each size, ``(replicates, n, q)``."""

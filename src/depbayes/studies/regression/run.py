@@ -11,6 +11,7 @@ class Run(RegressionModel):
     METHODS = METHODS
     MEASURES = MEASURES
     LOSSES = {"risk": "Risk", "mse": "Mean squared error"}
+    SPLITS_BY_SIZE = True
     ORACLE_INPUTS = ("prior",)
     PROCESS_ARGUMENTS = ("rng", "n", "m")
     MEASURE_ARGUMENTS = ("sd", "x")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.summaries import at_points, averages, summary, with_warnings
 from depbayes.studies.regression.processes import VARData
 from depbayes.studies.regression.run import Run

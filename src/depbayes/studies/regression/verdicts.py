@@ -7,7 +7,7 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.contrasts import contrast, each_point
 from depbayes.montecarlo.findings import claim
-from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.statements import Pair
 from depbayes.montecarlo.verdicts import Contrast
 from depbayes.studies.regression.run import Run

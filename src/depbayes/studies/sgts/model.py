@@ -44,6 +44,11 @@ class SgtsModel(Run):
         return " and ".join(name for name, is_random in random.items() if is_random)
 
     @property
+    def unused_keys(self) -> set[str]:
+        is_scaled = any("scaled range" in method.needs for method in self.methods.values())
+        return {"common_prior"} if is_scaled else {"common_prior", "range_factor"}
+
+    @property
     def has_two_losses(self) -> bool:
         return super().has_two_losses and any(each.has_exact_loss for each in self.methods.values())
 

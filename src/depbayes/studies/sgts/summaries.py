@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.montecarlo.blocks import Arrays
-from depbayes.montecarlo.scores import Results
+from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.summaries import at_points, averages, labelled, summary, with_warnings
 from depbayes.spatial.expected_error import ExpectedError
 from depbayes.studies.sgts.contents import AER_MARGIN, TEXTS

@@ -9,7 +9,7 @@ from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.contrasts import contrast
 from depbayes.montecarlo.findings import claim, finding, points_in_words
-from depbayes.montecarlo.scores import EXACT, SAMPLED, Results
+from depbayes.montecarlo.results import EXACT, SAMPLED, Results
 from depbayes.montecarlo.verdicts import HOLDS, Contrast
 from depbayes.studies.sgts.contents import AER_MARGIN
 from depbayes.studies.sgts.methods import described_by

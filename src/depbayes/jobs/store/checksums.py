@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,7 @@ class Checksums:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._file, self._has_news = folder / MEMORY, False
+        self._file = folder / MEMORY
 
     @cached_property
     def _known(self) -> dict[str, list[Any]]:
@@ -30,19 +31,17 @@ class Checksums:
             return dict(json.loads(self._file.read_bytes()))
         return {}
 
-    def of(self, path: Path) -> str:
-        status, name = path.stat(), str(path.absolute())
+    def of(self, path: Path, compute: Callable[[Path], str] = checksum) -> str:
+        status, name = path.stat(), f"{compute.__name__} {path.absolute()}"
         stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         if self._known.get(name, [])[:-1] == stamp:
             return str(self._known[name][-1])
         is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
-        found = checksum(path)
+        found = compute(path)
         if is_settled:
-            self._known[name], self._has_news = [*stamp, found], True
+            self._known[name] = [*stamp, found]
         return found
 
     def save(self) -> None:
-        if self._has_news:
-            with suppress(OSError):
-                write_text(self._file, json.dumps(self._known))
-            self._has_news = False
+        with suppress(OSError):
+            write_text(self._file, json.dumps(self._known))

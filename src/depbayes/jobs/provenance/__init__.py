@@ -1,1 +1,0 @@
-"""What a job used, and whether its results are current."""
