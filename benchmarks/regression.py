@@ -8,7 +8,7 @@ from statsmodels.tsa.vector_ar.var_model import VAR
 from benchmarks.timing import best_seconds, duration, show_ratio
 from depbayes.jobs.config import Source
 from depbayes.jobs.paths import project_folder
-from depbayes.jobs.planner import make_plan
+from depbayes.jobs.planner import Planner
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
 from depbayes.var.posterior import GaussianPrior, posterior
@@ -18,7 +18,7 @@ from depbayes.var.process import CrossProducts, VARProcess, regressors
 def paper_run(**protocol):
     project = project_folder()
     source = Source([project / "config" / "config.yaml"], [f"regression={protocol}", "sgts=null"])
-    return make_plan(source, project, project).entries[1].run.load()
+    return Planner(source, project, project).plan({}).entries[1].run.load()
 
 
 def dense_posterior(z, series, prior, noise_cov):

@@ -93,5 +93,5 @@ class Awkward:
         self.folder, self.state, self.plan = folder, state, state.plan
         self.task = ReportTask(**self.plan.jobs_of("report")[0].task)
         self.tables, self.names = Tables(folder.glob("reports/tables/*")), self.task.names
-        quoted = {study: load_study(study).quoted for study in self.plan.studies}
+        quoted = {study: load_study(study).quoted for study in self.names}
         self.estimates = list(estimates(self.tables, self.names, quoted))

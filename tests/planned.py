@@ -7,23 +7,21 @@ import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 
-from depbayes.jobs.begin import begin
+from depbayes.jobs import simulation
 from depbayes.jobs.config import Source
-from depbayes.jobs.plan import StoredRun, key_prefix
-from depbayes.jobs.planner import make_plan
-from depbayes.jobs.results import load_results
+from depbayes.jobs.results import Reader
 from depbayes.jobs.state import State
-from depbayes.jobs.trying import try_each
+from depbayes.jobs.store.places import Usage
+from depbayes.jobs.worker import Context
+from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
-from depbayes.montecarlo.chain import score_block
 from depbayes.montecarlo.loading import forget_users_modules
-from depbayes.montecarlo.own import start_afresh
+from depbayes.montecarlo.own import calls_made, start_afresh
 
 ROOT = Path(__file__).parents[1]
 PROCESS = {"lags": [[[0.5, 0], [0.2, 0.4]]], "noise_cov": [[1, 0.5], [0.5, 1]]}
@@ -32,67 +30,72 @@ LATTICE = {"layout": {"lattice": 4}, "correlation": {"range": 1}, "times": 3, "d
 
 # Each rule's step, as the rules themselves name it.
 _RULES = "".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
-STEPS = dict(re.findall(r'"logs/workflow/(\w+)/\S+\.tsv".*?call\("(\S+)"', _RULES, re.DOTALL))
+STEPS = dict(re.findall(r'step_of\("(\w+)", "(\S+)"', _RULES))
+STEPS |= {rule: f"depbayes.publish.{x}" for rule, x in re.findall(r'"(\w+)": "(\w+:\w+)"', _RULES)}
 # Each job gets a fork of its own, which saves it the slow imports.
 _WORK = """
 import json, os, sys
 from depbayes.jobs.worker import main
-for step, plan, output in json.load(sys.stdin):
+for step, job in json.load(sys.stdin):
     if "publish" in step:
         import pandas
     if not os.fork():
-        main(step, plan, "jobs.log", output)
+        main(step, job, os.devnull)
         os._exit(0)
     if os.wait()[1]:
         sys.exit(1)
 """
 
 
+def state_of(folder, *files, overrides=()):
+    with chdir(folder):
+        source = Source([Path(folder, file) for file in files or ["config.yaml"]], overrides)
+        return State(source, ROOT, folder)
+
+
 def plan_in(folder, *files, overrides=()):
     """Users' code is tried in this process, which is quicker, and forgotten afterwards."""
 
-    def try_here(wanted, known, search_path):
-        with patch.object(sys, "path", search_path):
-            return try_each(wanted, known)
+    def try_here(function, plan, argument):
+        with patch.object(sys, "path", plan.search_path):
+            return function(plan, argument)
 
     def forget():
         forget_users_modules([folder])
 
     try:
         with (
-            patch("depbayes.jobs.planner.try_in_subprocess", try_here),
+            patch("depbayes.jobs.planner.in_subprocess", try_here),
+            patch("depbayes.jobs.trying.Tracker", Mock(**{"return_value.written": list})),
             patch("depbayes.montecarlo.trials.forget_users_modules", forget),
         ):
-            return make_plan(Source(files, overrides), ROOT, folder)
+            return State(Source(files, overrides), ROOT, folder).plan
     finally:
+        calls_made.clear()
         start_afresh()
         forget()
 
 
-def state_of(folder, config="config.yaml"):
-    with chdir(folder):
-        return State(plan_in(folder, Path(folder, config)), folder)
-
-
 def due(state):
-    """The jobs that must run, in an order that they can run in. There may be no pilot."""
-    plan = state.plan
-    scores = [job for name in plan.scores for job in plan.evaluations(name, {})]
-    jobs = [*plan.jobs_of("formulas"), *scores, *plan.jobs.values()]
-    return list({job.receipt: job for job in jobs if state.inspector.reason(job.receipt)}.values())
+    """The jobs that must run, but for those whose files are temporary. There may be no pilot."""
+    return [job for job in state.plan.jobs.values() if state.reasons.get(job.id)]
+
+
+def with_temporary(plan, jobs):
+    """With those that make their samples and fits, in an order that they can run in."""
+    files = {file for job in jobs for file in job.inputs if file.endswith(".pickle")}
+    return [job for job in plan.jobs.values() if job in jobs or job.outputs[0] in files]
 
 
 def run_jobs(state, only=None):
     """Those that are due, or those of the rules ``only``, without Snakemake. Returns them all."""
-    plan, jobs = state.plan, due(state)
-    chosen = [job for job in jobs if only is None or job.rule in only]
-    ordered = {each.receipt: each for job in chosen for each in (*plan.temporary_inputs(job), job)}
-    with chdir(state.folder), TemporaryDirectory() as scratch:
-        Path(scratch, "draft").write_text(json.dumps(state.orders()))
-        begin(f"{scratch}/draft", plan.file, str(plan.number))
+    jobs = due(state)
+    chosen = with_temporary(state.plan, [job for job in jobs if only is None or job.rule in only])
+    with chdir(state.folder):
+        state.begin()
         done = subprocess.run(
             [sys.executable, "-P", "-c", _WORK],
-            input=json.dumps([(STEPS[j.rule], plan.file, j.outputs[0]) for j in ordered.values()]),
+            input=json.dumps([(STEPS[job.rule], job.id) for job in chosen]),
             env=os.environ | {"PYTHONHASHSEED": "0"},
             capture_output=True,
             text=True,
@@ -113,6 +116,23 @@ def run_of(study, scenario, folder=None):
     return stored.model_copy(update={"searched": None}).load()
 
 
+def score_block(run, mode, block):
+    """Each array of scores, as (replicates, methods, points); and what went wrong, by method."""
+    found = chain.score_block(run, mode, block).values()
+    keys = dict.fromkeys(key for each in found for key in each.arrays)
+    blank = np.full((len(block), len(run.points)), np.nan)
+    arrays = {key: np.stack([x.arrays.get(key, blank) for x in found], axis=1) for key in keys}
+    for prefix in ("", *(f"measure.{name}." for name in run.measure_labels)):
+        for kind in ("error", "warning"):
+            arrays[f"{prefix}{kind}s"] = np.array(
+                [x.messages.get(prefix + kind, "") for x in found]
+            )
+        for kind, axes in (("warned", 2), ("applies", (0, 2))):
+            marks = [x.arrays.get(prefix + kind, blank == 0) for x in found]
+            arrays[prefix + kind] = np.stack(marks, axis=1).any(axis=axes)
+    return arrays | {"methods": np.array(run.methods_in(mode))}
+
+
 def scores_of(run, mode):
     return score_block(run, mode, Block(0, run.scenario.replicates))
 
@@ -123,25 +143,11 @@ def losses(run, mode, key="exact"):
 
 
 def results_of(study, scenario, folder):
-    """Each run's stored results, as the jobs would leave them in ``folder``."""
+    """Each run's stored results, from its jobs' steps, which run in this process."""
     plan = plan_of(study, scenario, folder)
-
-    def save(path, parts):
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        prefixes = [key_prefix(position, len(parts)) for position in range(len(parts))]
-        np.savez(
-            path,
-            **{p + k: v for p, part in zip(prefixes, parts, strict=True) for k, v in part.items()},
-        )
-
-    def formula(run, function, arguments):
-        return resolve_name(function)(StoredRun(**run).load(), **arguments)
-
-    with chdir(folder):
-        for job in plan.jobs_of("formulas"):
-            save(job.outputs[0], [formula(**each) for each in job.task["formulas"]])
-        for name, batch in plan.scores.items():
-            for job in plan.evaluations(name, {}):
-                mode, block = job.task["mode"], Block.parse(job.task["block"])
-                save(job.outputs[0], [score_block(run.load(), mode, block) for run in batch.runs])
-    return load_results(plan, folder)
+    tracker = Mock(**{"usage.return_value": Usage(calls=[], used=[])})
+    with chdir(folder), patch.object(sys, "path", plan.search_path):
+        jobs = plan.jobs_of("formulas", "evaluate", "measure")
+        for job in with_temporary(plan, [x for x in jobs if not Path(x.outputs[0]).exists()]):
+            getattr(simulation, job.rule)(Context(plan, job, folder, tracker))
+    return Reader(plan, folder).results()

@@ -2,16 +2,18 @@
 
 import json
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import depbayes
 from depbayes import InputError
-from depbayes.jobs.batches import PlannedRun, Simulations
+from depbayes.files.atomic import write_text
+from depbayes.jobs.paths import PLAN
 from depbayes.jobs.plan import Plan
-from depbayes.jobs.results import load_results
-from depbayes.studies.registry import load_study
+from depbayes.jobs.results import Reader
+from depbayes.montecarlo.trials import Trial
 from tests.planned import LATTICE, PROCESS, due, losses, plan_of, run_jobs, run_of, state_of
 
 MINE = """
@@ -38,16 +40,15 @@ def planned(seconds, replicates=500, **others):
     """Of a sweep of three, with own methods that take these seconds for a replicate."""
     names = {"slow": seconds} | others
     own = dict.fromkeys(names, "sklearn.dummy:DummyRegressor")
-    run = run_of("regression", PROCESS | {"own_methods": own, "replicates": replicates})
-    runs = [run.changed(intercept=[0, shift]) for shift in range(3)]
-    simulations = Simulations()
-    simulations.add_scenario(load_study("regression"), [PlannedRun(r, 0, names) for r in runs])
-    parts = {key: getattr(simulations, key) for key in ("entries", "samples", "scores")}
-    return Plan(**parts, jobs={}, versions={}, home="", project="", search_path=[])
+    scenario = PROCESS | {"own_methods": own, "replicates": replicates, "sizes": [20]}
+    scenario |= {"intercept": [0, 0], "sweep": {"intercept.1": [0, 1, 2]}}
+    trials = [{name: Trial(seconds=names[name]) for name in names}] * 3
+    with patch("depbayes.jobs.planner.try_new", lambda *_: trials):
+        return plan_of("regression", scenario)
 
 
 def jobs_of(plan, method):
-    return [job for name in plan.scores if method in name for job in plan.evaluations(name, {})]
+    return [job for job in plan.jobs_of("evaluate") if method in job.name]
 
 
 def test_a_slow_method_gets_short_jobs_that_ask_for_enough_time():
@@ -58,12 +59,11 @@ def test_a_slow_method_gets_short_jobs_that_ask_for_enough_time():
     assert len(jobs_of(planned(seconds=1e-4, replicates=5000), "slow")) < 10
 
 
-def test_one_methods_time_moves_no_file_of_another():
+def test_measured_times_decide_the_jobs_and_nothing_else():
     quick, slow = (planned(seconds, other=1e-4) for seconds in (1e-4, 18))
-    assert quick.samples == slow.samples and jobs_of(quick, "other") == jobs_of(slow, "other")
-    for job in jobs_of(slow, "slow"):
-        (samples,) = slow.temporary_inputs(job)
-        assert samples.task["block"] == "0-500"
+    assert len(jobs_of(quick, "other")) == len(jobs_of(slow, "other")) < len(jobs_of(slow, "slow"))
+    assert quick.pieces.keys() == slow.pieces.keys()
+    assert quick.jobs_of("aggregate")[0].task == slow.jobs_of("aggregate")[0].task
 
 
 def test_planning_a_large_network_holds_no_matrix_of_its_stations(tmp_path):
@@ -76,9 +76,9 @@ def test_planning_a_large_network_holds_no_matrix_of_its_stations(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 2500**2 * 8 / 2
     finally:
         tracemalloc.stop()
-    (tmp_path / "plan").write_text(text := json.dumps(plan.as_json()))
+    write_text(tmp_path / PLAN, text := plan.as_json())
     assert text.count(str(plan.entries[2].run.fields["coordinates"][0])) == 1
-    assert Plan.read(tmp_path, "plan").model_dump_json() == plan.model_dump_json()
+    assert Plan.read(tmp_path).model_dump_json() == plan.model_dump_json()
     smooth = {"correlation": {"range": 50, "smoothness": 10}, "sweep": {}}
     with pytest.raises(InputError, match=r"s\.correlation: .* singular"):
         plan_of("sgts", large | smooth)
@@ -106,29 +106,14 @@ def study(tmp_path):
     return folder
 
 
-def calls_of_process(study, only):
-    state = state_of(study)
-    (study / "calls.log").write_text("")
-    run_jobs(state, only)
-    return len((study / "calls.log").read_text())
-
-
-def test_a_replicate_is_simulated_once_and_a_later_method_sees_the_same_draws(study):
-    assert calls_of_process(study, ["evaluate"]) == 30
-    (study / "mine.py").write_text(MINE.replace("len(x), 1", "len(x), 2"))
-    assert calls_of_process(study, ["evaluate"]) == 0
-    (study / "mine.py").write_text(MINE.replace("rng.normal", "rng.uniform"))
-    assert calls_of_process(study, ["evaluate"]) == 30
-    (study / "mine.py").write_text(MINE)
+def test_methods_that_saw_other_draws_never_reach_a_table(study):
     run_jobs(state_of(study), ["evaluate"])
-
     (study / "mine.py").write_text(MINE.replace("len(x), 1", "len(x), 3"))
+    state = state_of(study)
     (study.parent / "unseen").touch()
-    (kept,) = study.glob("results/.workflow/samples/*/*/*")
-    kept.write_bytes(kept.read_bytes()[:99])
     with pytest.raises(AssertionError, match="has given other draws"):
-        run_jobs(state_of(study), ["evaluate", "aggregate"])
-    assert [job.rule for job in due(state_of(study))].count("evaluate") == 3
+        run_jobs(state, ["evaluate", "aggregate"])
+    assert [job.rule for job in due(state_of(study))].count("evaluate") == 2
 
 
 def test_each_run_of_a_batch_is_scored_on_its_own_samples(tmp_path):
@@ -144,8 +129,8 @@ def test_each_run_of_a_batch_is_scored_on_its_own_samples(tmp_path):
     )
     state = state_of(tmp_path)
     run_jobs(state, ["evaluate"])
-    assert sorted(len(batch.runs) for batch in state.plan.scores.values()) == [2, 4]
-    for results in load_results(state.plan, tmp_path):
+    assert sorted(len(job.task["cells"]) for job in state.plan.jobs_of("evaluate")) == [2, 4]
+    for results in Reader(state.plan, tmp_path).results():
         for method, expected in losses(results.run, "estimated").items():
             np.testing.assert_allclose(next(results.stream(method, "estimated")), expected)
 
@@ -154,10 +139,11 @@ def test_a_failed_replicate_raises_again_in_this_process(study):
     run_jobs(state_of(study), ["evaluate"])
     risks = depbayes.replicates(study, method="second", measure="risk")["value"].to_numpy()
     failed, sound = np.flatnonzero(np.isnan(risks)), np.flatnonzero(np.isfinite(risks))
-    (scores,) = study.glob("results/regression/s.second-*/*/*.npz")
     with pytest.raises(ValueError, match="is too large") as raised:
         depbayes.replay(study, method="second", replicate=failed[0])
-    assert str(raised.value) in np.load(scores)["errors"][0]
+    assert (
+        str(raised.value) in depbayes.read_results(study, partial=True).failures["first_error"][0]
+    )
     assert depbayes.replay(study, method="second", replicate=sound[-1])["risk"] == risks[sound[-1]]
     with pytest.raises(InputError, match="No run"):
         depbayes.replay(study, method="third", replicate=0)

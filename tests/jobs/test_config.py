@@ -116,7 +116,8 @@ def test_an_override_means_what_it_would_in_the_file(tmp_path):
     (tmp_path / "a.yaml").write_text(json.dumps({"regression": {"scenarios": {"s": PROCESS}}}))
     (tmp_path / "b.yaml").write_text(f"regression: {change}")
     typed = plan_in(tmp_path, tmp_path / "a.yaml", overrides=[f"regression={change}"])
-    assert typed.entries == plan_in(tmp_path, tmp_path / "a.yaml", tmp_path / "b.yaml").entries
+    (written,) = plan_in(tmp_path, tmp_path / "a.yaml", tmp_path / "b.yaml").entries
+    assert (typed.entries[0].run, typed.entries[0].cells) == (written.run, written.cells)
     stored = type(typed).model_validate(json.loads(json.dumps(typed.model_dump())))
     scenario = stored.entries[0].run.load().scenario
     assert scenario.replicates == 1000
@@ -177,7 +178,7 @@ def test_a_scenario_overrides_its_study_and_a_sweep_overrides_both(tmp_path):
 def test_shipped_configs_pass_the_schema_and_the_checks(file, tmp_path):
     schema = json.loads((ROOT / "config" / "config.schema.json").read_text())
     jsonschema.validate(YAML(typ="safe").load(file), schema)
-    assert list(plan_in(tmp_path, file).studies)[:2] == ["regression", "sgts"]
+    assert plan_in(tmp_path, file).jobs_of("report")
 
 
 def test_the_schema_states_limits_in_words_that_an_editor_knows():

@@ -8,7 +8,7 @@ import pytest
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block, Chunk
 from depbayes.studies.registry import load_study
-from tests.planned import LATTICE, PROCESS, results_of, run_of
+from tests.planned import LATTICE, PROCESS, results_of, run_of, score_block
 
 SCENARIOS = {
     "regression": PROCESS | {"sizes": [15, 30], "test_points": 5},
@@ -31,8 +31,8 @@ def test_a_method_scores_each_replicate_whatever_its_company(study, method, mode
     company = run_of(
         study, scenario | {"methods": [*quick, method], "measures": list(kind.MEASURES)}
     )
-    few = chain.score_block(alone, mode, Block(100, 103))
-    many = chain.score_block(company, mode, Block(100, 105))
+    few = score_block(alone, mode, Block(100, 103))
+    many = score_block(company, mode, Block(100, 105))
     for key in ("exact", "sampled"):
         assert few[key].shape == (3, 1, len(alone.points)) and (few[key] >= 0).all()
         np.testing.assert_allclose(few[key][:, 0], many[key][:3, -1], rtol=1e-6)
@@ -58,6 +58,6 @@ def test_a_study_makes_what_it_announces(name, tmp_path):
         assert set(figure.tables) <= set(tables) and study.texts["captions"][figure.kind]
     assert all(row["verdict"] and row["se"] > 0 for row in study.claims([results]))
 
-    whole = chain.score_block(results.run, "estimated", Block(0, 250))["exact"][:, 0]
+    whole = score_block(results.run, "estimated", Block(0, 250))["exact"][:, 0]
     first = results.run.methods_in("estimated")[0]
     np.testing.assert_array_equal(np.vstack(list(results.stream(first, "estimated"))), whole)

@@ -143,8 +143,9 @@ def test_what_a_swept_key_does_not_touch_is_stored_and_judged_once(tmp_path):
     scenario = WHITE | {"sizes": [8], "own_methods": {"a": own(), "b": own(), "c": own(mean=1)}}
     scenario |= {"sweep": {first: [0.1, 2], second: [0.2, 3]}, "compare": ["a < b"]}
     results = results_of("regression", scenario, tmp_path)
+    entries = plan_of("regression", scenario, tmp_path).entries
     stored = {
-        name: len({each.files[name, "estimated"][0] for each in results})
+        name: len({x.key for entry in entries for x in entry.cells if x.method == name})
         for name in ("iid", "a", "b", "c")
     }
     assert stored == {"iid": 1, "a": 2, "b": 2, "c": 1}

@@ -15,8 +15,7 @@ import pytest
 
 from depbayes import InputError
 from depbayes.montecarlo.blocks import Block, stream
-from depbayes.montecarlo.chain import score_block
-from tests.planned import PROCESS, losses, plan_of, run_of, scores_of
+from tests.planned import PROCESS, losses, plan_of, run_of, score_block, scores_of
 
 HERE = "tests.montecarlo.test_isolation"
 SMALL = {"sigma_modes": ["estimated"], "replicates": 40, "test_points": 4, "sizes": [15]}
@@ -190,7 +189,7 @@ def test_code_that_cannot_be_repeated_is_refused_with_its_likely_cause(keys, mes
     (tmp_path / "vices.py").write_text(VICES)
     scenario = PROCESS | SMALL | {"methods": ["iid"]} | keys
     if message is None:
-        assert plan_of("regression", scenario, tmp_path).trials
+        assert plan_of("regression", scenario, tmp_path).jobs_of("evaluate")
         return
     with pytest.raises(InputError, match=message):
         plan_of("regression", scenario, tmp_path)

@@ -171,7 +171,7 @@ def test_a_wrong_return_value_says_what_was_expected(study, method, message):
 )
 def test_every_method_sees_the_same_draws_of_an_own_process(study, scenario, rival, tmp_path):
     results = results_of(study, scenario | {"own_methods": {"rival": rival}}, tmp_path)
-    ours, theirs = (next(results[0].stream(*pair)) for pair in results[0].files)
+    ours, theirs = (next(results[0].stream(*pair)) for pair in results[0].pairs)
     np.testing.assert_allclose(ours, theirs)
     assert len(np.unique(ours.mean(axis=1))) > 5
     module = load_study(study)

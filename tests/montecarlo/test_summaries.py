@@ -110,6 +110,7 @@ def test_more_than_one_failure_in_a_hundred_withholds_the_verdict(
     least_squares.calls = 0
     own = {"mine": {"call": f"{HERE}:least_squares", "options": options}}
     scenario = SMALL | {"sizes": [15], "replicates": 300, "own_methods": own, "test_points": 200}
+    scenario["block_size"] = 400  # One job makes all the calls, and counts them.
     scenario |= {"sigma_modes": ["known", "estimated"], "compare": ["mine/estimated < obr/known"]}
     results = results_of("regression", scenario, tmp_path)
     assert next(comparisons(results[0]))["verdict"] == verdict

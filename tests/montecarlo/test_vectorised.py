@@ -9,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from depbayes import InputError
 from depbayes.montecarlo.blocks import Block
-from depbayes.montecarlo.chain import score_block
-from tests.planned import LATTICE, PROCESS, losses, plan_of, run_of, scores_of
+from tests.planned import LATTICE, PROCESS, losses, plan_of, run_of, score_block, scores_of
 from tests.reference.draws import assert_mean_is
 
 HERE = "tests.montecarlo.test_vectorised"

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from depbayes.jobs.provenance import source
 from depbayes.publish.archive.container import Manifest, write_zip
 from depbayes.publish.diff.revision import InputFile
 from tests.publish.archive.helpers import invoke
@@ -126,14 +125,10 @@ def test_a_folder_that_holds_no_study_gets_a_message(tmp_path):
 def test_a_file_is_compared_as_the_run_read_it_and_not_as_it_is_now(tmp_path):
     first, second = b"def f():\n    return 1\n", b"def f():\n    return 2\n"
     (path := tmp_path / "mine.py").write_bytes(second)
-    for part, checksum in (
-        (("f",), lambda text: source.digest(text, ("f",))),
-        (None, lambda text: hashlib.sha256(text).hexdigest()),
-    ):
-        old, new = (InputFile(path, {part: checksum(text)}) for text in (first, second))
-        assert old.matches(InputFile(first)) and new.matches(InputFile(second))
-        assert not old.matches(new) and not old.matches(InputFile(second))
-        assert not new.matches(InputFile(second + b"# a comment"))
+    old, new = InputFile(path, True, hashlib.sha256(first).hexdigest()), InputFile(path)
+    assert old.matches(InputFile(first)) and new.matches(InputFile(second))
+    assert not old.matches(new) and not old.matches(InputFile(second))
+    assert not new.matches(InputFile(second + b"# a comment"))
 
 
 def test_the_degrees_of_freedom_of_a_sampling_error_are_no_estimate(diff):

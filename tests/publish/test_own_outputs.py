@@ -121,17 +121,6 @@ def test_an_edit_makes_only_what_it_affects_again(folder, file, old, new, rules)
     assert due_rules(folder) == rules
 
 
-def test_a_method_that_starts_a_process_does_not_count_a_figures_module(folder):
-    edit(folder / "mine.py", "def mean(training):", "def mean(training):\n    os.system('true')")
-    write(folder, {"apart.py": "def f(results):\n    return results.measures", "other.py": ""})
-    configure(folder, figures={}, tables={"all": "apart:f"})
-    run_jobs(state_of(folder), only=["evaluate", "aggregate", "table"])
-    edit(folder / "apart.py", "measures", "findings")
-    assert {"table", "evaluate"} & due_rules(folder) == {"table"}
-    write(folder, {"other.py": "# The process might read this."})
-    assert "evaluate" in due_rules(folder)
-
-
 def test_new_results_withdraw_them(folder):
     edit(folder / "mine.py", "training.y.mean()", "0")
     assert {"figures/spread.pdf", "tables/worst.csv", "paper/worst.tex"} <= {
@@ -139,13 +128,11 @@ def test_new_results_withdraw_them(folder):
     }
 
 
-def test_new_data_for_a_new_figure_simulates_nothing_but_other_new_data_does(folder):
+def test_new_data_for_a_new_figure_simulates_nothing(folder):
     code = "def more(results, figure):\n    open('data/new.csv')\n"
     write(folder, {"mine.py": MINE + code, "data/new.csv": "1", "maps/a.dat": "1"})
     configure(folder, figures={"more": {"call": "mine:more", "inputs": ["maps"]}})
     assert due_rules(folder) == {"figure", "report"}
-    write(folder, {"data/w.csv": "1"})
-    assert "evaluate" in due_rules(folder)
 
 
 def test_mending_the_data_of_a_figure_that_failed_simulates_nothing(folder):

@@ -15,7 +15,7 @@ from depbayes.publish.typesetting import typeset
 from depbayes.publish.wording import remark, sentences, worded_findings
 from depbayes.studies.registry import load_study
 from tests.papers import ODD_LABEL, ODD_VALUES, SHIFT, WEIGHT, Awkward
-from tests.planned import run_jobs
+from tests.planned import run_jobs, state_of
 
 
 @pytest.fixture(scope="module")
@@ -253,7 +253,7 @@ def test_the_plan_names_each_latex_file_that_is_typeset(study):
     ):
         rows = study.tables[table].query(f"scenario == '{scenario}'")
         np.testing.assert_array_equal(*rows[losses].to_numpy().T)
-    run_jobs(study.state, only=("latex",))
+    run_jobs(state_of(study.folder), only=("latex",))
     written = {f"reports/paper/{file.name}" for file in study.folder.glob("reports/paper/*")}
     assert {file for file in written if not file[-5].isdigit()} == announced < written
 

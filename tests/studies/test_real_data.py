@@ -240,9 +240,9 @@ def test_a_flat_prior_serves_a_simulation_too():
 def test_a_simulation_is_planned_without_the_readers():
     code = (
         "import sys; from depbayes.jobs.config import Source; from pathlib import Path\n"
-        "from depbayes.jobs.planner import make_plan\n"
+        "from depbayes.jobs.planner import Planner\n"
         f"given = {{'regression': {{'scenarios': {{'s': {PROCESS}}}}}}}\n"
-        "make_plan(Source([], given=given), Path(), Path('nowhere'))\n"
+        "Planner(Source([], given=given), Path(), Path('nowhere')).plan({})\n"
         "assert not {'pandas', 'depbayes.files.reading'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -299,4 +299,4 @@ def test_a_study_reports_sampling_errors_and_follows_its_file(tmp_path):
     state = state_of(tmp_path)
     scoring = [job for job in due(state) if job.rule == "evaluate"]
     assert {job.name.split(".")[0].split("-")[0] for job in scoring} == {"regression/real"}
-    assert {state.cause(job) for job in scoring} == {"data.csv has changed"}
+    assert {line.split(": ")[1] for line in state.causes()} == {"data.csv has changed."}

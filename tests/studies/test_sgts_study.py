@@ -130,7 +130,7 @@ def test_a_layout_file_is_part_of_the_fingerprint(tmp_path):
         entries += plan_of("sgts", scenario, tmp_path).entries
     assert entries[0].run.load().labels == [0, 1, 1]
     assert entries[0].run.load().coordinates[1] == [1, 0.5]
-    assert entries[0].scores == entries[1].scores != entries[2].scores
+    assert entries[0].cells == entries[1].cells != entries[2].cells
 
 
 def test_the_lemma_is_judged_against_each_locations_own_formula(tmp_path):

@@ -14,7 +14,7 @@ def test_a_case_follows_its_file_and_leaves_with_its_entry(tmp_path):
 
     def rmse(scale):
         (scale * table).to_csv(folder / "data.csv", index=False)
-        reproduce(tmp_path, config, "cases" if scale == 1 else "reports/cases/mine/scores.csv")
+        reproduce(tmp_path, config, "cases" if scale == 1 else "reports/cases/mine/report.html")
         return pd.read_csv(folder / "scores.csv")["rmse"]
 
     np.testing.assert_allclose(10 * rmse(1), rmse(10))

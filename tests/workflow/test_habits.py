@@ -99,7 +99,7 @@ def test_a_target_runs_only_what_it_needs(tmp_path):
     targets = ["reports/figures/regression_mse.png", "reports/paper/regression.a.mse.tex"]
     log = reproduce(tmp_path, None, "--dry-run", *targets)
     own = {f"{rule}_regression" for rule in ("aggregate", "figures", "latex")}
-    assert rules_run(log) == {"plan", "simulate", "fit", "evaluate", *own}
+    assert rules_run(log) == {"simulate", "fit", "evaluate", *own}
     assert "sgts" not in log.partition("Building DAG")[2]
 
 
@@ -108,15 +108,16 @@ def test_a_forced_rule_runs_after_any_edit_whatever_the_times_say(folder):
         config.write("\n# A comment.\n")
     ran = rules_run(reproduce(folder, None, "--dry-run", "--forcerun", "evaluate"))
     assert ran >= {"simulate", "evaluate", "aggregate", "figures", "report"}
-    assert rules_run(reproduce(folder, None, "--dry-run")) == {"plan", "all"}
+    assert "Nothing to be done" in reproduce(folder, None, "--dry-run")
 
 
 def test_no_clock_decides_anything(folder):
     shutil.rmtree(folder / ".snakemake")
     for file in folder.rglob("*"):
-        os.utime(file, (time.time() + 3600,) * 2)
+        os.utime(file, (time.time() + 3600 * (1 + ("results" in file.parts)),) * 2)
+    assert "Nothing to be done" in reproduce(folder, None, "--dry-run")
     write_config(folder, paper={"formats": ["png"], "width": "4in"})
-    assert rules_run(reproduce(folder, None, "reports/paper/numbers.tex")) == {"plan", "latex"}
+    assert rules_run(reproduce(folder, None, "reports/paper/numbers.tex")) == {"latex"}
     assert not (folder / "reports/report.html").exists()
     write_config(folder, seed=2)
     log = reproduce(folder, None, "--dry-run", TABLE)
@@ -172,4 +173,19 @@ def test_a_dry_run_lists_a_pilot_that_is_due(tmp_path):
     log = reproduce(tmp_path, small_config(tmp_path, target_se=0.02), "--dry-run")
     assert "checkpoint allocate" in log
     later = re.search(r"results/\S+/0-100/estimated-scores", log)[0].replace("0-100", "100-200")
-    assert "past the pilot" in refused(tmp_path, None, f"{later}.npz", "--dry-run")
+    assert "has no job" in refused(tmp_path, None, f"{later}.npz", "--dry-run")
+
+
+def test_only_forcing_replaces_stored_results_and_a_lock_keeps_them(folder):
+    (scores,) = folder.rglob("*.npz")
+    stored = scores.stat().st_ino
+    write_config(folder, regression=STUDY | {"replicates": 30})
+    reproduce(folder, None, TABLE)
+    assert scores.stat().st_ino == stored and len([*folder.rglob("*.npz")]) == 2
+    ran = rules_run(reproduce(folder, None, TABLE, "--forcerun", "evaluate"))
+    assert scores.stat().st_ctime > (folder / "config.yaml").stat().st_ctime
+    assert ran == {"simulate", "fit", "evaluate", "aggregate"}
+    (folder / ".snakemake/locks").mkdir(exist_ok=True)
+    (folder / ".snakemake/locks/0.output.lock").write_text(TABLE)
+    assert "A run is using" in CliRunner().invoke(main, ["clean", str(folder)]).output
+    assert "--resume" in refused(folder, None) and scores.exists()

@@ -14,13 +14,7 @@ wildcard_constraints:
 
 
 def step_of(rule, function):
-    """The function, the job, and a key that is new if a file with a fixed name is out of date."""
-
-    def step(wildcards):
-        job = JOBS.job(rule, wildcards)
-        return function, job.id, JOBS.plan.keys.get(job.id)
-
-    return step
+    return lambda wildcards: (function, JOBS.job(rule, wildcards).id)
 
 
 def files_of(rule, name):
@@ -43,11 +37,11 @@ def inputs_after_pilots(rule):
     """A study's scores are known only once its pilots have decided on their replicates."""
 
     def named(wildcards):
-        job = JOBS.job(rule, wildcards)
-        pilots = [each for each in JOBS.plan.jobs_of("allocate") if each.outputs[0] in job.inputs]
+        files = JOBS.job(rule, wildcards).inputs
+        pilots = [each for each in JOBS.plan.jobs_of("allocate") if each.outputs[0] in files]
         for study, scenario in (pilot.name.split("/") for pilot in pilots):
             checkpoints.allocate.get(study=study, scenario=scenario)
         JOBS.follow_pilots(pilots)
-        return JOBS.inputs(job)
+        return JOBS.inputs(JOBS.job(rule, wildcards))
 
     return named

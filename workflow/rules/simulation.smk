@@ -31,9 +31,9 @@ rule fit:
     output:
         temp("results/{study}/{batch}/{block}/{mode}-fits.pickle"),
     log:
-        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.log",
+        "logs/workflow/fit/{study}/{batch}/{block}/{mode}.log",
     benchmark:
-        "logs/workflow/fit/{study}/{batch}/{block}-{mode}.tsv"
+        "logs/workflow/fit/{study}/{batch}/{block}/{mode}.tsv"
     priority: 20
     group:
         group_of("fit")
@@ -55,9 +55,9 @@ rule evaluate:
     output:
         "results/{study}/{batch}/{block}/{mode}-scores.npz",
     log:
-        "logs/workflow/evaluate/{study}/{batch}/{block}-{mode}.log",
+        "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.log",
     benchmark:
-        "logs/workflow/evaluate/{study}/{batch}/{block}-{mode}.tsv"
+        "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.tsv"
     priority: 30
     group:
         group_of("evaluate")
@@ -78,9 +78,9 @@ rule measure:
     output:
         "results/{study}/{batch}/{block}/{mode}-measures.npz",
     log:
-        "logs/workflow/measure/{study}/{batch}/{block}-{mode}.log",
+        "logs/workflow/measure/{study}/{batch}/{block}/{mode}.log",
     benchmark:
-        "logs/workflow/measure/{study}/{batch}/{block}-{mode}.tsv"
+        "logs/workflow/measure/{study}/{batch}/{block}/{mode}.tsv"
     conda:
         JOBS.environment
     resources:

@@ -13,7 +13,7 @@ from typing import IO
 
 from tqdm import tqdm
 
-from depbayes.jobs.progress import VARIABLE, Progress
+from depbayes.jobs.progress import VARIABLE, read_progress
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 _FORMAT = "{desc}{percentage:3.0f}%|{bar}| {n:,}/{total:,} replicates [{elapsed}, {remaining} left]"
@@ -39,17 +39,18 @@ def run_with_progress_bar(call: list[str], out: Path) -> int:
         signal.signal(signal.SIGTERM, lambda *_: snakemake.terminate())
         printer = threading.Thread(target=_pass_on, args=[snakemake.stderr], daemon=True)
         printer.start()
-        _show(Progress(Path(file.name)), snakemake)
+        _show(file, snakemake)
         printer.join(timeout=5)
     return snakemake.returncode
 
 
-def _show(progress: Progress, snakemake: "subprocess.Popen[str]") -> None:
-    bar = None
+def _show(progress: IO[bytes], snakemake: "subprocess.Popen[str]") -> None:
+    bar, text = None, b""
     while snakemake.poll() is None:
         with suppress(subprocess.TimeoutExpired):
             snakemake.wait(_SECONDS_BETWEEN_UPDATES)
-        done, total = progress.read()
+        text += progress.read()
+        done, total = read_progress(text.splitlines())
         if total:
             if bar is None:  # Some terminals report no size, and tqdm would then show nothing.
                 width = shutil.get_terminal_size().columns - 1

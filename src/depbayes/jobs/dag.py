@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +26,7 @@ from depbayes.jobs.state import State
 from depbayes.jobs.store.places import PLANNERS_VARIABLES
 from depbayes.jobs.workarounds import Invocation
 
+_LATEST = 2**31 - 1  # a date that any file system can hold
 _ENVIRONMENT = "environment.yml"
 _PAGES = {"notebook": "reports/notebooks/{page}.html", "case": "reports/cases/{page}/report.html"}
 # The names of inputs, by the rule that makes them. Any other rule makes `published` files.
@@ -46,7 +48,7 @@ class Jobs:
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self.call, self.state = Invocation(workflow), None
-        self._captions = TemporaryDirectory(prefix="depbayes-")
+        self._scratch = TemporaryDirectory(prefix="depbayes-")
         # Named through the environment, so that no rule's command changes from run to run.
         os.environ["DEPBAYES_PYTHON"] = sys.executable
         if not self.call.is_main_process:
@@ -67,6 +69,7 @@ class Jobs:
                 print("The notebooks are skipped; they need depbayes[notebooks].", file=sys.stderr)
             with exit_on_bad_input():
                 self.state.begin()
+            progress.expect(self.state.due_blocks())
 
     @property
     def environment(self) -> str | None:
@@ -95,17 +98,18 @@ class Jobs:
 
     def inputs(self, job: Job, name: str = "") -> Any:
         """Its files of one ``name``, or else all of them by their names."""
-        newer = set()
+        named: dict[str, list[Any]] = {}
+        newer, reason = set[str](), self.state.reasons.get(job.id) if self.state else None
         if self.state:
             self.call.allow_braces_in_folder()
             with exit_on_bad_input():
                 self.state.check_free(job)
-            if self.state.reasons.get(job.id) == "" and not self.call.runs_jobs:
-                newer = self.state.newer_inputs(job)  # A real run has set the dates right.
-            elif job.rule == "evaluate" and self.state.reasons.get(job.id) != "":
-                progress.announce(job, self._makers[job.inputs[0]])
-        named: dict[str, list[Any]] = {}
-        for file in self.plan.jobs[job.id].inputs:
+            # A dry run has taken nothing down, and has set no date right.
+            if not self.call.runs_jobs and reason == "":
+                newer = self.state.newer_inputs(job)
+            elif not self.call.runs_jobs and reason:
+                named[name or "change"] = [self._latest_file] * job.has_record
+        for file in job.inputs:
             kind = _INPUTS.get(self._makers[file].rule, "published")
             named.setdefault(kind, []).append(ancient(file) if file in newer else file)
         return named.get(name, []) if name else named
@@ -116,6 +120,7 @@ class Jobs:
             self._use(self.state.plan)
             if self.call.runs_jobs:
                 self.state.write_plan()
+                progress.expect(self.state.due_blocks())
 
     def targets(self, part: str) -> list[str]:
         """All that the `studies` or the `cases` publish."""
@@ -130,12 +135,19 @@ class Jobs:
         """Snakemake would delete a plain output before its job, whoever had written it."""
         files = {x: update(x) if x.startswith("reports/") else x for x in job.outputs}
         for file, text in job.captions.items():
-            caption = Path(self._captions.name, f"{Path(file).name}.rst")
+            caption = Path(self._scratch.name, f"{Path(file).name}.rst")
             caption.write_text(re.sub(r"([*`|_\\])", r"\\\1", text), encoding="utf-8")
             category = Path(file).parent.name.capitalize()
             labels = {"name": Path(file).stem, "format": Path(file).suffix[1:]}
             files[file] = report(files[file], str(caption), category, labels=labels)
         return list(files.values())
+
+    @cached_property
+    def _latest_file(self) -> str:
+        """As an input, it shows a dry run that a job's outputs are out of date."""
+        (file := Path(self._scratch.name, "out-of-date")).touch()
+        os.utime(file, (_LATEST, _LATEST))
+        return str(file)
 
     def _use(self, plan: Plan) -> None:
         self.plan = plan

@@ -104,6 +104,11 @@ class Job(Model):
     """Whether a cluster runs a block's simulate, fit and evaluate as one job."""
 
     @property
+    def has_record(self) -> bool:
+        """Its outputs have fixed names. The others are temporary, or batches."""
+        return "block" not in self.task
+
+    @property
     def minutes(self) -> int:
         """What it asks of a cluster: four times as long as it is expected to take."""
         return 2 + int(4 * self.seconds / 60)
@@ -148,8 +153,6 @@ class Plan(Model):
     """By their ids, each after those whose outputs it reads."""
     targets: dict[str, list[str]] = {}
     """The jobs that publish, for `studies` and for `cases`."""
-    keys: dict[str, str] = {}
-    """For each job whose outputs have fixed names: a text that is new if they are out of date."""
     versions: dict[str, str]
     home: str
     """The config's folder."""

@@ -95,7 +95,9 @@ def _tasks(context: Context) -> Iterator[tuple[Run, list[Cell], Chunk]]:
             for run, cells in zip(runs, groups, strict=True):
                 yield run, cells, chunk
                 done = (chunk.size - chunk.unwanted) * len(cells)
-                progress.advance(job.id, done / len(block) / len(everyone))
+                progress.advance(
+                    job.seconds * done / len(block) / len(everyone) * (job.rule != "fit")
+                )
 
 
 def _used(context: Context) -> tuple[Usage, dict[str, float | None]]:

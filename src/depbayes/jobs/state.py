@@ -7,20 +7,16 @@ from collections.abc import Iterator
 from contextlib import chdir, suppress
 from functools import cached_property
 from pathlib import Path
-from uuid import uuid4
 
 from depbayes.errors import InputError
 from depbayes.files.atomic import write_text
 from depbayes.jobs.config import Source
-from depbayes.jobs.paths import PLAN, project_folder
+from depbayes.jobs.paths import LOGS, PLAN, project_folder
 from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.planner import Planner
 from depbayes.jobs.publishing import REPORTS, check_free, in_reports, published_files, withdraw
 from depbayes.jobs.store.cells import DESCRIPTIVE
 from depbayes.jobs.store.steps import NOT_RUN, Record
-
-BATCHES = ("evaluate", "measure")
-_TEMPORARY = ("simulate", "fit")
 
 
 class State:
@@ -30,15 +26,12 @@ class State:
     ----------
     reasons
         By id, why each job must run; "" if its outputs are current.
-    records
-        Those of the current jobs whose outputs have fixed names.
     """
 
     def __init__(self, source: Source, project: Path, folder: Path = Path()) -> None:
         self.folder, self._planner = folder, Planner(source, project, folder)
         self.places = self._planner.places
         self.reasons: dict[str, str] = {}
-        self.records: dict[str, Record] = {}
         self.plan = self._planner.plan({})
         if pilots := self.plan.jobs_of("allocate"):
             self._judge()
@@ -65,15 +58,21 @@ class State:
         decisions = {x.name: json.loads((self.folder / x.outputs[0]).read_bytes()) for x in pilots}
         totals = self.plan.totals | {name: each["replicates"] for name, each in decisions.items()}
         if is_news := totals != self.plan.totals:
-            self.plan = self._planner.plan(totals).model_copy(update={"keys": self.plan.keys})
+            self.plan = self._planner.plan(totals)
         return is_news
+
+    def due_blocks(self) -> list[Job]:
+        """The jobs of the new batches, and those that draw their samples."""
+        new = [x for x in self.plan.jobs_of("evaluate") if self.reasons.get(x.id) != ""]
+        samples = {job.inputs[0] for job in new}
+        return new + [job for job in self.plan.jobs_of("simulate") if job.outputs[0] in samples]
 
     def causes(self) -> Iterator[str]:
         """For the user: why scores are computed again. There is no cause the first time."""
         causes, last = self._planner.store.causes, None
         with suppress(InputError):
             last = Plan.read(self.folder)
-        new = (job for job in self.plan.jobs_of(*BATCHES) if self.reasons[job.id])
+        new = (job for job in self.plan.jobs_of("evaluate", "measure") if self.reasons[job.id])
         for label in dict.fromkeys(job.task["batch"]["label"] for job in new):
             scenario = label.partition(".")[0]
             if cause := causes.get(label) or (last and _config_change(last, self.plan, scenario)):
@@ -81,65 +80,64 @@ class State:
 
     def check_free(self, job: Job) -> None:
         """Refuse, before any job starts, to replace a file that is not as we wrote it."""
-        record = Record.of(job, self.folder)
-        if names := in_reports([*job.outputs, *(record.made if record else ())]):
-            check_free(set(names).difference(self._inputs) if record else names, self.folder)
+        made, names = self.made(job.id), in_reports(job.outputs)
+        if names:
+            check_free({*names, *made}.difference(self._inputs) if made else names, self.folder)
+
+    def made(self, name: str) -> list[str]:
+        """The names in `reports/` of what the job with this id last published."""
+        record = Record.of(self.plan.jobs[name], self.folder)
+        return in_reports(record.made if record else ())
 
     @property
     def outdated(self) -> list[str]:
         """The names in `reports/` that we published and that are no longer current."""
-        current = in_reports(file for record in self.records.values() for file in record.made)
+        current = (
+            x for name, reason in self.reasons.items() if not reason for x in self.made(name)
+        )
         return sorted(published_files(self.folder).difference(self._inputs, current))
 
     def newer_inputs(self, job: Job) -> set[str]:
         """Those that a copy or a wrong clock has dated after the outputs of a current job."""
-        times = {}
-        for file in (*job.inputs, *job.outputs):
-            with suppress(OSError):
-                times[file] = (self.folder / file).stat().st_mtime
-        oldest = min(times.get(file, 0) for file in job.outputs)
-        return {file for file in job.inputs if times.get(file, 0) > oldest}
+        oldest = min(map(os.path.getmtime, _dated_files(job)), default=0)
+        return {
+            file for file in filter(os.path.exists, job.inputs) if os.path.getmtime(file) > oldest
+        }  # noqa: PTH204
 
     def begin(self) -> None:
         """In the folder: take down what is out of date, and write the plan for the jobs."""
         withdraw(self.outdated, self._inputs)
-        due = (self.plan.jobs[name] for name in self.plan.keys if self.reasons[name])
+        due = (self.plan.jobs[name] for name, reason in self.reasons.items() if reason)
         files = [Path(file) for job in due for file in job.outputs if not in_reports([file])]
-        for file in (
-            *files,
-            *Path("results").glob("*/*-*/*-*/*[es].pickle"),
-            *Path("results").glob("*/*-*/*-*/*-fits.pickle"),
-        ):
+        left_over = Path("results").glob("*/*-*/*-*/*.pickle")
+        for file in (*files, *(x for x in left_over if x.stem.endswith(("samples", "-fits")))):
             file.unlink(missing_ok=True)
         self.write_plan()
         self.places.checksums.save()
         # Snakemake would take a current file for out of date, if it were older than its inputs.
         now = Path(PLAN).stat().st_mtime  # by the file server's clock
         for job in (job for job in self.plan.jobs.values() if self.reasons.get(job.id) == ""):
-            if self.newer_inputs(job) or max(map(os.path.getmtime, job.outputs)) > now:
-                for name in job.outputs:
+            if self.newer_inputs(job) or max(map(os.path.getmtime, _dated_files(job))) > now:
+                for name in _dated_files(job):
                     os.utime(name)
 
     def write_plan(self) -> None:
         write_text(PLAN, self.plan.as_json())
 
     def _judge(self) -> None:
-        due, keys = dict[str, str](), {}
-        for job in (job for job in self.plan.jobs.values() if job.rule not in _TEMPORARY):
-            if job.rule in BATCHES:
+        due = dict[str, str]()
+        for job in self.plan.jobs.values():
+            if "batch" in job.task:
                 cause = self._planner.store.causes.get(job.task["batch"]["label"], NOT_RUN)
-                reason = "" if (self.folder / job.outputs[0]).exists() else cause
-            else:
-                record = Record.of(job, self.folder)
-                reason = next(filter(None, map(due.get, job.inputs)), "")
-                reason = reason or (record.change(job, self.places) if record else NOT_RUN)
-                self.records.pop(job.id, None)
-                if record and not reason:
-                    self.records[job.id] = record
-                keys[job.id] = record.key if record and not reason else uuid4().hex[:12]
-            self.reasons[job.id] = reason
-            due |= dict.fromkeys(job.outputs, reason)
-        self.plan = self.plan.model_copy(update={"keys": keys})
+                self.reasons[job.id] = "" if (self.folder / job.outputs[0]).exists() else cause
+            elif job.has_record:
+                record, earlier = (
+                    Record.of(job, self.folder),
+                    filter(None, map(due.get, job.inputs)),
+                )
+                own = record.change(job, self.places) if record else NOT_RUN
+                self.reasons[job.id] = next(earlier, own)
+            due |= dict.fromkeys(job.outputs, self.reasons.get(job.id, ""))
 
     @cached_property
     def _inputs(self) -> list[str]:
@@ -147,6 +145,11 @@ class State:
         reports = (self.folder / REPORTS).resolve()
         paths = [Path(self.plan.home, name).resolve() for name in self.plan.source["named"]]
         return [path.relative_to(reports).as_posix() for path in paths if reports in path.parents]
+
+
+def _dated_files(job: Job) -> list[str]:
+    """Snakemake counts a job's benchmark among its outputs."""
+    return list(filter(os.path.exists, [*job.outputs, f"{LOGS}/{job.id}.tsv"]))
 
 
 def _config_change(before: Plan, now: Plan, scenario: str) -> str:
@@ -160,6 +163,6 @@ def _config_change(before: Plan, now: Plan, scenario: str) -> str:
     if edited := [name for name, state in new["files"].items() if files.get(name, state) != state]:
         return f"{edited[0]} has changed"
     old, new = (fields | fields["scenario"] for fields in (old, new))
-    ignored = {*DESCRIPTIVE, "scenario", "values_per_row", "first"}
+    ignored = {*DESCRIPTIVE, "scenario", "values_per_row", "examples", "first"}
     keys = [key for key in new if old.get(key) != new[key] and key not in ignored]
     return f"the config's {', '.join(keys)} changed" if keys else ""

@@ -46,11 +46,11 @@ def work(step: str, name: str) -> None:
     plan = Plan.read()
     job, places = plan.jobs[name], Places(plan)
     sys.path[:] = plan.search_path
-    inputs = {file: places.state(Path(file)) for file in job.inputs if name in plan.keys}
+    inputs = {file: places.state(Path(file)) for file in job.inputs if job.has_record}
     with TemporaryDirectory(prefix="depbayes-") as staging:
         function = resolve_name(step)
         function(context := Context(plan, job, Path(staging), Tracker(places, job.own)))
-        if name not in plan.keys:  # A batch describes itself.
+        if not job.has_record:  # A batch describes itself.
             return
         usage = context.usage()
         with context.tracker.recorder.paused():
@@ -58,9 +58,7 @@ def work(step: str, name: str) -> None:
                 raise InputError(f"{change} since the run began. Run again.")
             files = {*job.outputs, *publish(plan, job, Path(staging))}
     made = {file: places.state(Path(file)) for file in sorted(files)}
-    record = Record(
-        key=plan.keys[name], task=task_digest(job), inputs=inputs, made=made, usage=usage
-    )
+    record = Record(task=task_digest(job), inputs=inputs, made=made, usage=usage)
     write_text(record_file(job), record.model_dump_json())
 
 

@@ -116,7 +116,8 @@ def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:
     """Each measure that applies to this rule, and where it applies."""
     found: dict[str, tuple[Floats, Any, FailureLog]] = {}
     failed, first, names = result.failed, run.SCORED_PAIR, run.measure_labels
-    for point in range(len(run.points) if names else 0):
+    numbers = run.point_numbers or range(len(run.points))
+    for point in range(len(numbers) if names else 0):
         arrays = result.at(point)
         for name in names if arrays else ():
             own = run.scenario.own_measures.get(name)
@@ -138,7 +139,7 @@ def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:
             (values[:, point],) = OwnCode(f"The measure {name}", own).call_each(
                 partial(_call_measure, list(given)[2:], "rng" in asked),
                 chunk,
-                run.seeds(run.design, "measure", name, after=(point,)),
+                run.seeds(run.design, "measure", name, after=(numbers[point],)),
                 log,
                 [()],
                 inputs=list(given.values()),

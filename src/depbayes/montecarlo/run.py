@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
+from pydantic import Field
 
 from depbayes.montecarlo.blocks import Arrays, Chunk, stream
 from depbayes.montecarlo.calls import Seeds
@@ -79,6 +80,8 @@ class Run(Model):
     """The checksum of each file that its fields were read from, by its name in the config."""
     replicate_times: list[str] = []
     """The time of each replicate of a real series."""
+    point_numbers: list[int] = Field(default=[], exclude=True)
+    """If it has only some of its scenario's sizes, the place of each of its points among all."""
 
     @property
     def process(self) -> Process:
@@ -293,7 +296,10 @@ class Run(Model):
 
     def at_sizes(self, *sizes: int | None) -> Self:
         """None stands for them all."""
-        return self if None in sizes else self.changed(sizes=sorted(set(sizes)))  # type: ignore[type-var]
+        if None in sizes:
+            return self
+        numbers = [index for index, n in enumerate(self.points) if n in sizes]
+        return self.changed(sizes=sorted({*filter(None, sizes)})).updated(point_numbers=numbers)
 
     def points_at(self, size: int | None) -> list[int]:
         """The indexes of the points that `at_sizes` keeps."""

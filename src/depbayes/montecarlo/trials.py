@@ -16,6 +16,7 @@ from depbayes.errors import InputError
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Block, Chunk
 from depbayes.montecarlo.checks import check_signatures
+from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.contents import by_scenario
 from depbayes.montecarlo.loading import forget_users_modules, load_callable, named_arguments
 from depbayes.montecarlo.own import PROCESS, calls_made, seconds_spent, start_afresh
@@ -28,6 +29,8 @@ MOST_TRIED = 20  # replicates, if the first ones fail
 SLOW_SECONDS = 0.5  # A replicate that takes longer is tried alone.
 # Of one function's 100 calls, so many check stored results, and the trials have the rest.
 CALLS_TO_CHECK = 30
+
+MEASURES_RNG = "rng of a measure"
 
 _CALLS_BEFORE_THOROUGH, _CALLS_BEFORE_BRIEF = 35, 68
 _FEW, _FEW_IF_VECTORISED = 3, 7
@@ -55,7 +58,7 @@ class Trial(Model):
     inapplicable: list[str] | None = None
     """The measures that do not apply, at all or as in `bias for ESTIMAND`; None if not known."""
     takes: list[str] = []
-    """The keys of the scenario that the method takes by name."""
+    """The keys of the scenario that the method takes by name, and perhaps `MEASURES_RNG`."""
     written: list[str] = []
     """The files that changed during the trial, and so are no inputs."""
 
@@ -106,7 +109,10 @@ class _RunTrial:
         """A new trial of the functions among ``names``; or the slowest of the earlier ones."""
         earlier = self.earlier.setdefault((self.run.name, *names), [])
         spent = max(self.calls_of_process, *(calls_made[name] for name in names))
-        agree = len({repr((each.fields, each.inapplicable, each.takes)) for each in earlier}) == 1
+        agree = (
+            len({repr((each.fields | {"examples": []}, each.inapplicable)) for each in earlier})
+            == 1
+        )
         if spent > _CALLS_BEFORE_BRIEF and agree:
             return max(earlier, key=lambda each: each.seconds + each.process_seconds)
         earlier.append(tried(self.is_an_end and spent <= _CALLS_BEFORE_THOROUGH))
@@ -177,11 +183,17 @@ class _RunTrial:
 
         few = _FEW_IF_VECTORISED if own and own.vectorised else _FEW
         seconds = _tried(run, scores, self._sizes(thorough), few, thorough)
-        offered = [key for key in run.METHOD_ARGUMENTS if hasattr(run.scenario, key)]
-        if own and run.STORES_RESULTS:
-            asked = named_arguments(load_callable(own.call), [*offered, "rng", *own.options], 1)
-            offered = [key for key in offered if key in (asked or ()) and key not in own.options]
-        return Trial(seconds=seconds, inapplicable=inapplicable, takes=offered if own else [])
+        takes = [key for key in _taken(own, run.METHOD_ARGUMENTS[1:], 1) if key != "rng"]
+        for measure in run.scenario.own_measures.values():
+            takes += [MEASURES_RNG] * ("rng" in _taken(measure, [*run.MEASURE_ARGUMENTS, "rng"], 2))
+        return Trial(seconds=seconds, inapplicable=inapplicable, takes=takes)
+
+
+def _taken(own: OwnCall | None, offered: Sequence[str], after: int) -> list[str]:
+    if not (own and offered):
+        return []
+    asked = named_arguments(load_callable(own.call), [*offered, *own.options], after)
+    return [key for key in asked or () if key not in own.options]
 
 
 def _tried(run: Run, compute: Compute, sizes: Sizes, few: int, thorough: bool) -> float:

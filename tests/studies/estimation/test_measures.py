@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from config import extended_estimators
-from depbayes.montecarlo import precision
+from depbayes.montecarlo import Results, precision
 from depbayes.montecarlo.delta import Linearised
 from depbayes.studies.estimation.measures import MEASURES
 from tests.studies.estimation.own import call, output, studied
@@ -108,8 +108,7 @@ def test_a_target_is_on_the_measure_that_it_names(tmp_path):
 
     def needed(target, **keys):
         run = results.run.changed(target_se=target, **keys)
-        files = {pair: each for pair, each in results.pairs.items() if pair[0] in run.methods}
-        return precision.total_replicates([type(results)(run, files, {})])["needed"]
+        return precision.total_replicates([Results(run, results.pages, results.read)])["needed"]
 
     # For normal errors of variance 1/8, by the usual formulas; the pilot's own error adds to them.
     assert 1 < needed({"empirical_se": 0.002}) / (1 / 8 / 2 / 0.002**2) < 1.6

@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 
 from depbayes.errors import InputError
-from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
-from tests.planned import plan_in, plan_of, run_of
+from tests.planned import plan_in, plan_of, run_of, score_block
 from tests.studies.estimation.own import call, scenario
 
 
 def scores(*arguments, replicates=20, **keys):
-    return chain.score_block(
-        run_of("estimation", scenario(*arguments, **keys)), "", Block(0, replicates)
-    )
+    return score_block(run_of("estimation", scenario(*arguments, **keys)), "", Block(0, replicates))
 
 
 @pytest.mark.parametrize("kind", ["frame", "closure", "slots", "text", "bytes", "tiny"])
@@ -21,7 +18,7 @@ def test_the_data_may_be_any_object(kind):
     plain = scores("normal", {"m": "mean"})
     found = scores(call("wrapped", kind=kind), {"m": call("unwrapping", kind=kind)})
     np.testing.assert_allclose(found["output.estimate"], plain["output.estimate"])
-    assert len(set(found["draws"])) == 20
+    assert len(set(found["draws"].ravel())) == 20
 
 
 def test_each_method_has_its_own_copy_and_a_measure_sees_the_whole_result():

@@ -5,6 +5,7 @@ from typing import Any
 
 from depbayes.jobs.plan import Cell, fingerprint
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.trials import MEASURES_RNG
 
 # The fields of a run that cannot change a replicate.
 DESCRIPTIVE = ("setting", "inapplicable", "notes", "files", "replicate_times")
@@ -31,9 +32,17 @@ def cells_of(entry: int, run: Run, search: str = "") -> Iterator[Cell]:
 
 
 def with_taken(cell: Cell, run: Run, takes: list[str]) -> Cell:
-    """Its key gets an ending for the settings that reach its method only because it takes them."""
-    taken = [getattr(run.scenario, name) for name in takes]
-    return cell._replace(key=stem(cell.key) + (f"-{fingerprint(takes, taken)}" if takes else ""))
+    """Its keys get an ending for what reaches own code only because that code takes it."""
+    given = {name: getattr(run.scenario, name) for name in takes if name != MEASURES_RNG}
+    # The generator of a measure follows from the number of its point.
+    sizes = run.scenario.sizes if cell.size and MEASURES_RNG in takes else []
+    seeded = sizes if run.STORES_RESULTS else [n for n in sizes if n < cell.size]
+    key, measures = (given, seeded) if run.STORES_RESULTS else (len(seeded), None)
+    return cell._replace(key=_ended(cell.key, key), measures=_ended(cell.measures, measures))
+
+
+def _ended(key: str, ending: object) -> str:
+    return f"{stem(key)}-{fingerprint(ending)}" if key and ending else stem(key)
 
 
 def stem(key: str) -> str:

@@ -22,11 +22,11 @@ def plan_fields(old: dict[str, Any], folder: Path) -> dict[str, Any]:
     if old.get("format", 2) not in (2, 3):
         raise ValueError("a later format")
     entries, pieces, totals = [], {}, {}
+    for pilot in (job for job in old["jobs"].values() if job["rule"] == "allocate"):
+        if (decision := folder / (pilot["task"].get("file") or pilot["outputs"][0])).exists():
+            totals[pilot["task"]["scenario"]] = json.loads(decision.read_bytes())["replicates"]
     for number, entry in enumerate(old["entries"]):
         scenario, run, cells = entry["scenario"], entry["run"], []
-        if (pilot := folder / f"results/{scenario}.replicates.json").exists():
-            has_target = run["fields"]["scenario"]["target_se"]
-            totals[scenario] = json.loads(pilot.read_bytes())["replicates"] if has_target else 0
         for method, place, prefix, batch in _batches(old, entry):
             blocks = [Block(0, max(batch["replicates"], totals.get(scenario, 0)))]
             for first, largest in batch["splits"]:

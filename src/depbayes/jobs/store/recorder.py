@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
+from tempfile import gettempdir
 from types import FrameType, ModuleType
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
@@ -36,6 +37,7 @@ _SET_FOR_THE_JOB = re.compile(
     r"(DEPBAYES_|PYDANTIC_|SLURM|SNAKEMAKE_).*|.*_THREADS|PYTHONHASHSEED|TE?MP(DIR)?|SHLVL|(OLD)?PWD|_"
 )
 _LOOKUPS = {"get", "getenv", "__contains__", "setdefault", "pop", "expandvars"}
+_SAMPLES = re.compile(r"/\d+-\d+/(samples|\w+-fits)\.pickle$")  # They say what their jobs used.
 _MOST_ITEMS = 100  # of an argument that may hold paths
 
 
@@ -154,7 +156,8 @@ class Recorder(Watcher):
                 self._read(arguments[1])  # Only a compiled module has a file here.
             elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC):
                 self._note(WRITTEN, str(normal(first)))
-            elif event == "open":  # `np.memmap` opens for writing, to read.
+            elif event == "open" and not os.path.isdir(first):  # noqa: PTH112
+                # `np.memmap` opens for writing, to read.
                 self._read(first, PASSED if arguments[2] & os.O_RDWR else READ)
             elif event in _STARTS:
                 self._on_start(arguments[_STARTS[event]], arguments[2] if "Popen" in event else "")
@@ -210,7 +213,7 @@ def _paths_in(value: Any, depth: int = 3) -> Iterator[Path]:
     """The files and folders that an argument names. Text such as "." or "/" rarely means one."""
     if isinstance(value, str | Path):
         if len(str(value)) < 4096 and os.path.exists(value):  # noqa: PTH110
-            yield from {normal(value)} - {Path.cwd(), *Path.cwd().parents}
+            yield from {normal(value)} - {Path.cwd(), *Path.cwd().parents, Path(gettempdir())}
     elif depth and (
         depth == 3 or (type(value) in (dict, list, tuple) and len(value) < _MOST_ITEMS)
     ):
@@ -220,7 +223,11 @@ def _paths_in(value: Any, depth: int = 3) -> Iterator[Path]:
 
 def _is_input(path: Path) -> bool:
     """Whether a file that was read can be an input, and not the machine's or our own."""
-    if is_standard(path) or {".workflow", ".snakemake"} & set(path.parts):
+    if (
+        is_standard(path)
+        or {".workflow", ".snakemake"} & {*path.parts}
+        or _SAMPLES.search(str(path))
+    ):
         return False
     if path.parent == Path(sys.executable).parent or "matplotlib" in path.parts[-2]:
         return False

@@ -7,6 +7,9 @@ edit is undone.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from depbayes.jobs.plan import Batch, Cell, Piece
 from depbayes.jobs.store.batches import StoredBatch, damage, describe, read_cell
@@ -59,7 +62,10 @@ class Store:
             known = versions[batch.rule, batch.label]
             known[batch.version] = [*known.pop(batch.version, ()), batch]
             takes |= {stem(key): cell.trial.takes for key, cell in batch.cells.items()}
-        self.cells = [with_taken(x, runs[x.entry], takes.get(x.key, [])) for x in cells]
+        self.cells = [
+            with_taken(x, runs[x.entry], takes.get(x.measures) or takes.get(x.key, []))
+            for x in cells
+        ]
         # Newest first. One that holds no wanted cell cannot be checked, and comes last.
         self._versions = {
             group: sorted(reversed(known.values()), key=lambda x: not any(map(self._cells_in, x)))
@@ -147,8 +153,9 @@ class Store:
     def _cells_in(self, batch: Batch) -> list[Cell]:
         return [self._wanted[stem(key)] for key in batch.keys if stem(key) in self._wanted]
 
-    def _run(self, cell: Cell, rule: str) -> Run:
-        return (cell.measured_run if rule == "measure" else cell.run)(self.runs[cell.entry])
+    def _run(self, cell: Cell, rule: str, **fields: Any) -> Run:
+        whole = self.runs[cell.entry].updated(**fields)
+        return cell.measured_run(whole) if rule == "measure" else cell.run(whole)
 
     def _change(self, batch: StoredBatch, places: Places) -> str:
         cells, path = self._cells_in(batch), self.folder / batch.file
@@ -171,14 +178,13 @@ class Store:
         ]
         failed = [(*each, number) for each in held for number in each[0].cells[each[1]].failed]
         chosen = failed[:: 1 + 2 * len(failed) // (count + 1)][: (count + 1) // 2]
-        for step in range(count - len(chosen) if held else 0):
-            share = step / max(count - len(chosen) - 1, 1)
+        for share in np.linspace(0, 1, count - len(chosen) if held else 0).tolist():
             batch, key = held[round(share * (len(held) - 1))]
             chosen.append((batch, key, batch.block.start + round(share * (len(batch.block) - 1))))
         for batch, key, number in chosen:
             cell, first = cells[key], number - number % CHUNK
             block = Block(max(first, batch.block.start), min(first + CHUNK, batch.block.stop))
-            run = self._run(cell, batch.rule).updated(**batch.cells[key].trial.fields)
+            run = self._run(cell, batch.rule, **batch.cells[key].trial.fields)
             source = self.folder / batch.source
             results = read_cell(source, cell.key, block) if batch.rule == "measure" else None
             stored = read_cell(self.folder / batch.file, key, block)

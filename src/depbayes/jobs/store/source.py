@@ -40,37 +40,43 @@ _PLAIN = (
 
 
 class _Statement(NamedTuple):
-    """``name`` is "" unless all that the statement does is to define that name."""
+    """``name`` is "" unless all that the statement does is to define that name.
+
+    It reaches the ``names`` in its own module, and all its ``words`` in any other.
+    """
 
     code: str
     name: str
+    names: set[str]
     words: set[str]
 
 
 def reached_names(modules: Mapping[Path, bytes], start: set[str]) -> dict[Path, Names]:
     """For each module, its definitions that the names in ``start`` can reach through them all."""
     parsed = {path: _parsed(text, path.parent) for path, text in modules.items()}
-    words = _reachable([each for found in parsed.values() for each in found], start)
+    words, before = {path: set[str]() for path in parsed}, None
+    while before != words:
+        before = dict(words)
+        outside = {path: start.union(*(words[x] for x in words if x != path)) for path in parsed}
+        kept = {path: _kept(parsed[path], outside[path]) for path in parsed}
+        words = {path: {word for each in kept[path] for word in each.words} for path in parsed}
+    looks_up = any(_LOOKUPS & each for each in words.values())
     return {
-        path: None if words & _LOOKUPS else tuple(sorted(words & {x.name for x in found}))
-        for path, found in parsed.items()
+        path: None if looks_up else tuple(sorted({x.name for x in kept[path]})) for path in kept
     }
 
 
 def digest(text: bytes, names: Names, folder: Path) -> str:
     """The checksum of what ``names`` can reach in a module that lies in ``folder``."""
     statements = _parsed(text, folder)
-    words = _reachable(statements, set(names or ()))
-    kept = (x.code for x in statements if names is None or not x.name or x.name in words)
-    return hashlib.sha256("\n".join(kept).encode()).hexdigest()
+    kept = statements if names is None else _kept(statements, set(names))
+    return hashlib.sha256("\n".join(each.code for each in kept).encode()).hexdigest()
 
 
-def _reachable(statements: list[_Statement], words: set[str]) -> set[str]:
-    while True:
-        more = words.union(*(x.words for x in statements if not x.name or x.name in words))
-        if more == words:
-            return words
-        words = more
+def _kept(statements: list[_Statement], names: set[str]) -> list[_Statement]:
+    kept = [each for each in statements if not each.name or each.name in names]
+    more = names.union(*(each.names for each in kept))
+    return kept if more == names else _kept(statements, more)
 
 
 @lru_cache(maxsize=256)
@@ -81,9 +87,11 @@ def _parsed(text: bytes, folder: Path) -> list[_Statement]:
             for node in ast.walk(module) if b"__doc__" not in text else ():
                 if isinstance(body := getattr(node, "body", None), list):
                     body[:] = [each for each in body if not _is_text(each)] or [ast.Pass(**_LINE)]
-            found = [_Statement(ast.unparse(x), name, _used(x)) for x, name in _definitions(module)]
+            found = [
+                _Statement(ast.unparse(x), name, *_used(x)) for x, name in _definitions(module)
+            ]
     except (SyntaxError, ValueError):
-        return [_Statement(repr(text), "", set())]
+        return [_Statement(repr(text), "", set(), set())]
     # A module of the user's that is imported and never named is there for what it does.
     named = {word for each in found for word in each.words - {each.name}}
     idle = {each.name for each in found if each.name not in named}
@@ -161,19 +169,21 @@ def _is_constant(value: ast.expr, constructors: Collection[str] = ()) -> bool:
     )
 
 
-def _used(node: ast.stmt) -> set[str]:
-    """The names in a statement, but for local variables, and the words in its strings.
+def _used(node: ast.stmt) -> tuple[set[str], set[str]]:
+    """The global names in a statement; and all its words, but for local variables.
 
-    A string may be a formula or a query that names a global.
+    A string of several words may be a formula or a query that names a global.
     """
     parts = list(ast.walk(node))
     texts = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
-    texts += [x.arg for x in parts if isinstance(x, ast.keyword) and x.arg == "metaclass"]
+    words = [x.arg for x in parts if isinstance(x, ast.keyword) and x.arg == "metaclass"]
     codes = [compile(ast.Module([node], []), "", "exec", dont_inherit=True, optimize=0)]
     for code in codes:
         codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-        texts += code.co_names
-    return words_in(" ".join(texts))
+        words += code.co_names
+    names = {part.id for part in parts if isinstance(part, ast.Name)}.intersection(words)
+    names |= words_in(" ".join(text for text in texts if not text.isidentifier()))
+    return names, words_in(" ".join(texts + words))
 
 
 def words_in(text: str) -> set[str]:

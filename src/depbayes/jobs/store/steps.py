@@ -14,9 +14,8 @@ NOT_RUN = "it has not run with this config"
 
 
 class Record(Model):
-    """``key`` is the plan's for this job. The files have their checksums."""
+    """The files have their checksums."""
 
-    key: str
     task: str
     inputs: dict[str, str]
     made: dict[str, str]

@@ -56,7 +56,7 @@ class Tracker:
             seen = (x for kind in (PASSED, IN_FOLDER) for x in records[kind])
             changed = [name for name, state, _ in seen if places.state(Path(name)) != state]
             paths = map(Path, {*changed, *(name for (name,) in records[WRITTEN])})
-            return sorted(places.dependency(path, "").name for path in paths if path.is_file())
+            return sorted(places.dependency(path, "").name for path in paths if path.exists())
 
     def _records(self) -> dict[str, list[list[str]]]:
         self._journal.seek(0)

@@ -13,7 +13,7 @@ from depbayes.jobs.config import Source
 from depbayes.jobs.manuscript_sources import named_files
 from depbayes.jobs.paper_jobs import MANUSCRIPT_READS
 from depbayes.jobs.plan import Plan
-from depbayes.jobs.publishing import REPORTS, in_reports
+from depbayes.jobs.publishing import REPORTS
 from depbayes.jobs.state import State
 from depbayes.jobs.store.folder import files_below
 from depbayes.jobs.store.places import MODULE, VARIABLE, Dependency
@@ -101,7 +101,7 @@ def take_inventory(state: State) -> Inventory:
         state.folder / REPORTS / name
         for part in parts
         for job in plan.targets[part]
-        for name in in_reports(state.records[job].made)
+        for name in state.made(job)
     ]
     _add_manuscript(found, state)
     places, module_folders = state.places, set()

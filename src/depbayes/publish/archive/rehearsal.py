@@ -83,8 +83,8 @@ def _perform(config: str, originals: list[str], folder: str) -> Outcome:
     if outside := sorted({*used} & {*originals}):
         return Outcome(failure=f"it still reads {outside[0]}")
     for scenario, now, before in pairs:
-        for key in (key for key, values in before.arrays.items() if values.dtype.kind == "f"):
-            new, old = now.arrays.get(key, np.nan), before.arrays[key]
+        for key in (key for key, values in now.arrays.items() if values.dtype.kind == "f"):
+            new, old = now.arrays[key], before.arrays.get(key, np.nan)
             if (np.isnan(new) & ~np.isnan(old)).any():
                 errors = (text for name, text in now.messages.items() if name.endswith("error"))
                 return Outcome(failure=next(errors, "its scores are not finite"))

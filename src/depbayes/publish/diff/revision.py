@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import json
 import os
 import re
 from collections import Counter
@@ -112,8 +113,9 @@ def _from_folder(folder: Path) -> Revision:
 
     home = Path(plan.home)
     places = Places(plan, folder)
+    texts = re.findall(r'"([^"]+)"', json.dumps(config, default=str, ensure_ascii=False))
     # A layout is read with the config, so no job has used it.
-    named = (Path(os.path.normpath(home / name)) for name in plan.source["named"])
+    named = (Path(os.path.normpath(home / name)) for name in texts)
     files = {path: InputFile(path) for path in filter(os.path.isfile, named)}
     if plan.format == FORMAT:
         used = used_by(plan.jobs.values(), places)

@@ -21,6 +21,8 @@ class EstimationModel(montecarlo.Run):
     """Of the estimands."""
     values_per_row: float = 1
     """About how many floats' worth of data a replicate has, for each unit of its size."""
+    examples: list[list[float]] = []
+    """Of the truth, at some sizes."""
 
     @property
     def process(self) -> OwnData:
@@ -47,6 +49,11 @@ class EstimationModel(montecarlo.Run):
         return round(1 - self.scenario.level, 14)
 
     @property
+    def has_true_null(self) -> bool:
+        nulls = list(map(self._null, self.names))
+        return any(_equal(truth, nulls).any() for truth in self.examples)
+
+    @property
     def nulls(self) -> list[float]:
         """At each point."""
         return [self._null(name) for name in self.estimands]
@@ -57,14 +64,16 @@ class EstimationModel(montecarlo.Run):
             error = found[self.points[0]]
             raise InputError(f"it failed on each of its first {MOST_TRIED} replicates: {error}")
         first, last = examples[min(examples)], examples[max(examples)]
-        if {*first.names} != {*last.names}:
+        if first.truth.keys() != last.truth.keys():
             raise InputError(
-                f"its truth must have the same estimands at every size, but has {last.names}"
-                f" after {first.names}"
+                f"its truth must have the same estimands at every size, but has {[*last.truth]}"
+                f" after {[*first.truth]}"
             )
         # A power of two, so that a slightly longer pickle leaves the run as it is.
         values_per_row = 2.0 ** math.ceil(math.log2(last.size / 8 / max(examples)))
-        return {"names": last.names, "values_per_row": values_per_row}
+        truths = [[each.truth[name] for name in last.truth] for each in (first, last)]
+        finite = [truth for truth in truths if np.isfinite(truth).all()]
+        return {"names": [*last.truth], "values_per_row": values_per_row, "examples": finite}
 
     def best(self, measure: str) -> Literal["low", "high"] | float:
         known: dict[str, Any] = {"coverage": self.scenario.level, "relative_precision": "high"}

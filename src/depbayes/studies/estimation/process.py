@@ -21,9 +21,9 @@ _LONGEST_NAME = 40
 
 @dataclass(frozen=True)
 class Example:
-    """One replicate: its estimands, and the bytes that its data take."""
+    """One replicate: the truth by estimand, and the bytes that its data take."""
 
-    names: list[str]
+    truth: dict[str, float]
     size: int
 
 
@@ -81,7 +81,8 @@ def _example(n: int, call: Call) -> tuple[Example]:
                 f"an estimand cannot be named {name!r}; use up to {_LONGEST_NAME} characters, with"
                 " no ';', starting with a letter or digit"
             )
-    return (Example([*truth], 1 + len(pickled) // (call.replicates or 1)),)
+    first = {name: float(np.ravel(value)[0]) for name, value in truth.items()}
+    return (Example(first, 1 + len(pickled) // (call.replicates or 1)),)
 
 
 def _called(n: int, call: Call) -> tuple[dict[str, Any], bytes, Any]:

@@ -39,7 +39,8 @@ def _check(run: Run) -> None:
 
 
 def _has_findings(run: Run) -> bool:
-    return not {"coverage", "rejection"}.isdisjoint(run.applying_measures)
+    measures = run.applying_measures
+    return "coverage" in measures or ("rejection" in measures and run.has_true_null)
 
 
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:

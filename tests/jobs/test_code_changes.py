@@ -5,11 +5,13 @@ import os
 import re
 import shutil
 import time
+from importlib.metadata import version
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from depbayes.jobs.provenance import checksums, source
-from depbayes.jobs.state import State
+from depbayes.jobs.store import checksums, source
 from tests import planned
 from tests.planned import PROCESS, ROOT
 
@@ -49,20 +51,29 @@ USED = [
     "elsewhere/helper.py",
     "libraries/library/__init__.py",
     "libraries/library/inner.py",
-    "site-packages/installed.py",
+    "sklearn/site-packages/installed.py",
 ]
 
 
+def content(name, number):
+    return f"str({number})\n" if name.endswith(".py") else f"{number}\n"
+
+
 def state_of(root, monkeypatch):
-    for name in ("libraries", "site-packages"):
+    for name in ("libraries", "sklearn/site-packages"):
         monkeypatch.syspath_prepend(root / name)
     return planned.state_of(root / "study")
 
 
 def due(state):
     """The methods that must be computed again; the built-in ones are "s"."""
-    batches = (job.task["batch"] for job in planned.due(state) if job.rule == "evaluate")
-    return {re.split(r"[/.]", name.rpartition("-")[0])[-1] for name in batches}
+    labels = (job.task["batch"]["label"] for job in planned.due(state) if job.rule == "evaluate")
+    return {re.split(r"[/.]", label)[-1] for label in labels}
+
+
+def digest(text, *names):
+    (found,) = source.reached_names({Path("mine.py"): text.encode()}, set(names)).values()
+    return source.digest(text.encode(), found, Path())
 
 
 def run_jobs(state):
@@ -85,7 +96,9 @@ def finished(tmp_path_factory):
     root = tmp_path_factory.mktemp("finished")
     for name in [*USED, "study/many/1"]:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text("import library.inner\n" if "y/__init__" in name else "1\n")
+        (root / name).write_text(
+            "import library.inner\n" if "y/__init__" in name else content(name, 1)
+        )
     (root / "study" / "mine.py").write_text(METHODS)
     write_config(root / "study")
     with pytest.MonkeyPatch.context() as monkeypatch:
@@ -119,7 +132,7 @@ def test_a_copy_with_reordered_methods_and_new_words_is_current(copy, monkeypatc
 
 @pytest.mark.parametrize("name", USED)
 def test_whatever_a_method_used_decides_for_it_alone(name, copy, monkeypatch):
-    (copy / name).write_text("2\n")
+    (copy / name).write_text(content(name, 2))
     assert due(state_of(copy, monkeypatch)) == {"guess"}
 
 
@@ -164,12 +177,11 @@ def test_an_edit_to_a_shared_file_counts_for_the_methods_that_reach_it(
         "A = []\nB = A\nB += [1]\ndef f(): return A",
         "A = iter([0, 0])\nB = next(A, 1)\ndef f(): return next(A)",
         "from numpy import log1p as g\ndef f(): return g(0)",
-        "from sklearn.experimental import enable_1\ndef f(): pass",
+        "def f():\n 'Its 1.'\n return f.__doc__",
     ],
 )
 def test_a_function_that_is_reached_indirectly_counts(text):
-    digests = (source.digest(each.encode(), ("f",)) for each in (text, text.replace("1", "2")))
-    assert len(set(digests)) == 2
+    assert digest(text, "f") != digest(text.replace("1", "2"), "f")
 
 
 @pytest.mark.parametrize(
@@ -183,10 +195,18 @@ def test_a_function_that_is_reached_indirectly_counts(text):
 )
 def test_a_definition_that_runs_nothing_counts_only_if_it_is_reached(other):
     text = f"def f(): return 0\n{other}"
-    before, after = (each.encode() for each in (text, text.replace("1", "2")))
-    assert source.digest(before, ("f",)) == source.digest(after, ("f",))
-    reaching = "f", "Rival", "g"
-    assert source.digest(before, reaching) != source.digest(after, reaching)
+    edited = text.replace("1", "2")
+    assert digest(text, "f") == digest(edited, "f")
+    assert digest(text, "f", "Rival", "g") != digest(edited, "f", "Rival", "g")
+
+
+def test_a_module_of_the_users_that_is_imported_for_its_effect_counts(tmp_path):
+    (tmp_path / "patch.py").touch()
+    plain, *others = (
+        source.digest(f"{line}\ndef f(): pass".encode(), ("f",), tmp_path)
+        for line in ("", "import tqdm", "import patch\ndef g(): patch.x", "import patch")
+    )
+    assert [each == plain for each in others] == [True, True, False]
 
 
 def test_what_only_a_figure_needs_does_not_count_for_a_method():
@@ -197,34 +217,29 @@ def test_what_only_a_figure_needs_does_not_count_for_a_method():
         f'DATA = Path(__file__).parent / "a.csv"\n{method}'
         "def spread(results, figure): pd.read_csv(DATA)\ndef worst(results): getattr(results, 'a')"
     )
-    assert source.digest(before.encode(), ("f",)) == source.digest(after.encode(), ("f",))
+    assert digest(before, "f") == digest(after, "f")
 
 
-def test_a_receipt_of_format_2_keeps_its_checksum():
-    text = b"import os, sys\nA = 1\ndef f(g): pass\ndef g(): pass\ndef h(): pass"
-    kept = b"import os, sys\nA = 1\ndef f(g):\n    pass\ndef g():\n    pass"
-    assert source.reached(text, ("f", source.FORMAT_2)) == kept
-
-
-def test_a_truncated_score_is_due(copy, monkeypatch):
+@pytest.mark.parametrize("damaged", [lambda x: x[:99], lambda x: x[:300] + bytes(50) + x[350:]])
+def test_a_damaged_score_is_due(damaged, copy, monkeypatch):
     (scores,) = copy.glob("study/results/regression/s-*/*/*.npz")
-    scores.write_bytes(scores.read_bytes()[:99])
+    scores.write_bytes(damaged(scores.read_bytes()))
     assert due(state_of(copy, monkeypatch)) == {"s"}
 
 
 def test_a_new_version_of_numpy_is_due(copy, monkeypatch):
-    plan = state_of(copy, monkeypatch).plan
-    newer = plan.model_copy(update={"versions": plan.versions | {"numpy": "99"}})
-    assert due(State(newer, copy / "study")) == {"s", "guess", "other"}
+    with patch("depbayes.jobs.planner.version", lambda x: "99" if x == "numpy" else version(x)):
+        assert due(state_of(copy, monkeypatch)) == {"s", "guess", "other"}
 
 
 def test_scores_belong_to_the_code_that_really_ran(copy, monkeypatch):
-    """The method is edited between the plan and its job, and the edit is then undone."""
-    before = state_of(copy, monkeypatch)
+    """The method is edited again between the plan and its job."""
     edit(copy / "study" / "mine.py", "2 * x", "3 * x")
-    run_jobs(State(before.plan, before.folder))
+    planned_for_three = state_of(copy, monkeypatch)
+    edit(copy / "study" / "mine.py", "3 * x", "4 * x")
+    run_jobs(planned_for_three)
     assert due(state_of(copy, monkeypatch)) == set()
-    edit(copy / "study" / "mine.py", "3 * x", "2 * x")
+    edit(copy / "study" / "mine.py", "4 * x", "3 * x")
     assert due(state_of(copy, monkeypatch)) == {"other"}
 
 
@@ -247,7 +262,7 @@ def test_a_checksum_is_remembered_until_its_file_is_touched(tmp_path, monkeypatc
     known = first.of(file)
     first.save()
     with monkeypatch.context() as patch:
-        patch.setattr(checksums, "checksum", None)  # Reading the file would fail.
+        patch.setattr("hashlib.file_digest", None)  # Reading the file would fail.
         assert checksums.Checksums(tmp_path).of(file) == known
     time.sleep(0.02)  # for the next tick of the file system's clock
     edit(file, "1", "2")

@@ -1,21 +1,19 @@
-"""Routes to a method's input that no audit hook hears, or that it hears only in part."""
+"""Routes by which a method reads its inputs. Each is on its list, or else the check finds it."""
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import depbayes
-from depbayes.jobs.plan import Plan
-from depbayes.jobs.provenance.recorder import _is_input
-from depbayes.jobs.state import State
+from depbayes.jobs.store.recorder import _is_input
 from tests.planned import PROCESS, due, run_jobs, state_of
 from tests.workflow.running import reproduce
 
@@ -38,6 +36,21 @@ def parquet(training):
     import pyarrow.parquet
     table = pyarrow.parquet.read_table("data/a" + ".parquet")
     return predicting(table[0][0].as_py)(training)
+
+def by_replicate(training):
+    import pandas as pd
+    file = "data/r.parquet" if training.y[0] > 1 else "data/a.parquet"
+    return predicting(lambda: pd.read_parquet(file)["a"][0])(training)
+
+def unseen(training):
+    return predicting(lambda: os.stat("data/c.txt").st_size)(training)
+
+def on_path(training):
+    return predicting(from_path)(training)
+
+@cache
+def from_path():
+    return subprocess.check_output("fit-model 1", shell=True)
 
 def opened(training):
     return predicting(Path("data/b.txt").read_text)(training)
@@ -83,16 +96,17 @@ def worker(training):
     return predicting(from_worker)(training)
 """
 LISTED = {
-    name: [] for name in ("database", "mapped", "variable", "program", "flagged", "spelt_out")
+    name: []
+    for name in ("database", "mapped", "variable", "program", "flagged", "spelt_out", "on_path")
 }
 LISTED["named"] = ["../elsewhere/flags", "../elsewhere/a.shp"]
-UNLISTED = {"plain", "parquet", "worker", "opened", "sized", "compiled"}
+UNLISTED = {"plain", "parquet", "worker", "opened", "sized", "compiled", "by_replicate", "unseen"}
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    root = tmp_path_factory.mktemp("unheard")
-    for folder in ("study/data", "elsewhere/flags"):
+    root = tmp_path_factory.mktemp("inputs")
+    for folder in ("study/data", "elsewhere/flags", "bin-1", "bin-2"):
         (root / folder).mkdir(parents=True)
     own = {name: f"mine:{name}" for name in sorted(UNLISTED)}
     own |= {name: {"call": f"mine:{name}", "inputs": files} for name, files in LISTED.items()}
@@ -102,7 +116,11 @@ def finished(tmp_path_factory):
     texts["mine.py"] = MINE.replace("STUDY", str(root / "study"))
     for name, text in (texts | {"data/b.txt": "1", "paper.tex": "", "results.ipynb": ""}).items():
         (root / "study" / name).write_text(text)
-    pd.DataFrame({"a": [1.0]}).to_parquet(root / "study/data/a.parquet")
+    for name in "ar":
+        pd.DataFrame({"a": [1.0]}).to_parquet(root / f"study/data/{name}.parquet")
+    for number in "12":
+        (root / f"bin-{number}/fit-model").write_text(f"#!/bin/sh\necho 1 # {number}\n")
+        (root / f"bin-{number}/fit-model").chmod(0o755)
     (root / "elsewhere/a.shp").touch()
     np.ones(1).tofile(root / "elsewhere/a.bin")
     with closing(sqlite3.connect(root / "elsewhere/a.db")) as file:
@@ -112,9 +130,11 @@ def finished(tmp_path_factory):
         next(Path(np.__file__).parents[1].glob("markupsafe/*.so")), root / "elsewhere/library.so"
     )
     (root / "elsewhere/program").chmod(0o755)
-    run_jobs(state_of(root / "study"), only=["evaluate"])
-    assert depbayes.replicates(root / "study")["value"].notna().all()
-    return root
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(root / "bin-1"), prepend=os.pathsep)
+        run_jobs(state_of(root / "study"), only=["evaluate"])
+        assert depbayes.replicates(root / "study")["value"].notna().all()
+        yield root
 
 
 @pytest.fixture
@@ -127,21 +147,16 @@ def study(finished, tmp_path):
 
 
 def reasons(study):
-    """By method. The last plan serves, since the config is the same."""
-    state = State(Plan.read(study), study)
-    jobs = (job for job in due(state) if job.rule == "evaluate")
-    return {job.task["batch"].split("-")[0].split(".")[-1]: state.cause(job) for job in jobs}
+    """By method."""
+    return dict(re.findall(r"(\w+) again: (.*)\.", "\n".join(state_of(study).causes())))
 
 
 @pytest.mark.parametrize(
     ("file", "methods"),
     [
-        ("data/a.parquet", UNLISTED),
-        ("data/new.dbf", UNLISTED),
-        ("data/b.txt", {"opened", "sized", "worker", "compiled"}),
-        ("data/new.out", UNLISTED),
-        ("paper.out", set()),
-        ("jobs/slurm-7.out", set()),
+        ("data/a.parquet", {"parquet", "by_replicate", "worker"}),
+        ("data/r.parquet", {"by_replicate", "worker"}),
+        ("data/b.txt", {"opened", "sized", "worker"}),
         (".flag", {"flagged"}),
         ("../flag.yaml", {"flagged"}),
         ("helper.py", {"worker"}),
@@ -150,20 +165,43 @@ def reasons(study):
         ("../elsewhere/a.db", {"database"}),
         ("../elsewhere/a.bin", {"mapped"}),
         ("../elsewhere/program", {"program"}),
-        ("paper.tex", set()),
-        ("results.ipynb", set()),
-        ("analysis.py", set()),
-        ("reports/mine.csv", set()),
+        ("../elsewhere/library.so", {"compiled"}),
     ],
 )
 def test_a_changed_file_is_named_as_the_cause_for_all_code_that_may_read_it(file, methods, study):
-    (study / file).parent.mkdir(exist_ok=True)
-    with (study / file).open("ab") as changed:
-        changed.write(b"\n")
+    if file.endswith(".parquet"):  # The same values, so that only the list can tell.
+        pd.DataFrame({"a": [1.0], "b": 0}).to_parquet(study / file)
+    else:
+        with (study / file).open("ab") as changed:
+            changed.write(b"\nY = 2" if file.endswith(".py") else b"\n")
     found = reasons(study)
     assert found.keys() == methods
     cause = "flags" if "flags/" in file else os.path.split(file)[1]
     assert all(cause in reason for reason in found.values())
+
+
+def test_documents_comments_and_new_files_count_for_nothing(study):
+    for name in ("paper.tex", "results.ipynb", "LICENSE", "data/new.csv", "reports/mine.csv"):
+        (study / name).parent.mkdir(exist_ok=True)
+        (study / name).write_text("1")
+    (study / "helper.py").write_text('"""Words."""\nX = 1  # More words.')
+    assert not reasons(study)
+
+
+def test_a_program_is_looked_up_again(study, monkeypatch):
+    monkeypatch.setenv("PATH", str(study.with_name("bin-2")), prepend=os.pathsep)
+    assert reasons(study) == {"on_path": "the program fit-model has changed"}
+
+
+def test_the_check_finds_what_is_not_on_the_list_and_undoing_that_costs_nothing(study):
+    (study / "data/c.txt").write_text("22")
+    assert "other answers" in reasons(study)["unseen"]
+    run_jobs(state_of(study), only=["evaluate"])
+    longer = depbayes.replicates(study, method="unseen")["value"]
+    assert not reasons(study)
+    (study / "data/c.txt").write_text("1")
+    assert not [job for job in run_jobs(state_of(study), only=()) if job.rule == "evaluate"]
+    assert not np.isclose(depbayes.replicates(study, method="unseen")["value"], longer).any()
 
 
 def test_so_is_an_environment_variable_whose_value_is_not_stored(study, monkeypatch):
@@ -172,24 +210,18 @@ def test_so_is_an_environment_variable_whose_value_is_not_stored(study, monkeypa
     monkeypatch.setenv("LEVEL", "2")
     assert reasons(study) == {
         "variable": "the environment variable TEMPERATURE has changed",
-        "program": "the environment variable LEVEL has changed",
+        "program": "its code gives other answers than those stored, so something unseen has changed",
     }
     run_jobs(state_of(study), only=["evaluate"])
-    assert not any('"31337"' in file.read_text() for file in study.glob("results/**/*.json"))
+    files = filter(Path.is_file, study.glob("results/**/*"))
+    assert not any(b'"31337"' in file.read_bytes() for file in files)
 
 
 def test_a_copy_of_a_study_watches_the_file_that_its_code_spells_out(study):
     copy = shutil.copytree(study, study.with_name("copy"))
     assert all(job.rule != "evaluate" for job in due(state_of(copy)))
     (study / "data/c.txt").write_text("2")
-    (job,) = (job for job in due(state_of(copy)) if job.rule == "evaluate")
-    assert "spelt_out" in job.name
-
-
-def test_snakemakes_report_is_no_data(study):
-    with ZipFile(study / "full.zip", "w") as report:
-        report.writestr("full/report.html", "")
-    assert not reasons(study)
+    assert reasons(copy).keys() == {"spelt_out"}
 
 
 IN_WORKERS = """
@@ -222,9 +254,11 @@ def test_what_joblibs_workers_use_counts_and_its_temporary_files_do_not(tmp_path
     assert not reasons(tmp_path)
     with monkeypatch.context() as patch:
         patch.setenv("SHIFT", "1")
-        assert "SHIFT has changed" in reasons(tmp_path)["parallel"]
+        assert "other answers" in reasons(tmp_path)["parallel"]
+    monkeypatch.setenv("UNREAD", "1")
+    assert not reasons(tmp_path)
     (tmp_path / "helper.py").write_text("X = 1")
-    assert "helper.py has changed" in reasons(tmp_path)["parallel"]
+    assert "other answers" in reasons(tmp_path)["parallel"]
 
 
 def test_a_new_file_does_not_keep_a_notebook_from_the_scores(study):
