@@ -14,6 +14,7 @@ import pytest
 
 import depbayes
 from depbayes.jobs.store.recorder import _is_input
+from depbayes.jobs.store.selection import _OTHER_ANSWERS
 from tests.planned import PROCESS, due, run_jobs, state_of
 from tests.workflow.running import reproduce
 
@@ -210,7 +211,7 @@ def test_so_is_an_environment_variable_whose_value_is_not_stored(study, monkeypa
     monkeypatch.setenv("LEVEL", "2")
     assert reasons(study) == {
         "variable": "the environment variable TEMPERATURE has changed",
-        "program": "its code gives other answers than those stored, so something unseen has changed",
+        "program": _OTHER_ANSWERS,
     }
     run_jobs(state_of(study), only=["evaluate"])
     files = filter(Path.is_file, study.glob("results/**/*"))

@@ -17,7 +17,7 @@ def command(folder: Path) -> None:
       depbayes clean study
     """
     from depbayes.jobs.cleaning import clean, is_ours
-    from depbayes.jobs.store.older import first_format_runs
+    from depbayes.jobs.older import first_format_runs
 
     if is_ours(folder):
         clean(folder)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.files.atomic import DRAFT, remove
+from depbayes.jobs.older import first_format_runs
 from depbayes.jobs.paths import LOGS, PLAN, WORK, is_locked
 from depbayes.jobs.store.checksums import MEMORY
-from depbayes.jobs.store.older import first_format_runs
 
 _RULES = "plan|simulate|fit|evaluate|measure|formulas|allocate|aggregate|join|figures|latex|report"
 _BATCH = r"results/[^/]+/[\w.-]+-[0-9a-f]{12}/"

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from depbayes.errors import InputError
+from depbayes.jobs import older
 from depbayes.jobs.paths import PLAN
-from depbayes.jobs.store import older
 from depbayes.montecarlo.blocks import Arrays, Block
 from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.run import Run

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from depbayes.files.atomic import atomic
 from depbayes.files.ledger import LEDGERS, Ledger
+from depbayes.jobs.older import FIRST_LISTS, first_format_files
 from depbayes.jobs.plan import Job, Plan
-from depbayes.jobs.store.older import FIRST_LISTS, first_format_files
 
 REPORTS = Path("reports")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from depbayes.errors import InputError
+from depbayes.jobs import older
 from depbayes.jobs.plan import FORMAT, Cell, Entry, Plan, read_arrays
-from depbayes.jobs.store import batches, older
+from depbayes.jobs.store import batches
 from depbayes.jobs.store.places import Places
 from depbayes.montecarlo.blocks import Block, Chunk, pages
 from depbayes.montecarlo.chain import with_measures

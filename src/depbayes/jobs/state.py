@@ -99,10 +99,8 @@ class State:
 
     def newer_inputs(self, job: Job) -> set[str]:
         """Those that a copy or a wrong clock has dated after the outputs of a current job."""
-        oldest = min(map(os.path.getmtime, _dated_files(job)), default=0)
-        return {
-            file for file in filter(os.path.exists, job.inputs) if os.path.getmtime(file) > oldest
-        }  # noqa: PTH204
+        oldest = min(_dates([*job.outputs, _benchmark(job)]).values(), default=0)
+        return {file for file, date in _dates(job.inputs).items() if date > oldest}
 
     def begin(self) -> None:
         """In the folder: take down what is out of date, and write the plan for the jobs."""
@@ -117,9 +115,9 @@ class State:
         # Snakemake would take a current file for out of date, if it were older than its inputs.
         now = Path(PLAN).stat().st_mtime  # by the file server's clock
         for job in (job for job in self.plan.jobs.values() if self.reasons.get(job.id) == ""):
-            if self.newer_inputs(job) or max(map(os.path.getmtime, _dated_files(job))) > now:
-                for name in _dated_files(job):
-                    os.utime(name)
+            dates = _dates([*job.outputs, _benchmark(job)])
+            for name in dates if self.newer_inputs(job) or max(dates.values()) > now else ():
+                os.utime(name)
 
     def write_plan(self) -> None:
         write_text(PLAN, self.plan.as_json())
@@ -147,9 +145,13 @@ class State:
         return [path.relative_to(reports).as_posix() for path in paths if reports in path.parents]
 
 
-def _dated_files(job: Job) -> list[str]:
-    """Snakemake counts a job's benchmark among its outputs."""
-    return list(filter(os.path.exists, [*job.outputs, f"{LOGS}/{job.id}.tsv"]))
+def _dates(files: list[str]) -> dict[str, float]:
+    return {file: Path(file).stat().st_mtime for file in files if Path(file).exists()}
+
+
+def _benchmark(job: Job) -> str:
+    """Snakemake counts it among the job's outputs."""
+    return f"{LOGS}/{job.id}.tsv"
 
 
 def _config_change(before: Plan, now: Plan, scenario: str) -> str:

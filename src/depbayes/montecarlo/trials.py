@@ -158,9 +158,9 @@ class _RunTrial:
             if len(sound) > 1 and count == CHUNK:
                 raise InputError(
                     "process: all its replicates are the same, so every standard error would be 0."
-                    " The likely cause is a fixed seed in it, such as `np.random.seed(1)`. Draw from"
-                    " the rng that it is given. If it draws a rare event, make that less rare or n"
-                    " larger."
+                    " The likely cause is a fixed seed in it, such as `np.random.seed(1)`. Draw"
+                    " from the rng that it is given. If it draws a rare event, make that less rare"
+                    " or n larger."
                 )
         return Trial(process_seconds=seconds, fields=fields)
 

@@ -47,7 +47,9 @@ def write_batch(batch: StoredBatch, scores: Mapping[str, Scores]) -> None:
         for page in pages(batch.block):
             part = whole[page.start - batch.block.start : page.stop - batch.block.start].arrays
             columns = [x.astype(bytes) if x.dtype.hasobject else x for x in part.values()]
-            arrays[f"{key}/{page.start // PAGE}"] = np.rec.fromarrays(columns, names=[*part])
+            arrays[f"{key}/{page.start // PAGE}"] = np.rec.fromarrays(
+                columns, list(zip(part, (x.dtype for x in columns), strict=True))
+            )
     with atomic(batch.file) as draft:
         np.savez(draft, allow_pickle=False, **arrays)
         with ZipFile(draft, "a") as file:
@@ -73,7 +75,7 @@ def read_cell(path: Path, key: str, block: Block) -> Scores:
     with file.open(f"{key}/{block.start // PAGE}.npy") as member:
         records = np.lib.format.read_array(member)
     first = max(batch.block.start, block.start - block.start % PAGE)
-    arrays = {name: records[name] for name in records.dtype.names}
+    arrays = {name: records[name] for name in records.dtype.names or ()}
     return Scores(arrays, batch.cells[key].messages)[block.start - first : block.stop - first]
 
 

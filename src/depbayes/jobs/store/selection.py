@@ -54,7 +54,7 @@ class Store:
         )
         self.number = 1 + max((each.number for each in stored), default=0)
         versions: dict[Group, dict[int, list[StoredBatch]]] = defaultdict(dict)
-        takes = {}
+        takes: dict[str, list[str]] = {}
         for batch in stored:
             if change := self._change(batch, places):
                 self.causes |= {batch.label: change} if self._cells_in(batch) else {}
@@ -68,7 +68,7 @@ class Store:
         ]
         # Newest first. One that holds no wanted cell cannot be checked, and comes last.
         self._versions = {
-            group: sorted(reversed(known.values()), key=lambda x: not any(map(self._cells_in, x)))
+            group: sorted(known.values(), key=lambda x: any(map(self._cells_in, x)))[::-1]
             for group, known in versions.items()
         }
         self.batches: dict[Group, list[Batch]] = defaultdict(list)

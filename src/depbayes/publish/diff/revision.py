@@ -16,10 +16,10 @@ from ruamel.yaml.error import YAMLError
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
+from depbayes.jobs import older
 from depbayes.jobs.config import Source
 from depbayes.jobs.paths import PLAN
 from depbayes.jobs.plan import FORMAT, Plan
-from depbayes.jobs.store import older
 from depbayes.jobs.store.places import MISSING, Dependency, Places
 from depbayes.jobs.store.steps import used_by
 from depbayes.publish.archive.comparison import TABLES
