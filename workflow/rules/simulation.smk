@@ -12,6 +12,7 @@ rule simulate:
         "logs/workflow/simulate/{study}/{batch}/{block}.log",
     benchmark:
         "logs/workflow/simulate/{study}/{batch}/{block}.tsv"
+    priority: 10
     group:
         group_of("simulate")
     conda:
