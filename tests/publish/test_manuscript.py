@@ -12,7 +12,7 @@ from PIL import Image
 
 from depbayes.errors import InputError
 from depbayes.jobs.ending import closing_lines
-from depbayes.jobs.manuscript_sources import named_files
+from depbayes.jobs.manuscripts import named_files
 from depbayes.publish.archive.container import read_zip
 from depbayes.publish.manuscript import write_pdf
 from tests.planned import PROCESS, due, run_jobs, state_of

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from depbayes.jobs.manuscripts import not_compiled
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.montecarlo.statements import pair_name
@@ -20,7 +21,7 @@ def closing_lines(folder: Path = Path()) -> list[str]:
             f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
         ]
     lines += map(_precision, _rows(folder, "precision"))
-    return _notes(folder) + lines + _manuscript(folder)
+    return _notes(folder) + lines + not_compiled(Plan.read(folder))
 
 
 def _notes(folder: Path) -> list[str]:
@@ -35,13 +36,6 @@ def _notes(folder: Path) -> list[str]:
         for name, runs in scenarios.items()
         for note in scenario_notes(runs)[:_MOST_LINES]
     ]
-
-
-def _manuscript(folder: Path) -> list[str]:
-    plan = Plan.read(folder)
-    if (name := plan.source.get("manuscript")) and not plan.jobs_of("manuscript"):
-        return [f"{name} was not compiled, because pdflatex is not installed."]
-    return []
 
 
 def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:

@@ -89,9 +89,9 @@ class Paper(Model):
     """Your figures, by name: `function(results, figure)` draws on a Matplotlib figure."""
     tables: OwnOutputs = {}
     """Your tables, by name: `function(results)` returns a DataFrame."""
-    manuscript: FileName | None = None
-    """A LaTeX file, which becomes `reports/manuscript.pdf` if pdflatex is installed. The path is
-    relative to the config file."""
+    manuscript: FileName | list[FileName] | None = None
+    """A LaTeX file, which becomes `reports/manuscript.pdf` if latexmk is installed. In a list, each
+    further file becomes `reports/NAME.pdf`. Paths are relative to the config file."""
 
     @property
     def inches(self) -> float:
@@ -109,10 +109,6 @@ class Paper(Model):
                     if not path.exists():
                         key = f"paper.{kind}.{name}.inputs"
                         raise InputError(f"{key}: there is no file or folder {path}")
-        if self.manuscript is not None and not (home / self.manuscript).is_file():
-            raise InputError(f"paper.manuscript: there is no file {home / self.manuscript}")
-        if re.search(r'[%#{}"]', Path(self.manuscript or "").name):
-            raise InputError('paper.manuscript: LaTeX cannot read a name with %, #, { } or "')
         if self.style is not None:
             from depbayes.plotting.style import read_style  # Matplotlib is slow to load.
 

@@ -1,19 +1,15 @@
-"""The jobs for the user's own figures and tables, and for the manuscript."""
+"""The jobs for the user's own figures and tables."""
 
 import re
-import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.jobs.paper import OwnOutput, Paper
-from depbayes.jobs.plan import ALL, Job
+from depbayes.jobs.plan import Job
 from depbayes.jobs.store.places import Places
-from depbayes.jobs.tasks import ManuscriptTask, OwnTask, figure_files
-
-MANUSCRIPT = "reports/manuscript.pdf"
-MANUSCRIPT_READS = "results/paper/manuscript.json"
+from depbayes.jobs.tasks import OwnTask, figure_files
 
 
 def own_jobs(paper: Paper, tables: Sequence[Job], taken: Collection[str]) -> list[Job]:
@@ -39,25 +35,6 @@ def check_calls(paper: Paper, places: Places) -> None:
             may_define = rf"\b{function}\b|import \*|__getattr__"
             if file and not re.search(may_define, file.read_text("utf-8", errors="replace")):
                 raise InputError(f"{key}: {file.name} has no function {function}")
-
-
-def compiles_manuscript(paper: Paper) -> bool:
-    return bool(paper.manuscript and shutil.which("pdflatex"))
-
-
-def manuscript_jobs(paper: Paper, earlier: Sequence[Job]) -> Iterator[Job]:
-    """None without pdflatex. The manuscript may read whatever the ``earlier`` jobs publish."""
-    if paper.manuscript and compiles_manuscript(paper):
-        task = ManuscriptTask(file=paper.manuscript, has_biber=bool(shutil.which("biber")))
-        read = (job for job in earlier if job.rule not in ("report", "notebook"))
-        yield Job(
-            rule="manuscript",
-            name=ALL,
-            task=task.model_dump(mode="json"),
-            outputs=[MANUSCRIPT, MANUSCRIPT_READS],
-            inputs=[file for job in read for file in job.outputs],
-            captions={MANUSCRIPT: f"The manuscript, compiled from {Path(paper.manuscript).name}."},
-        )
 
 
 def _own_job(rule: str, name: str, own: OwnOutput, paper: Paper) -> Job:

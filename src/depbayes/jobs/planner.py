@@ -12,8 +12,9 @@ from depbayes.files.ledger import checksum
 from depbayes.jobs import publications
 from depbayes.jobs.config import Config, Source
 from depbayes.jobs.formulas import Formulas, search_key
+from depbayes.jobs.manuscripts import manuscript_jobs, sources
 from depbayes.jobs.packing import Work, add_batches, batch_jobs, check_total_size, grouped
-from depbayes.jobs.paper_jobs import check_calls, manuscript_jobs
+from depbayes.jobs.paper_jobs import check_calls
 from depbayes.jobs.plan import Entry, Job, Piece, Plan
 from depbayes.jobs.store.cells import cells_of, with_taken
 from depbayes.jobs.store.places import VERSIONED, Places
@@ -143,7 +144,7 @@ class Planner:
                 *publications.notebook_jobs(config, config.cases.tutorials, plan),
             ]
         main_part = next(iter(targets.values()))
-        main_part += list(manuscript_jobs(config.paper, main_part))
+        main_part += list(manuscript_jobs(config.paper.manuscript, main_part))
         return targets
 
 
@@ -188,7 +189,7 @@ def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> 
             "given": source.given,
             "named": source.named_files(),
             "module_folders": [os.path.relpath(each, source.home) for each in module_folders],
-            "manuscript": config.paper.manuscript,
+            "manuscript": sources(config.paper.manuscript, source.home),
             "skips_notebooks": config.notebooks and not publications.has_notebook_extra(),
         },
     )

@@ -12,8 +12,9 @@ from depbayes.cases.config import file_options
 from depbayes.errors import InputError
 from depbayes.jobs.config import Config
 from depbayes.jobs.latex_names import latex_tables
+from depbayes.jobs.manuscripts import compiled_files
 from depbayes.jobs.paper import Paper
-from depbayes.jobs.paper_jobs import compiles_manuscript, own_jobs
+from depbayes.jobs.paper_jobs import own_jobs
 from depbayes.jobs.plan import ALL, Entry, Job, Piece, Plan, fingerprint
 from depbayes.jobs.tasks import (
     CaseTask,
@@ -67,7 +68,7 @@ def study_jobs(config: Config, studies: Mapping[str, Sequence[Run]], plan: Plan)
         names=names,
         config={"seed": config.seed} | given,
         versions=plan.versions,
-        has_manuscript=compiles_manuscript(config.paper),
+        links=compiled_files(config.paper.manuscript),
     )
     page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures, *own])
     return [*tables, *figures, *latex, *own, page]

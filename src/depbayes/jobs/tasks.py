@@ -37,18 +37,14 @@ class OwnTask(Model):
     style: str | None = None
 
 
-class ManuscriptTask(Model):
-    file: str
-    has_biber: bool
-
-
 class ReportTask(Model):
     entries: str
     figures: dict[str, list[FigureSpec]]
     names: dict[str, Names]
     config: dict[str, Any]
     versions: dict[str, str]
-    has_manuscript: bool
+    links: dict[str, str]
+    """The captions of further files in `reports/`, by their names."""
 
 
 class CaseTask(Model):

@@ -20,12 +20,11 @@ from tempfile import TemporaryDirectory
 
 from depbayes.errors import InputError, quoted
 from depbayes.files.atomic import atomic, write_text
-from depbayes.jobs.manuscript_sources import named_files
-from depbayes.jobs.paper_jobs import MANUSCRIPT, MANUSCRIPT_READS
+from depbayes.jobs.manuscripts import MANUSCRIPT_READS, named_files
+from depbayes.jobs.plan import Job
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.jobs.store.folder import normal
 from depbayes.jobs.store.places import Places
-from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.jobs.worker import Context
 from depbayes.publish.typesetting import first_page
 
@@ -45,13 +44,21 @@ _NOT_READ_AGAIN = (".pdf", ".log", ".fls", ".blg")
 
 def compile_manuscript(context: Context) -> None:
     """It also lists the user's files and the results that LaTeX read, for the archive."""
-    home, folder = Path(context.plan.home), Path.cwd()
-    source = normal(home / ManuscriptTask(**context.job.task).file)
-    context.uses(source)
-    pdf, places = context.staging / MANUSCRIPT, Places(context.plan)
-    reads = write_pdf(source, [home, folder], folder / REPORTS, pdf, context.uses)
+    home, places = Path(context.plan.home), Places(context.plan)
+    reads = write_pdfs(context.job, home, Path.cwd(), context.staging, context.uses)
     listed = {name: places.dependency(path, "") for name, path in sorted(reads.items())}
     write_text(context.staging / MANUSCRIPT_READS, json.dumps(listed, indent=1))
+
+
+def write_pdfs(
+    job: Job, home: Path, folder: Path, staging: Path, on_read: Callable[[Path], object] = bool
+) -> dict[str, Path]:
+    """Compile the job's files with the results in ``folder``."""
+    reads = {}
+    for pdf, name in job.task["files"].items():
+        on_read(source := normal(home / name))
+        reads |= write_pdf(source, [home, folder], folder / REPORTS, staging / pdf, on_read)
+    return reads
 
 
 def write_pdf(

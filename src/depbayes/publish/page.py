@@ -11,7 +11,6 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from depbayes.files.atomic import write_text
-from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.tasks import ReportTask
 from depbayes.jobs.worker import Context
@@ -45,7 +44,7 @@ def write_report(context: Context) -> None:
     report = Report(Tables(context.job.inputs), pictures, texts, task.names)
     runs = [entry.run.load() for entry in plan.entries]
     sections = [Section("Claims", list(report.claims(runs)))]
-    if parts := list(_own_parts(plan, pictures, task.has_manuscript)):
+    if parts := list(_own_parts(plan, pictures, task.links)):
         sections.append(Section("For the paper", parts))
     for name, specs in task.figures.items():
         own = [run for run in runs if run.study == name]
@@ -57,10 +56,10 @@ def write_report(context: Context) -> None:
     write_text(context.staging / context.job.outputs[0], page)
 
 
-def _own_parts(plan: Plan, pictures: Mapping[str, Path], has_manuscript: bool) -> Iterator[Part]:
+def _own_parts(plan: Plan, pictures: Mapping[str, Path], links: dict[str, str]) -> Iterator[Part]:
     """The manuscript, and the user's own figures and tables."""
-    if has_manuscript:
-        yield Link(Path(MANUSCRIPT).name, "The manuscript, as a PDF")
+    for file, text in links.items():
+        yield Link(Path(file).name, text)
     for job in plan.jobs_of("figure"):
         yield Picture(pictures[job.name], *set(job.captions.values()))
     for job in plan.jobs_of("table"):

@@ -10,12 +10,10 @@ from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 from depbayes.errors import InputError
-from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.publishing import REPORTS, ledger_of, ledgers
 from depbayes.jobs.state import State
-from depbayes.jobs.store.folder import normal
-from depbayes.jobs.tasks import FiguresTask, ManuscriptTask
+from depbayes.jobs.tasks import FiguresTask
 from depbayes.options import unknown
 
 _RULES = ("figures", "figure", "table", "manuscript")
@@ -57,7 +55,7 @@ def redraw(folder: Path, name: str) -> list[Path]:
 def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
     """From the results in the current folder. The imports are slow, and a listing needs none."""
     from depbayes.publish.figures import write_figures
-    from depbayes.publish.manuscript import write_pdf
+    from depbayes.publish.manuscript import write_pdfs
     from depbayes.publish.own import OWN_WRITERS, OwnStep
     from depbayes.publish.reading import Tables
     from depbayes.publish.results import planned_results
@@ -68,8 +66,7 @@ def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
         task = task.model_copy(update={"figures": [x for x in task.figures if x.name == name]})
         write_figures(task, Tables(job.inputs), home, staging)
     elif job.rule == "manuscript":
-        source = normal(home / ManuscriptTask(**job.task).file)
-        write_pdf(source, [home, folder], folder / REPORTS, staging / MANUSCRIPT)
+        write_pdfs(job, home, folder, staging)
     else:
         usual, sys.path[:] = list(sys.path), plan.search_path
         try:

@@ -10,8 +10,7 @@ from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.jobs.config import Source
-from depbayes.jobs.manuscript_sources import named_files
-from depbayes.jobs.paper_jobs import MANUSCRIPT_READS
+from depbayes.jobs.manuscripts import MANUSCRIPT_READS, named_files
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS
 from depbayes.jobs.state import State
@@ -135,7 +134,7 @@ def _add_manuscript(found: Inventory, state: State) -> None:
     """Without pdflatex, the files that its commands name stand for those that it reads."""
     if not (name := state.plan.source["manuscript"]):
         return
-    found.manuscript = _plain(found.home / name)
+    found.manuscript = _plain(found.home / name[0])
     if state.plan.jobs_of("manuscript"):
         listed = json.loads((state.folder / MANUSCRIPT_READS).read_bytes())
         found.manuscript_reads = {

@@ -17,16 +17,12 @@ import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.jobs.config import Source
-from depbayes.jobs.paper_jobs import MANUSCRIPT
 from depbayes.jobs.paths import project_folder
 from depbayes.jobs.plan import Plan
-from depbayes.jobs.publishing import REPORTS
 from depbayes.jobs.results import Reader
 from depbayes.jobs.state import State
-from depbayes.jobs.store.folder import normal
 from depbayes.jobs.store.recorder import Recorder
 from depbayes.jobs.store.usage import Tracker
-from depbayes.jobs.tasks import ManuscriptTask
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Block
 from depbayes.montecarlo.results import Results
@@ -34,7 +30,7 @@ from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import Scores
 from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.workspace import Workspace
-from depbayes.publish.manuscript import write_pdf
+from depbayes.publish.manuscript import write_pdfs
 from depbayes.publish.own import OWN_WRITERS, OwnStep
 from depbayes.publish.results import planned_results
 
@@ -109,9 +105,8 @@ def _try_paper(plan: Plan, folder: Path, recorder: Recorder) -> str:
             if any((staging / t).read_bytes() != (folder / t).read_bytes() for t in tables):
                 unsteady = f"paper.tables.{job.name}"
         for job in plan.jobs_of("manuscript"):
-            source = normal(home / ManuscriptTask(**job.task).file)
             with recorder.paused():
-                write_pdf(source, [home, Path.cwd()], folder / REPORTS, staging / MANUSCRIPT)
+                write_pdfs(job, home, folder, staging)
     return unsteady
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from depbayes.errors import InputError
 from depbayes.files.atomic import remove
-from depbayes.jobs.paper_jobs import MANUSCRIPT
+from depbayes.jobs.manuscripts import MANUSCRIPT
 from depbayes.jobs.paths import LOGS, project_folder
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.publish.archive import versions

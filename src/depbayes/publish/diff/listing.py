@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from depbayes.jobs.manuscript_sources import latex_inputs, without_comments
+from depbayes.jobs.manuscripts import latex_inputs, without_comments
 from depbayes.publish.archive.comparison import (
     ONLY_NEW,
     ONLY_OLD,

@@ -1,12 +1,18 @@
-"""The files that a manuscript names, found from its text, without LaTeX.
-
-pdflatex itself says what it read. This serves before it has run, and where it is not installed.
-"""
+"""The job that compiles the manuscript, and the files that its text names."""
 
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from depbayes.errors import InputError
+from depbayes.jobs.plan import ALL, Job, Plan
+
+MANUSCRIPT = "reports/manuscript.pdf"
+MANUSCRIPT_READS = "results/paper/manuscript.json"
+
+Given = str | list[str] | None  # the value of `paper.manuscript`
 
 _COMMAND = re.compile(
     r"""\\(?P<name>input|[a-zA-Z]+[iI]nput(listing)?|include\w*|subfile|(sub)?import|bibliography(style)?|addbibresource
@@ -27,6 +33,50 @@ _READS_LATEX = {
     *("input", "include", "subfile", "import", "subimport", "includestandalone"),
     *("usepackage", "RequirePackage", "documentclass", "LoadClass"),
 }
+
+
+def by_pdf(given: Given) -> dict[str, str]:
+    """Each LaTeX file, by the file that it becomes."""
+    names = [given] if isinstance(given, str) else given or []
+    pdfs = {f"reports/{Path(x).stem}.pdf" if i else MANUSCRIPT: x for i, x in enumerate(names)}
+    if len({pdf.lower() for pdf in pdfs}) < len(names):
+        raise InputError("paper.manuscript: two of these files would become one PDF; rename one")
+    return pdfs
+
+
+def sources(given: Given, home: Path) -> list[str]:
+    """Refuses a file that is not in ``home``, or that LaTeX cannot read."""
+    for name in (names := list(by_pdf(given).values())):
+        if not (home / name).is_file():
+            raise InputError(f"paper.manuscript: there is no file {home / name}")
+        if re.search(r'[%#{}"]', Path(name).name):
+            raise InputError('paper.manuscript: LaTeX cannot read a name with %, #, { } or "')
+    return names
+
+
+def compiled_files(given: Given) -> dict[str, str]:
+    """The caption of each PDF that can be made here."""
+    pdfs = by_pdf(given) if shutil.which("pdflatex") else {}
+    return {pdf: f"The manuscript, compiled from {Path(name).name}." for pdf, name in pdfs.items()}
+
+
+def manuscript_jobs(given: Given, earlier: Sequence[Job]) -> Iterator[Job]:
+    """The manuscript may read whatever the ``earlier`` jobs publish."""
+    if captions := compiled_files(given):
+        read = (job for job in earlier if job.rule not in ("report", "notebook"))
+        yield Job(
+            rule="manuscript",
+            name=ALL,
+            task={"files": by_pdf(given), "has_biber": bool(shutil.which("biber"))},
+            outputs=[*captions, MANUSCRIPT_READS],
+            inputs=[file for job in read for file in job.outputs],
+            captions=captions,
+        )
+
+
+def not_compiled(plan: Plan) -> list[str]:
+    names = () if plan.jobs_of("manuscript") else plan.source["manuscript"]
+    return [f"{name} was not compiled, because pdflatex is not installed." for name in names]
 
 
 def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
