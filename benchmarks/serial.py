@@ -1,15 +1,14 @@
 """How often a true tie gets a verdict, when the replicates are consecutive rows of one series.
 
 Each function gives differences of losses with a mean of zero, ``(rows, trials)``. The constants of
-`montecarlo/serial.py` were set on other series, and revised after a trial on other draws of these.
+`depbayes.serial` were set on other draws of the first eight kinds, and of the win by a lag.
 """
 
 import numpy as np
 from scipy.signal import lfilter
 from scipy.stats import ttest_1samp
 
-from depbayes.montecarlo.serial import SerialMoments
-from depbayes.montecarlo.verdicts import CONFIDENCE, FAILS, HOLDS, NO_VERDICT, Contrast
+from depbayes.serial import SIGNIFICANCE, serial_mean
 
 TRIALS, BURN_IN, ROWS = 2000, 300, (50, 100, 200, 1000)
 
@@ -83,9 +82,12 @@ def slow_regimes(rng, shape):
     return regimes(rng, shape, 50)
 
 
-def verdicts(differences):
-    contrasts = Contrast.of_columns(SerialMoments.of(differences))
-    return np.array([each.is_negative()["verdict"] for each in contrasts])
+def p_values(differences):
+    return np.array([serial_mean(each).p_value for each in differences.T])
+
+
+def share_won(differences):
+    return np.mean((p_values(differences) < SIGNIFICANCE) & (differences.mean(axis=0) < 0))
 
 
 def ties():
@@ -97,8 +99,8 @@ def ties():
         cells = []
         for rows in ROWS:
             differences = kind(np.random.default_rng(7), (BURN_IN + rows, TRIALS))[BURN_IN:]
-            found, plain = verdicts(differences), ttest_1samp(differences, 0).pvalue
-            shares = np.isin(found, (HOLDS, FAILS)), found == NO_VERDICT, plain < 1 - CONFIDENCE
+            found, plain = p_values(differences), ttest_1samp(differences, 0).pvalue
+            shares = found < SIGNIFICANCE, np.isnan(found), plain < SIGNIFICANCE
             cells.append("{:.1%} ({:.0%}; {:.0%})".format(*map(np.mean, shares)))
         print(f"{kind.__doc__}: {' | '.join(cells)}")
 
@@ -106,13 +108,13 @@ def ties():
 def wins():
     """What the caution costs, on independent normal differences and on persistent ones."""
     for rows in ROWS:
-        errors = np.random.default_rng(6).normal(size=(BURN_IN + rows, TRIALS // 4))
-        share = np.mean(verdicts((errors**2 - filtered(errors, [0.8]) ** 2)[BURN_IN:]) == HOLDS)
+        errors = np.random.default_rng(6).normal(size=(BURN_IN + rows, TRIALS))
+        share = share_won((errors**2 - filtered(errors, [0.8]) ** 2)[BURN_IN:])
         print(f"{rows} rows: using the lag of an AR(1), 0.8, holds in {share:.0%}")
-        noise = np.random.default_rng(5).normal(size=(rows, TRIALS // 4))
-        shares = [np.mean(verdicts(noise - gap / np.sqrt(rows)) == HOLDS) for gap in (4, 6, 8)]
+        noise = np.random.default_rng(5).normal(size=(rows, TRIALS))
+        shares = [share_won(noise - gap / np.sqrt(rows)) for gap in (3, 4, 6)]
         print(
-            "{} rows: a win by 4, 6 and 8 errors holds in {:.0%}, {:.0%}, {:.0%}".format(
+            "{} rows: a win by 3, 4 and 6 errors holds in {:.0%}, {:.0%}, {:.0%}".format(
                 rows, *shares
             )
         )

@@ -281,7 +281,7 @@ def test_a_study_reports_sampling_errors_and_follows_its_file(tmp_path):
         found = pd.read_csv(reports / "tables" / f"{name}.csv").query("method == 'last'")
         is_real = found["scenario"] == "real"
         assert found["errors"].eq("sampling").equals(is_real)
-        assert all(found[f"{column}_df"].between(3, 7).equals(is_real) for column in columns)
+        assert all(found[f"{column}_df"].between(3, 14).equals(is_real) for column in columns)
     finding = pd.read_csv(reports / "tables" / "findings.csv").set_index("scenario").loc["real"]
     average = found[is_real].iloc[0]
     assert finding["se"] == pytest.approx(average["difference_se"])

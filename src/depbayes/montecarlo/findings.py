@@ -43,9 +43,9 @@ def findings_table(everything: Sequence[Results[Any]], of_studies: Iterable[Row]
         keys = keys_that_matter([*settings.values()], outcomes)
         for label, row in by_setting.items():
             row["setting"] = setting_label({key: settings[label][key] for key in keys})
-    table = pd.DataFrame(
-        rows, columns=[*_FINDING, *verdicts.COLUMNS, *_COMPARED, "in_config", "drawn"]
-    )
+    columns = [*_FINDING, *verdicts.COLUMNS, *_COMPARED, "in_config", "drawn"]
+    columns += ["p_value"] if any(each.run.IS_SERIAL for each in everything) else []
+    table = pd.DataFrame(rows, columns=columns)
     return table.drop_duplicates(_FINDING).astype({"replicates_needed": "Int64"})
 
 
@@ -138,4 +138,5 @@ def _compared(results: Results[Any], statement: Statement) -> Row:
         best = distinct.pop() if len(distinct - {"nan"}) == 1 else "its ideal"
     about = *left, *right, measure, best
     verdict = found.is_positive() if best == "high" else found.is_negative()
+    verdict["p_value"] = found.p_value
     return verdict | dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))

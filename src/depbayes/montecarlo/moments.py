@@ -1,18 +1,18 @@
 """Means and their Monte Carlo errors, gathered block by block.
 
 Every standard error of a table, a verdict or a target precision is computed here or, for the rows
-of a real series, in `serial.py`.
+of a real series, in `depbayes.serial`.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import ClassVar
 
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
+from depbayes.serial import serial_mean
 
 _DIVERGED = 1e8
 
@@ -24,8 +24,6 @@ class Moments:
     They are kept in multiples of ``unit``, a power of two near the largest value, so that the
     squares and cubes of a diverging loss do not overflow.
     """
-
-    INDEPENDENT: ClassVar[bool] = True
 
     count: Ints
     unit: Floats
@@ -76,11 +74,6 @@ class Moments:
         return np.asarray(self.count - 1, dtype=float)
 
     @property
-    def effective_count(self) -> Floats:
-        """The number of independent replicates that would give the same standard error."""
-        return self.count.astype(float)
-
-    @property
     def skewness(self) -> Floats:
         """Of the mean's distribution, which is that of one replicate over √count."""
         scale = (self.count * self._error_in_units) ** 3
@@ -96,6 +89,17 @@ class Moments:
         ratio = self.unit / unit
         sums = self.sum_sq_dev * ratio**2, self.sum_cubed_dev * ratio**3
         return Moments(self.count, unit, self.mean_in_units * ratio, *sums)
+
+
+class SerialMoments:
+    """The same of the rows of a real series. ``means`` has a `SerialMean` for each column."""
+
+    def __init__(self, rows: Floats, horizon: int = 1) -> None:
+        self.means = [serial_mean(each, horizon) for each in rows.reshape(len(rows), -1).T]
+        self.mean, self.standard_error, self.df, self.count = (
+            np.reshape([getattr(each, name) for each in self.means], rows.shape[1:])
+            for name in ("estimate", "se", "df", "rows")
+        )
 
 
 def count_diverged(values: Floats) -> int:

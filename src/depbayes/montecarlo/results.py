@@ -13,10 +13,9 @@ from depbayes.montecarlo.contracts import EXACT as EXACT
 from depbayes.montecarlo.contracts import SAMPLED as SAMPLED
 from depbayes.montecarlo.contracts import SUCCEEDED, Summary
 from depbayes.montecarlo.delta import Linearised
-from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.moments import Moments, SerialMoments
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import DRAWS, Scores
-from depbayes.montecarlo.serial import SerialMoments
 from depbayes.montecarlo.statements import Pair
 from depbayes.montecarlo.sweeps import setting_label
 from depbayes.montecarlo.verdicts import MOST_FAILURES
@@ -153,9 +152,13 @@ class Results(Generic[R]):
         for page in self._scores(method, mode):
             yield page.arrays[key] if key in page.arrays else np.full(page.shape, np.nan)
 
-    def moments(self, blocks: Iterable[Floats]) -> Moments:
+    def moments(self, blocks: Iterable[Floats]) -> Moments | SerialMoments:
         """Of values for each replicate, in order, with the standard errors that suit the run."""
-        return (SerialMoments if self.run.IS_SERIAL else Moments).gather(blocks)
+        if self.run.IS_SERIAL:
+            return SerialMoments(
+                np.concatenate([*blocks]), getattr(self.run.scenario, "horizon", 0)
+            )
+        return Moments.gather(blocks)
 
     def saw_the_same_draws(self) -> bool:
         """Whether methods that were scored by different jobs had the same data, up to rounding."""

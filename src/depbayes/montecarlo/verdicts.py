@@ -8,19 +8,17 @@ from typing import Any
 import scipy  # It loads `scipy.special` on first use, which the report never reaches.
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.moments import Moments
+from depbayes.montecarlo.moments import Moments, SerialMoments
+from depbayes.serial import SerialMean, skewed_interval
 
 CONFIDENCE = 0.99
 POWER = 0.8
 MOST_FAILURES = 0.01
 FEWEST_FOR_A_VERDICT = 50
-FEWEST_EFFECTIVE = 8  # Below it, a persistent series cannot be told from one that has no mean.
 # A sample that has missed the long tail understates its skewness as well as its mean and spread.
 SKEW_SAFETY = 3
-# A large win on real data is skewed and has few degrees of freedom, so t alone would hide it.
-_SKEW_CREDIT = 0.75
-# Among many sizes or locations, some sample misses its tail by far. Their t has this share of the
-# degrees of freedom, which matters only with few replicates.
+# With many sizes or locations, one will by chance lack large losses, and look too precise. Their t
+# has this share of the degrees of freedom, which matters only with few replicates.
 _FREEDOM_OF_A_PART = 0.2
 _ROUNDING = 1e-5  # Within this many standard errors of a bound, an estimate is on it.
 HOLDS, FAILS, MIXED = "holds", "fails", "mixed"
@@ -52,8 +50,8 @@ class Contrast:
         How far the estimate may be biased. It widens the interval on both sides.
     parts
         The same contrast at each size or location that it averages over, by name.
-    df
-        The degrees of freedom of ``se``; by default one less than the replicates.
+    serial
+        On real data, what gives its interval and p-value.
     """
 
     estimate: float
@@ -65,17 +63,21 @@ class Contrast:
     simulated: bool = True
     bias_bound: float = 0.0
     parts: Mapping[str, "Contrast"] = field(default_factory=dict)
-    df: float | None = None
+    serial: SerialMean | None = None
 
     @classmethod
-    def of_columns(cls, moments: Moments) -> list["Contrast"]:
+    def of_columns(cls, moments: Moments | SerialMoments) -> list["Contrast"]:
         """One for the mean of each column of replicates."""
-        columns = moments.mean, moments.standard_error, moments.count, moments.skewness, moments.df
-        rows = enumerate(zip(*(each.tolist() for each in columns), strict=True))
-        simulated = moments.INDEPENDENT
+        if isinstance(moments, SerialMoments):
+            return [
+                cls(x.estimate, x.se, x.rows, withheld=x.withheld, simulated=False, serial=x)
+                for x in moments.means
+            ]
+        columns = moments.mean, moments.standard_error, moments.count, moments.skewness
+        too_few = f"a verdict needs {FEWEST_FOR_A_VERDICT} replicates"
         return [
-            cls(mean, se, count, skewness, 0, _too_few(moments, column), simulated, df=df)
-            for column, (mean, se, count, skewness, df) in rows
+            cls(mean, se, count, skewness, 0, too_few if count < FEWEST_FOR_A_VERDICT else "")
+            for mean, se, count, skewness in zip(*(each.tolist() for each in columns), strict=True)
         ]
 
     @classmethod
@@ -107,23 +109,23 @@ class Contrast:
         return replace(_weighted_sum([self, other], [1, -1]), parts=parts)
 
     def interval(self, tests: int = 1) -> tuple[float, float]:
-        """The t interval, lengthened on the side of the longer tail by a Cornish–Fisher term.
+        """As one of several ``tests``, it has Bonferroni's correction."""
+        if self.serial:
+            lower, upper = self.serial.interval(tests)
+        else:
+            share = _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
+            level = 1 - (1 - CONFIDENCE) / (2 * tests)
+            t = float(scipy.special.stdtrit(max((self.replicates - 1) * share, 1), level))
+            lower, upper = skewed_interval(self.estimate, self.se, t, SKEW_SAFETY * self.skewness)
+        return lower - self.bias_bound, upper + self.bias_bound
 
-        On real data the other side is shortened, but never within the normal interval or the 95%
-        bar of a figure. As one of several ``tests``, it has Bonferroni's correction.
-        """
-        freedom = (self.df or self.replicates - 1) * (
-            _FREEDOM_OF_A_PART if tests > 1 and self.simulated else 1
-        )
-        level = 1 - (1 - CONFIDENCE) / (2 * tests)
-        t, in_figures = scipy.special.stdtrit(max(freedom, 1), [level, 0.975]).tolist()
-        least = max(in_figures, float(scipy.special.ndtri(level)))
-        term = abs(self.skewness) * (2 * t**2 + 1) / 6
-        longer = t + SKEW_SAFETY * term
-        shorter = t if self.simulated else max(t - _SKEW_CREDIT * term, least)
-        sides = (longer, shorter) if self.skewness < 0 else (shorter, longer)
-        below, above = (side * self.se + self.bias_bound for side in sides)
-        return self.estimate - below, self.estimate + above
+    @property
+    def p_value(self) -> float:
+        """On real data: the level at which its interval reaches 0."""
+        if self.withheld or not self.serial:
+            return math.nan
+        least = math.copysign(max(abs(self.estimate) - self.bias_bound, 0), self.estimate)
+        return replace(self.serial, estimate=least).p_value
 
     def is_negative(self) -> Verdict:
         return self.is_between(-math.inf, 0.0)
@@ -184,24 +186,6 @@ class Contrast:
         advice = needed if needed and verdict == TOO_CLOSE else None
         values = (self.estimate, self.se, *self.interval(), self.replicates, verdict, advice)
         return dict(zip(COLUMNS, (*values, self.failures, self.withheld, *places), strict=True))
-
-
-def _too_few(moments: Moments, column: int) -> str:
-    """Why a column's replicates are too few for a verdict, if they are."""
-    count, effective = moments.count[column], moments.effective_count[column]
-    if count < FEWEST_FOR_A_VERDICT:
-        needs = f"a verdict needs {FEWEST_FOR_A_VERDICT}"
-        return (
-            f"{needs} replicates" if moments.INDEPENDENT else f"{needs} predicted rows, not {count}"
-        )
-    if effective < FEWEST_EFFECTIVE:
-        return (
-            f"the scores are so persistent that {count:,} rows count as {max(int(effective), 1)}"
-            f" independent, and a verdict needs {FEWEST_EFFECTIVE}"
-        )
-    if not moments.INDEPENDENT and moments.mean[column] and not moments.standard_error[column]:
-        return "every row has the same score, which does not show how persistent the scores are"
-    return ""
 
 
 def _weighted_sum(terms: Sequence[Contrast], weights: Sequence[float]) -> Contrast:
