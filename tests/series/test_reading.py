@@ -4,6 +4,7 @@ import pytest
 
 from depbayes import InputError
 from depbayes.files.options import ReadingOptions
+from depbayes.series.panel import Panel
 from depbayes.series.reading import read_series
 
 QUARTERS = pd.period_range("2001Q1", periods=16, freq="Q")
@@ -169,3 +170,64 @@ def test_late_starts_quarterly_columns_and_a_ragged_edge_stay_as_they_are(read):
     frame = frame.assign(held=frame["held"].ffill(), y=frame["y"][2:-1:3])
     table = read(frame.assign(when=pd.period_range("2001-01", periods=16, freq="M")))
     np.testing.assert_array_equal(table.frame[list(frame)], frame)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        QUARTERS.astype(str),
+        range(1990, 2006),
+        DAYS.repeat(2)[:16],
+        QUARTERS.strftime("Kausi %q/%Y"),
+    ],
+)
+def test_time_none_never_runs_a_file_backwards(read, when):
+    for step, said in ((1, "oldest first"), (-1, "newest first")):
+        table = read(VALUES.assign(when=when)[::step], time="none")
+        np.testing.assert_array_equal(table.frame, VALUES)
+        assert said in table.notes[0]
+
+
+def test_time_none_ignores_row_numbers_that_fall(read):
+    table = read(VALUES.assign(index=range(16, 0, -1)), time="none")
+    np.testing.assert_array_equal(table.frame, VALUES)
+
+
+def on_days(days):
+    values = np.random.default_rng(0).normal(size=(len(days), 2)).round(4)
+    return pd.DataFrame(values, columns=["x", "y"]).assign(date=days)
+
+
+WEEKDAYS = pd.bdate_range("2021-01-04", periods=200)
+HOLIDAYS = [10, 30, 31, 100, 101, 102, 103, 104, 105, 198]
+
+
+@pytest.mark.parametrize(
+    "days",
+    [WEEKDAYS, WEEKDAYS - pd.Timedelta(days=1), WEEKDAYS.union([pd.Timestamp("2021-03-06")])],
+    ids=["Monday to Friday", "Sunday to Thursday", "one Saturday"],
+)
+def test_trading_days_are_consecutive_rows_and_a_nowcast_keeps_their_weekdays(read, days):
+    whole = on_days(days)
+    traded = whole.drop(index=HOLIDAYS)
+    for frame in (traded, traded[::-1], whole.assign(x=traded["x"], y=traded["y"])):
+        table = read(frame)
+        np.testing.assert_array_equal(table.frame, traded[["x", "y"]])
+        assert "holidays" in " ".join(table.notes)
+    panel = Panel.of(table.frame, table.places)
+    assert set(panel.times) >= set(days)
+    assert panel.places[-1] == table.places[-1]
+
+
+@pytest.mark.parametrize(
+    ("days", "absent"),
+    [
+        (WEEKDAYS, range(50, 60)),
+        (WEEKDAYS, np.random.default_rng(0).choice(range(1, 199), 40, replace=False)),
+        (pd.date_range("2021-01-04", periods=200), [10]),
+        (pd.date_range("2021-01-04", periods=200, freq="W"), [10]),
+        (pd.date_range("2021-01-04", periods=100, freq="h"), [10]),
+    ],
+)
+def test_other_gaps_are_no_holidays(read, days, absent):
+    assert read(on_days(days).drop(index=absent)).frame["y"].isna().sum() == len(absent)

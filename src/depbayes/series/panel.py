@@ -34,18 +34,20 @@ class Panel:
     def of(
         cls,
         frame: pd.DataFrame,
-        places: Sequence[str] | None = None,
+        places: Sequence[str] = (),
         spans: list[Span | None] | None = None,
         asked: bool = False,
     ) -> "Panel":
         """``spans`` are found in the frame, unless they are given."""
         Settings(lags=0).check_size(*frame.shape)
         checked_numeric(frame)
-        zone = getattr(frame.index, "tz", None)
+        zone, given = getattr(frame.index, "tz", None), frame.index
         frame = on_even_grid(frame) if is_dated(frame.index) else frame
         zone = None if getattr(frame.index, "tz", None) else zone
         values = frame.to_numpy(dtype=float, na_value=np.nan, copy=True)
         frame = pd.DataFrame(values, frame.index, [str(name) for name in frame.columns])
+        # Holidays come back as gaps, so that each day of the week keeps its place in the season.
+        places = places and list(pd.Series(places, given).reindex(frame.index))
         places = places or [f"row {label}" for label in time_labels(frame.index)]
         months = month_numbers(frame.index)
         spans = spans or _find_spans(frame, months)

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from depbayes.arrays import Bools
 from depbayes.errors import InputError, quoted
 from depbayes.files.extremes import screen_series
 from depbayes.files.numerals import is_gap, mostly_numbers
@@ -16,18 +17,21 @@ from depbayes.files.reading import Table, read_table
 from depbayes.files.totals import check_no_totals
 from depbayes.series.model.settings import MAX_ROWS, MAX_SERIES
 from depbayes.series.time_columns import check_not_long, find_times, holds_dates, local_times
-from depbayes.series.timeline import counts_time, is_dated, on_even_grid, time_labels
+from depbayes.series.timeline import DAY, counts_time, is_dated, on_even_grid, time_labels
 
 SAMPLED_ROWS = 20
 MOST_TIME_COLUMNS = 5  # numeric columns that may turn out to be times, and so not count
 LONGEST_STRIDE = 12  # periods covered in equal strides, beyond which the frequency has changed
+LONGEST_CLOSURE = 11 * DAY  # between two trading days, as over the Chinese New Year
+FEWEST_DAYS = 28  # to show which days of the week are closed
+MOST_HOLIDAYS = 0.12  # of the trading days
 
 _LEADING_NUMBER = re.compile(r"\W*(?:[A-Za-z]{1,3}\.? )?(\d[\d.,]*+)(?:\s.*|\D*)$")
 
 
 @dataclass(frozen=True)
 class SeriesTable:
-    """``frame`` has the target last and one row per period, oldest first."""
+    """``frame`` has the target last and one row per period, oldest first. Holidays have none."""
 
     frame: pd.DataFrame
     places: list[str]  # where each row is in the file, for messages
@@ -62,6 +66,9 @@ def read_series(
         _check_one_frequency(grid.iloc[:, -1])
     except InputError as error:
         raise InputError(f"Column {quoted(time_columns or [target])}: {error}") from None
+    repeats = sorted(set(table.rows) - set(grid.iloc[:, -1]))
+    is_holiday = _holidays(grid.iloc[:, :-1])
+    grid = grid[~is_holiday]
     frame = grid.iloc[:, :-1].set_axis(names, axis=1)
     places = ["" if np.isnan(row) else f"row {row:.0f}" for row in grid.iloc[:, -1]]
     timed = [f"{p} ({t})" for p, t in zip(places, time_labels(frame.index), strict=True)]
@@ -70,7 +77,9 @@ def read_series(
         _time_note(time_columns, times),
         f"Predictors of '{target}': {quoted(names[:-1]) or 'only its own past'}.",
     ]
-    if repeats := sorted(set(table.rows) - set(grid.iloc[:, -1])):
+    if is_holiday.any():
+        notes.append(f"Trading days: {is_holiday.sum()} day(s) without values count as holidays.")
+    if repeats:
         listed = ", ".join(map(str, repeats))
         notes.append(f"Skipped, as a clock change repeats their times: row(s) {listed}.")
     return SeriesTable(frame, places, notes + left_out + table.notes + shocks)
@@ -109,6 +118,20 @@ def _check_one_frequency(rows: pd.Series) -> None:
         start += length
 
 
+def _holidays(frame: pd.DataFrame) -> Bools:
+    """The empty days among daily rows that skip weekends, if they are few and in short runs."""
+    times, is_empty = frame.index, frame.isna().all(axis=1)
+    is_empty &= ~is_empty.cummin() & ~is_empty[::-1].cummin()[::-1]
+    if len(times) >= FEWEST_DAYS and isinstance(times, pd.DatetimeIndex):
+        steps = times[~is_empty].to_series().diff().dt.round("D")
+        shares = is_empty.groupby(times.day_of_week).mean()
+        trading = shares[shares < 0.5]  # A rare session on a Saturday does not count.
+        is_daily = steps.min() == DAY and steps.max() <= LONGEST_CLOSURE
+        if is_daily and len(trading) < 7 and trading.mean() <= MOST_HOLIDAYS:
+            return is_empty.to_numpy()
+    return np.zeros(len(frame), dtype=bool)
+
+
 def _predictors(
     table: Table, columns: list[str] | None, taken: list[str]
 ) -> tuple[list[str], list[str]]:
@@ -144,6 +167,7 @@ def _starts_with_numbers(table: Table, name: str) -> bool:
 
 def _time_note(columns: list[str], times: pd.Index) -> str:
     if not columns:
-        return "No time column: the rows are taken as consecutive periods, oldest first."
+        order = "oldest first" if times[0] == 1 else "newest first, as the file's dates show"
+        return f"No time column: the rows are taken as consecutive periods, {order}."
     first, last = time_labels(times.sort_values()[[0, -1]])
     return f"Time: {quoted(columns)}, from {first} to {last}."

@@ -12,7 +12,7 @@ from depbayes.files.names import name_key
 from depbayes.files.numerals import is_gap, is_number
 from depbayes.files.reading import Table
 from depbayes.files.times import MONTHS, frequency_of, parse_times, utc_offset
-from depbayes.series.timeline import counts_time, has_clock_name, looks_like_years
+from depbayes.series.timeline import counts_time, has_clock_name, is_dated, looks_like_years
 
 NO_TIME = "none"
 SAMPLED_CELLS = 2000  # from which the kind of a column is decided
@@ -42,12 +42,12 @@ _IN_ORDER = "If the rows are consecutive periods, oldest first, say so with --ti
 def find_times(table: Table, time: str | None, taken: list[str]) -> tuple[list[str], pd.Index]:
     """The columns that give the time, and its values. Row numbers are the last resort.
 
-    ``time`` is the column that the user named, and ``taken`` are those that hold series.
+    ``time`` is the column that the user named, and ``taken`` hold series, the target first.
     """
     row_numbers = pd.RangeIndex(1, len(table.rows) + 1)
     if time is not None:
         if name_key(time) == NO_TIME and NO_TIME not in map(name_key, table.names):
-            return [], row_numbers
+            return [], row_numbers[:: -1 if _is_newest_first(table, taken[0]) else 1]
         return [table.find(time)], table.times(time)
     # A date that is the same in every row is that of the download.
     free = [n for n in table.names if n not in taken and len(set(table.columns[n]) - {""}) > 1]
@@ -119,6 +119,18 @@ def holds_dates(table: Table, name: str) -> bool:
     known = times.dropna().unique().sort_values()
     steps = pd.Series(known[1:] - known[:-1])
     return has_clock_name(name) or 2 * steps.value_counts().max() >= len(steps) > 1
+
+
+def _is_newest_first(table: Table, target: str) -> bool:
+    """By the table's own dates or, if they cannot be read, by the years in them."""
+    try:
+        times = find_times(table, None, [target])[1]
+        ranks = times.factorize(sort=True)[0] * is_dated(times)
+    except InputError:
+        dated = [name for name in table.names if _seems_meant_as_time(table, name)]
+        cells = " ".join(str(cell) for name in dated[:1] for cell in table.columns[name])
+        ranks = np.array(re.findall(r"(?<!\d)(?:1[6-9]|20)\d\d(?!\d)", cells), dtype=int)
+    return bool(np.sign(np.diff(ranks)).sum() < 0)
 
 
 def _read_times(table: Table, name: str) -> pd.Index:
