@@ -114,6 +114,31 @@ def serial_mean(values: Floats, horizon: int = 1) -> SerialMean:
     return SerialMean(float(unit * mean), se, df, rows, effective, skewness)
 
 
+def ratio_interval(losses: Floats, others: Floats, horizon: int = 1) -> tuple[float, float]:
+    """Fieller's, for the ratio of two mean losses: each r at which ``losses`` ties r · ``others``.
+
+    So it is never below 0, and holds 1 just if their difference is too close to call. It is NaN
+    where no verdict would be given.
+    """
+    shared = ~np.isnan(losses + others)
+    losses, others = losses[shared], others[shared]
+    if not others.any() or serial_mean(losses - others, horizon).withheld:
+        return math.nan, math.nan
+
+    def end(angle: float, side: int) -> float:
+        """Of the interval at r = tan(angle). It falls as r grows."""
+        return serial_mean(losses - math.tan(angle) * others, horizon).interval()[side]
+
+    def root(side: int) -> float:
+        one = math.atan(1)
+        outer = 2 * one if serial_mean(losses - others, horizon).interval()[side] > 0 else 0
+        if end(outer, side) * end(one, side) > 0:
+            return math.inf if outer else 0.0
+        return math.tan(scipy.optimize.brentq(end, one, outer, (side,), xtol=1e-15, rtol=1e-8))
+
+    return (1.0, 1.0) if np.array_equal(losses, others) else (root(0), root(1))
+
+
 def _slow_component_factor(correlations: Floats, rows: int) -> float:
     """How much an AR(1) under white noise multiplies the mean's variance; 1 if none is clear.
 

@@ -66,7 +66,7 @@ def white(tmp_path_factory):
         ("low < right on coverage", "fails", "n=8; n=150"),
         ("low < right on width", "holds", ""),
         ("right < swinging on bias", "holds", ""),
-        ("right < right on bias", "too close to call", ""),
+        ("right < right on bias", "equal", ""),
         ("flat < iid", "mixed", "n=150"),
         ("flat < iid at n=8", "holds", ""),
         ("flat < iid at n=150", "fails", ""),

@@ -12,7 +12,7 @@ from depbayes.montecarlo.verdicts import FAILS, HOLDS, MIXED, NO_VERDICT, Contra
 from depbayes.plotting.methods import draw_methods
 from depbayes.plotting.names import Names, with_errors_named
 from depbayes.plotting.sheet import Sheet
-from depbayes.serial import serial_mean
+from depbayes.serial import ratio_interval, serial_mean
 
 
 def autoregression(rho, rows, columns, seed=0):
@@ -101,6 +101,16 @@ def test_a_cycle_that_repeats_counts_as_one_cycle_of_rows():
     """Thirty identical years of weeks tell as much as one year does, and no less."""
     year = np.diff(autoregression(0, 53, 1, seed=9)[:, 0])
     assert serial_mean(np.tile(year, 30)).effective == pytest.approx(52, rel=0.01)
+
+
+@pytest.mark.parametrize("ratio", [0.02, 1, 3])
+def test_a_ratios_interval_holds_the_truth_and_is_never_negative(ratio):
+    losses, others = (autoregression(0.5, 150, 150, seed).T ** 2 for seed in (10, 11))
+    lower, upper = np.transpose([*map(ratio_interval, ratio * losses, others)])
+    assert np.mean((lower < ratio) & (ratio < upper)) > 0.95 - 2 * np.sqrt(0.05 * 0.95 / 150)
+    assert lower.min() >= 0 and np.median(lower / upper) > 0.2
+    is_tie = [serial_mean(each).p_value > 0.05 for each in ratio * losses - others]
+    np.testing.assert_array_equal((lower < 1) & (upper > 1), is_tie)
 
 
 def test_a_clear_win_holds_and_no_more_replicates_are_advised():

@@ -135,7 +135,7 @@ def test_a_copy_of_a_built_in_method_does_not_differ(study, scenario, built_in, 
     protocol = {"sigma_modes": ["estimated"], "replicates": 100}
     (results,) = results_of(study, scenario | methods | protocol, tmp_path)
     (finding,) = comparisons(results)
-    assert (finding["estimate"], finding["se"], finding["verdict"]) == (0, 0, "too close to call")
+    assert (finding["estimate"], finding["se"], finding["verdict"]) == (0, 0, "equal")
     assert (summaries.summary(results, "estimated")["difference"] == 0).all()
 
 

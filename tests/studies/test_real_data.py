@@ -6,13 +6,31 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from statsmodels.tools.numdiff import approx_fprime
+from statsmodels.tsa.vector_ar.var_model import VARProcess
+from statsmodels.tsa.vector_ar.var_model import forecast as forecast_var
 
 import depbayes
 from depbayes.errors import InputError
 from depbayes.jobs.ending import closing_lines
+from depbayes.montecarlo.findings import findings_table
 from depbayes.montecarlo.own import start_afresh
+from depbayes.montecarlo.summaries import measures
 from depbayes.plotting.methods import half_widths
-from tests.planned import PROCESS, due, losses, plan_in, run_jobs, run_of, scores_of, state_of
+from depbayes.var.forecast import forecast
+from depbayes.var.posterior import FlatPosterior, GaussianPrior, posterior
+from depbayes.var.process import CrossProducts, regressors
+from tests.planned import (
+    PROCESS,
+    due,
+    losses,
+    plan_in,
+    results_of,
+    run_jobs,
+    run_of,
+    scores_of,
+    state_of,
+)
 
 ALL = {"order": 2, "prior": {"cov": "flat"}, "methods": ["obr", "var_ols", "plugin", "iid"]}
 MINE = f"{__name__}:"
@@ -125,6 +143,107 @@ def test_a_later_row_cannot_change_a_prediction(tmp_path):
     np.testing.assert_array_equal(before[:, 5, 0], table["y"][29:-1])
 
 
+def predictions(folder, table, **keys):
+    run = run_on(folder, table, own_measures={"prediction": MINE + "prediction"}, **keys)
+    scores = scores_of(run, "estimated")
+    return run, dict(zip(run.methods, scores["measure.prediction"].swapaxes(0, 1), strict=True))
+
+
+@pytest.mark.parametrize("window", ["rolling", "expanding"])
+@pytest.mark.parametrize("horizon", [0, 1, 3])
+def test_each_method_forecasts_as_statsmodels_does(tmp_path, window, horizon):
+    table, n = series(45), 24
+    keys = ALL | {"methods": ["mean", "last", "iid", "var_ols", "obr"], "sizes": [n]}
+    run, found = predictions(tmp_path, table, horizon=horizon, window=window, **keys)
+    first = n + max(2 * horizon - 1, 0)
+    assert run.replicate_times == list(table.index[first:])
+    x, y = sm.add_constant(table[["a", "b"]].shift(horizon)), table["y"]
+    for row in (first, 37, 44):
+        stop = row + 1 - max(horizon, 1)
+        known = slice(stop - n if window == "rolling" else horizon, stop)
+        expected = {"mean": y[known].mean(), "last": y.iloc[stop - 1]}
+        expected["iid"] = sm.OLS(y[known], x[known]).fit().params @ x.iloc[row]
+        if horizon:
+            past = table.to_numpy()[stop - n if window == "rolling" else 0 : stop]
+            ahead = sm.tsa.VAR(past).fit(2).forecast(past, horizon)[-1, -1]
+            expected |= {"var_ols": ahead, "obr": ahead}
+        assert {m: found[m][row - first, 0] for m in expected} == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("window", ["rolling", "expanding"])
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_no_row_after_the_origin_can_change_a_forecast(tmp_path, window, horizon):
+    peeking = {"call": MINE + "next_replicates_last_value", "vectorised": True}
+    keys = ALL | {"methods": [*ALL["methods"], "learned", "mean", "last"], "sizes": [25]}
+    keys |= {"own_methods": {"peeking": peeking, "ridge": "sklearn.linear_model:BayesianRidge"}}
+    table = series(38)
+    edited = table.copy()
+    edited.iloc[32:] += 1
+    (run, before), (_, after) = (
+        predictions(tmp_path, each, horizon=horizon, window=window, **keys)
+        for each in (table, edited)
+    )
+    unchanged = 32 + horizon - run.first
+    for method in run.methods:
+        assert np.isfinite(before[method]).all()
+        np.testing.assert_array_equal(before[method][:unchanged], after[method][:unchanged])
+        assert before[method][unchanged] != after[method][unchanged]
+    assert any(f"knew only the rows up to t − {horizon}" in note for note in run.notes)
+
+
+@pytest.mark.parametrize("cov", ["flat", 0.5, list(np.linspace(0.1, 1, 21))])
+def test_a_forecasts_spread_is_the_noise_plus_that_of_the_coefficients(cov):
+    values = series(60).diff()[1:].to_numpy()
+    data, z = CrossProducts.of(values, 2, presample=2), regressors(values, 2)[-1]
+    fit = sm.tsa.VAR(values).fit(2)
+    precision = np.kron(data.zz, np.linalg.inv(fit.sigma_u))
+    if cov == "flat":
+        belief = FlatPosterior.of(data, fit.sigma_u)
+    else:
+        matrix = np.diag(cov) if isinstance(cov, list) else cov * np.eye(7)
+        belief = posterior(data, GaussianPrior(np.zeros((3, 7)), matrix), fit.sigma_u)
+        precision += np.diag(np.ones(21) / cov)
+
+    def process(stacked):
+        rows = stacked.reshape(7, 3)
+        return VARProcess(rows[1:].reshape(2, 3, 3).mT, rows[:1].T, fit.sigma_u)
+
+    def ahead(stacked):
+        return forecast_var(values, process(stacked).coefs, stacked[:3], 4)[-1, -1]
+
+    centre = belief.mean.T.ravel()
+    gradient = approx_fprime(centre, ahead, centered=True)
+    noise = process(centre).mse(4)[-1, -1, -1]
+    sd = np.sqrt(noise + gradient @ np.linalg.solve(precision, gradient))
+    assert forecast(belief, fit.sigma_u, z, 4) == pytest.approx((ahead(centre), sd))
+
+
+def test_each_size_of_an_expanding_window_starts_with_the_first_rows(tmp_path):
+    keys = {"window": "expanding", "methods": ["mean", "last"]}
+    keys["compare"] = ["last < mean", "last < mean at n=30"]
+    runs = runs_of(tmp_path, {"scenarios": {"s": scenario(tmp_path, table := series(), **keys)}})
+    assert [len(run.statements) for run in runs] == [1, 2]
+    for run, n in zip(runs, (20, 30), strict=True):
+        errors = table["y"] - table["y"].expanding().mean().shift()
+        np.testing.assert_allclose(losses(run, "estimated")["mean"][:, 0], errors[n:] ** 2)
+
+
+def test_the_relative_mse_has_an_interval_that_agrees_with_the_verdict(tmp_path):
+    compare = ["last < mean on relative_mse", "iid < mean", "mean < mean"]
+    keys = {"methods": ["mean", "last", "iid"], "horizon": 1, "sizes": [60], "compare": compare}
+    table = series(301).diff()[1:].ewm(alpha=0.2).mean()
+    everything = results_of("regression", scenario(tmp_path, table, **keys), tmp_path)
+    rows = measures(everything).set_index(["measure", "method"])
+    ratios, verdicts = rows.loc["relative_mse"], findings_table(everything, [])
+    mse = rows.loc["mse", "value"].astype(float)
+    np.testing.assert_allclose(ratios["value"].astype(float), mse / mse["mean"])
+    assert list(ratios.loc["mean", ["value_se", "value_lower", "value_upper"]]) == [0, 1, 1]
+    last, iid = ratios.loc["last"], ratios.loc["iid"]
+    assert 0 < last["value_lower"] < last["value"] < last["value_upper"] < 1
+    assert (verdicts["verdict"][0], verdicts["verdict"][2]) == ("holds", "equal")
+    assert (verdicts["p_value"][1] > 0.05) == (iid["value_lower"] < 1 < iid["value_upper"])
+
+
 def test_a_file_is_read_as_nowcast_reads_it(tmp_path):
     table = series(40).round(3)
     clean = run_on(tmp_path, table)
@@ -185,6 +304,9 @@ def test_a_window_in_which_a_predictor_is_constant_fails_with_the_cause(tmp_path
         ),
         (ALL | {"sizes": [14]}, "s.sizes: .* at least 15 observations"),
         ({"sizes": [79]}, "s.sizes: the data have 80 rows"),
+        ({"horizon": 30}, "s.sizes: .* lower the largest size or the horizon"),
+        ({"horizon": -1}, "s.horizon"),
+        ({"window": "growing"}, "s.window"),
         ({"target": None}, "s.target: is missing"),
         ({"target": "z"}, "s.data: .*'z'"),
         ({"data": "other.csv"}, "s.data: there is no file"),

@@ -151,13 +151,26 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Derived(Summary):
+    """A measure that is computed from the scores of all the replicates at once.
+
+    ``function`` takes the `Results`, a method with its mode, and those that it is paired with. It
+    gives pseudo-values, as in `delta.py`. The ``outputs`` only say which methods it applies to.
+    """
+
+    outputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Measure:
     """A score of predictions, beside the study's main loss.
 
     ``score`` names the arrays of `Evaluation.at` that it takes, and returns a number for each
     replicate; or it is a `Summary`. It does not apply to a rule that lacks one of them. Smaller is
     better, unless it has an ``ideal``. With a ``margin``, the report judges whether it is that
-    close to the ideal. If it ``is_share``, each replicate scores 0 or 1.
+    close to the ideal. If it ``is_share``, it lies between 0 and 1. A ``median`` names the measure
+    to use where a few wild errors decide this one. One that is ``on_request`` leaves its name to a
+    user's measure.
     """
 
     score: Callable[..., "Floats"] | Summary
@@ -165,6 +178,16 @@ class Measure:
     ideal: float | None = None
     margin: float | None = None
     is_share: bool = False
+    median: str = ""
+    on_request: bool = False
+
+
+def _seconds(results: Any, pair: Any, others: Any) -> Any:
+    return results.whole(pair, "seconds")
+
+
+SECONDS = Measure(Derived(_seconds), "Seconds of a call", on_request=True)
+RELATIVE_MSE = "relative_mse"
 
 
 @dataclass(frozen=True)

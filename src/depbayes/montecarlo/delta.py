@@ -1,4 +1,4 @@
-"""The delta method, for a measure that is a smooth function of means and variances.
+"""The delta method, for a measure that is no mean: a function of moments, or of quantiles.
 
 Each replicate gets a *pseudo-value*: the measure, plus that replicate's first-order effect on it.
 The mean of the pseudo-values is the measure, and their standard error is the delta method's,
@@ -65,3 +65,46 @@ class Linearised:
         # Equal terms may cancel, and what rounding leaves of them must not look like an estimate.
         scale = (np.abs(by_variance) * (deviations**2 + variance)).sum(axis=1)
         return np.where(np.abs(values) <= 100 * _ROUNDING * scale, 0.0, values)
+
+
+def at_each_point(function: Callable[..., Floats], *arrays: Floats) -> Floats:
+    """Pseudo-values from arrays of ``(replicates, points)``, on the replicates that all have."""
+    found, shared = np.full(arrays[0].shape, np.nan), np.all(~np.isnan(np.array(arrays)), axis=0)
+    for point in np.flatnonzero(shared.any(axis=0)):
+        place = shared[:, point], point
+        found[place] = function(*(each[place] for each in arrays))
+    return found
+
+
+def median(values: Floats) -> Floats:
+    """Pseudo-values. The slope of the quantile function is taken over a share R^(−1/3)."""
+    width = len(values) ** (-1 / 3)
+    low, middle, high = np.quantile(values, [(1 - width) / 2, 0.5, (1 + width) / 2])
+    below = values <= middle
+    return np.asarray(middle + (high - low) / width * (below.mean() - below))
+
+
+def ratio(values: Floats, others: Floats) -> Floats:
+    """Pseudo-values of the ratio of two means; NaN if the second is 0."""
+    divisor = others.mean() or np.nan
+    estimate = values.mean() / divisor
+    return np.asarray(estimate + (values - estimate * others) / divisor)
+
+
+def adjusted_power(alpha: float, p_values: Floats, under_null: Floats) -> Floats:
+    """Pseudo-values of the power of a test whose critical value gives it the size ``alpha``.
+
+    The second term is the noise of that critical value, times the slope of power against size.
+    """
+
+    def rejected(values: Floats, size: float) -> Floats:
+        """At the critical value itself, with the probability that makes the size exact."""
+        critical = np.quantile(under_null, size, method="inverted_cdf")
+        chance = (size - np.mean(under_null < critical)) / np.mean(under_null == critical)
+        return np.asarray((values < critical) + chance * (values == critical))
+
+    step = min(alpha, len(p_values) ** (-1 / 3)) / 2
+    slope = np.mean(rejected(p_values, alpha + step) - rejected(p_values, alpha - step)) / (
+        2 * step
+    )
+    return np.asarray(rejected(p_values, alpha) - slope * (rejected(under_null, alpha) - alpha))

@@ -10,8 +10,8 @@ import pandas as pd
 from depbayes.montecarlo import verdicts
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.contrasts import contrast, difference, each_point
-from depbayes.montecarlo.results import EXACT, Results
-from depbayes.montecarlo.statements import Statement, pair_name
+from depbayes.montecarlo.results import EXACT, Results, linked
+from depbayes.montecarlo.statements import Pair, Statement, pair_name
 from depbayes.montecarlo.sweeps import keys_that_matter, setting_label
 
 _CLAIM = ["claim", "statement", "contrast", "scenarios", *verdicts.COLUMNS, "drawn"]
@@ -28,7 +28,7 @@ def findings_table(everything: Sequence[Results[Any]], of_studies: Iterable[Row]
 
     A finding that a swept key does not change has one row, whose `setting` leaves that key out.
     """
-    rows = [row for each in everything for row in (*comparisons(each), *calibrations(each))]
+    rows = [row for each in linked(everything) for row in (*comparisons(each), *calibrations(each))]
     rows += of_studies
     sweeps: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
     for run in (each.run for each in everything):
@@ -43,7 +43,7 @@ def findings_table(everything: Sequence[Results[Any]], of_studies: Iterable[Row]
         keys = keys_that_matter([*settings.values()], outcomes)
         for label, row in by_setting.items():
             row["setting"] = setting_label({key: settings[label][key] for key in keys})
-    columns = [*_FINDING, *verdicts.COLUMNS, *_COMPARED, "in_config", "drawn"]
+    columns = [*_FINDING, *verdicts.COLUMNS, *_COMPARED, "in_config", "drawn", "note"]
     columns += ["p_value"] if any(each.run.IS_SERIAL for each in everything) else []
     table = pd.DataFrame(rows, columns=columns)
     return table.drop_duplicates(_FINDING).astype({"replicates_needed": "Int64"})
@@ -116,13 +116,14 @@ def _where(points: dict[str, Any], chosen: Any) -> dict[str, Any]:
 def _compared(results: Results[Any], statement: Statement) -> Row:
     """The verdict, and the columns that say what was compared."""
     left, right, keys = statement.left, statement.right, results.keys
-    key = keys[statement.measure] if statement.measure else EXACT
+    results, judged, note = results.run.as_judged(results, statement)
+    key = keys[judged] if judged else EXACT
     if key == EXACT:
         key = results.common_key([left[0], right[0]])
     measure = next(name for name in keys if keys[name] == key)
     run, shared = results.run, results.applies(*left, key) & results.applies(*right, key)
     points = _where(each_point(run, statement.size, statement.estimand), shared)
-    if (best := run.ideals(measure, results)) is None:
+    if (best := run.ideals(measure, results, (left, right))) is None:
         best = run.best(measure)
     if isinstance(best, str):
         found = difference(results, left, right, key, points)
@@ -138,5 +139,40 @@ def _compared(results: Results[Any], statement: Statement) -> Row:
         best = distinct.pop() if len(distinct - {"nan"}) == 1 else "its ideal"
     about = *left, *right, measure, best
     verdict = found.is_positive() if best == "high" else found.is_negative()
-    verdict["p_value"] = found.p_value
-    return verdict | dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))
+    is_close = verdict["verdict"] == verdicts.TOO_CLOSE
+    if is_close and _are_equal(results, found, measure, left, right):
+        verdict |= {"verdict": verdicts.EQUAL, "lower": 0.0, "upper": 0.0}
+    elif (is_close or "diverged" in found.withheld) and not run.is_share(measure):
+        note = _few_decide(results, measure, points, left, right)
+        verdict |= {"replicates_needed": None} if note else {}
+    about_it = dict(zip(_COMPARED, (*about, points_in_words(points)), strict=True))
+    return verdict | about_it | {"p_value": found.p_value, "note": note}
+
+
+def _are_equal(results: Results[Any], found: verdicts.Contrast, measure: str, *pairs: Pair) -> bool:
+    """Whether they score alike in every replicate. Shares can by chance, so there all must."""
+    outputs = results.run.OUTPUTS if results.run.is_share(measure) else ()
+    return not any(part.estimate or part.se for part in found.parts.values()) and all(
+        np.array_equal(left, right, equal_nan=True)
+        for name in outputs
+        for left, right in [[results.whole(pair, f"output.{name}") for pair in pairs]]
+    )
+
+
+def _few_decide(
+    results: Results[Any], measure: str, points: Mapping[str, Any], *pairs: Pair
+) -> str:
+    """A note, if the largest 1% of a method's scores, or of its squared errors, are most of all."""
+    median = results.run.MEASURES[measure].median if measure in results.run.MEASURES else ""
+    key, used = "output.error" if median else results.keys[measure], np.any([*points.values()], 0)
+    for pair in pairs:
+        parts = (
+            np.abs(part[:, used]) ** (2 if median else 1) for part in results.stream(*pair, key)
+        )
+        sizes = np.sort(np.hstack([part.mean(axis=1) for part in parts]))
+        sizes = sizes[~np.isnan(sizes)]
+        if sizes[-max(len(sizes) // 100, 1) :].sum() > sizes.sum() / 2 and np.median(sizes):
+            what = "squared error" if median else measure
+            advice = f"; compare on {median}" if median else ""
+            return f"a few replicates make most of the {what} of {pair[0]}{advice}"
+    return ""

@@ -11,7 +11,7 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import CHUNK
 from depbayes.montecarlo.contracts import EXACT, Row
 from depbayes.montecarlo.moments import Moments, count_diverged
-from depbayes.montecarlo.results import Results
+from depbayes.montecarlo.results import Results, linked
 
 # The pilot's variance is itself an estimate. At face value, half of all runs would fall short.
 _NINETY_PERCENT = 1.28
@@ -23,7 +23,7 @@ def total_replicates(pilots: Sequence[Results[Any]]) -> dict[str, int]:
     needed = max(
         (
             replicates_needed(np.vstack([*scores, *_unseen(pilot, measure, scores)]), target_se)
-            for pilot in pilots
+            for pilot in linked(pilots)
             for measure, target_se in pilot.run.target_errors.items()
             for scores in map(list, _reliable(pilot, measure))
         ),
@@ -48,7 +48,7 @@ def replicates_needed(losses: Floats, target_se: float) -> int:
 def reached(everything: Sequence[Results[Any]]) -> Iterator[Row]:
     """For each target of a scenario, the largest standard error that it was left with."""
     targets: dict[tuple[str, str, str], list[Results[Any]]] = {}
-    for results in everything:
+    for results in linked(everything):
         for measure in results.run.target_errors:
             targets.setdefault((results.run.study, results.run.name, measure), []).append(results)
     for (study, name, measure), members in targets.items():

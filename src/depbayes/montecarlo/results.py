@@ -11,7 +11,7 @@ from depbayes.arrays import Floats
 from depbayes.montecarlo.blocks import Arrays, Block
 from depbayes.montecarlo.contracts import EXACT as EXACT
 from depbayes.montecarlo.contracts import SAMPLED as SAMPLED
-from depbayes.montecarlo.contracts import SUCCEEDED, Summary
+from depbayes.montecarlo.contracts import SUCCEEDED, Derived, Summary
 from depbayes.montecarlo.delta import Linearised
 from depbayes.montecarlo.moments import Moments, SerialMoments
 from depbayes.montecarlo.run import Run
@@ -47,12 +47,14 @@ class Results(Generic[R]):
     """A run, with its scores and formulas. A ``key`` is that of an array of `Scores`.
 
     ``read`` gives the scores of a method and mode on one of the ``pages`` of replicates.
+    ``settings`` has the results at each setting of its sweep, once they are `linked`.
     """
 
     run: R
     pages: Sequence[Block]
     read: Callable[[Pair, Block], Scores]
     formulas: Mapping[str, Callable[[], Arrays]] = field(default_factory=dict)
+    settings: list["Results[R]"] = field(default_factory=list, repr=False)
     _applies: dict[tuple[str, str, str], Any] = field(default_factory=dict)
     _failure_counts: dict[tuple[str, str, str], FailureCounts | None] = field(default_factory=dict)
     _linearised: dict[tuple[Any, ...], Linearised] = field(default_factory=dict)
@@ -84,10 +86,18 @@ class Results(Generic[R]):
         A `Summary` gives pseudo-values, whose mean is its value on the successes that the method
         shares with those that it is ``paired_with``.
         """
-        if summary := self._summary(key):
+        if isinstance(summary := self._summary(key), Derived):
+            values = summary.function(self, (method, mode), paired_with)
+            return iter(np.split(values, np.cumsum([*map(len, self.pages[:-1])], dtype=int)))
+        if summary:
             linear = self._linear(summary, (method, mode), paired_with)
             return map(linear.pseudo_values, self._terms(summary, (method, mode)))
         return self._stored(method, mode, key)
+
+    def whole(self, pair: Pair, key: str, paired_with: Sequence[Pair] = ()) -> Floats:
+        """A stored array on all the replicates; NaN where one that it is ``paired_with`` is NaN."""
+        arrays = [np.vstack([*self._stored(*each, key)]) for each in (pair, *paired_with)]
+        return np.where(np.isnan(arrays).any(axis=0), np.nan, arrays[0])
 
     def applies(self, method: str, mode: str, key: str) -> Any:
         """At each point, whether the method has a loss or a measure, or ever gave an output."""
@@ -98,6 +108,12 @@ class Results(Generic[R]):
             first, *others = self.run.methods_in(mode)
             if summary.of_first:
                 found &= self._marked(first, mode, key) & bool(others)
+            if isinstance(summary, Derived):
+                successes = np.isfinite(self.whole((method, mode), self.run.success_key)).sum(
+                    axis=0
+                )
+                values = summary.function(self, (method, mode), ())
+                return found & (np.isfinite(values).any(axis=0) | (successes == 0))
             linear = self._linear(summary, (method, mode))
             found &= np.isfinite(linear.value) | (linear.count < 2)  # A ratio to 0 is no failure.
         return found
@@ -106,7 +122,8 @@ class Results(Generic[R]):
         """What applies to an estimand at one size applies to it at all."""
         if (method, mode, key) not in self._applies:
             estimands = np.array(self.run.estimands)
-            found = np.full(len(estimands), not key.startswith("measure."))
+            name = key.removeprefix("measure.")
+            found = np.full(len(estimands), name == key or self.run.applies_to_all(name))
             for page in () if found.all() else self._scores(method, mode):
                 if (marks := page.arrays.get(f"{key}.applies")) is not None:
                     found |= np.isin(estimands, estimands[marks.any(axis=0)])
@@ -155,9 +172,7 @@ class Results(Generic[R]):
     def moments(self, blocks: Iterable[Floats]) -> Moments | SerialMoments:
         """Of values for each replicate, in order, with the standard errors that suit the run."""
         if self.run.IS_SERIAL:
-            return SerialMoments(
-                np.concatenate([*blocks]), getattr(self.run.scenario, "horizon", 0)
-            )
+            return SerialMoments(np.concatenate([*blocks]), self.run.scenario.horizon)
         return Moments.gather(blocks)
 
     def saw_the_same_draws(self) -> bool:
@@ -176,7 +191,7 @@ class Results(Generic[R]):
     def failure_counts(self, method: str, mode: str, key: str = EXACT) -> FailureCounts | None:
         """None if the measure does not apply to the method."""
         prefix = "" if key in (EXACT, SAMPLED) else f"{key}."
-        if (method, mode, prefix) not in self._failure_counts:
+        if not self._failure_counts.get((method, mode, prefix)):  # It may apply once `linked`.
             key = key if prefix else self.run.success_key
             self._failure_counts[method, mode, prefix] = self._count(method, mode, key, prefix)
         return self._failure_counts[method, mode, prefix]
@@ -195,6 +210,17 @@ class Results(Generic[R]):
         error = messages.get(f"{prefix}error", "") if failed.any() else ""
         warning = messages.get(f"{prefix}warning", "") if warned else ""
         return FailureCounts(len(failed), int(failed.sum()), warned, error, warning)
+
+
+def linked(everything: Sequence[Results[Any]]) -> Sequence[Results[Any]]:
+    """The same, each with its `Results.settings`, since power is adjusted by another setting."""
+    sweeps: dict[tuple[str, str], list[Results[Any]]] = {}
+    for results in everything:
+        sweeps.setdefault((results.run.study, results.run.name), []).append(results)
+    for results in everything:
+        if len(sweep := sweeps[results.run.study, results.run.name]) > len(results.settings):
+            results.settings[:] = sweep
+    return everything
 
 
 @lru_cache(maxsize=1)

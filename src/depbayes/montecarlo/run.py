@@ -1,12 +1,13 @@
 """A run: one scenario at one setting of its sweep, with all that is needed to simulate it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field
 
+from depbayes.errors import InputError
 from depbayes.montecarlo.blocks import Arrays, Chunk, stream
 from depbayes.montecarlo.calls import Seeds
 from depbayes.montecarlo.config import OwnCall, OwnMethod
@@ -25,7 +26,7 @@ from depbayes.montecarlo.contracts import (
 )
 from depbayes.montecarlo.loading import named_arguments
 from depbayes.montecarlo.own import FailureLog, OwnCode
-from depbayes.montecarlo.statements import Statement, pair_name
+from depbayes.montecarlo.statements import Pair, Statement, pair_name
 from depbayes.options import Model
 from depbayes.plotting.names import MONTE_CARLO, SAMPLING
 
@@ -82,6 +83,16 @@ class Run(Model):
     """The time of each replicate of a real series."""
     point_numbers: list[int] = Field(default=[], exclude=True)
     """If it has only some of its scenario's sizes, the place of each of its points among all."""
+
+    def model_post_init(self, _: Any) -> None:
+        """Own code takes the name of a built-in method or measure that is not asked for."""
+        scenario, kind = self.scenario, type(self)
+        taken = scenario.own_methods.keys() - scenario.methods
+        vars(self)["METHODS"] = {name: x for name, x in kind.METHODS.items() if name not in taken}
+        taken = scenario.own_measures.keys() - scenario.measures
+        vars(self)["MEASURES"] = {
+            name: x for name, x in kind.MEASURES.items() if not (x.on_request and name in taken)
+        }
 
     @property
     def process(self) -> Process:
@@ -221,6 +232,10 @@ class Run(Model):
         score = self.MEASURES[measure].score if measure in self.MEASURES else None
         return score if isinstance(score, Summary) else None
 
+    def applies_to_all(self, measure: str) -> bool:
+        """Whether it follows from what every method stores, so that no job computes it."""
+        return (summary := self.summary(measure)) is not None and not summary.outputs
+
     def is_share(self, measure: str) -> bool:
         return measure in self.MEASURES and self.MEASURES[measure].is_share
 
@@ -237,9 +252,16 @@ class Run(Model):
         ideal = self.MEASURES[measure].ideal if measure in self.MEASURES else None
         return "low" if ideal is None else ideal
 
-    def ideals(self, measure: str, results: Any) -> Any:
-        """In place of `best`, if the ideal differs between points: one for each, or NaN."""
+    def ideals(self, measure: str, results: Any, pairs: Sequence[Pair] = ()) -> Any:
+        """In place of `best`, if the ideal differs between points: one for each, or NaN.
+
+        It is the one that the ``pairs`` share, by default all the methods.
+        """
         return None
+
+    def as_judged(self, results: Any, statement: Statement) -> tuple[Any, str | None, str]:
+        """The results and the measure that a statement is judged on, and a note on that."""
+        return results, statement.measure, ""
 
     @property
     def target_errors(self) -> dict[str, float]:
@@ -254,6 +276,8 @@ class Run(Model):
         running = [(name, mode) for mode in self.modes for name in self.methods_in(mode)]
         known = running, [*self.LOSSES, *self.measure_labels], self.points
         parsed = {text: Statement.parse(text, self.MAIN_MEASURE) for text in self.scenario.compare}
+        for name in {each.measure for each in parsed.values()} & self.MEASURES.keys() - {*known[1]}:
+            raise InputError(f"{name} is not among the measures; add it to `measures`")
         return {text: statement.resolved(*known) for text, statement in parsed.items()}
 
     @property
@@ -309,7 +333,8 @@ class Run(Model):
         """Own code gets every built-in measure, so that no change of `measures` calls it again."""
         own = {name: each for name, each in self.scenario.own_methods.items() if name in names}
         run = self.changed(methods=[name for name in names if name not in own], own_methods=own)
-        return run.changed(measures=list(self.MEASURES)) if run.own_calls else run
+        wanted = self.MEASURES if run.own_calls else self.scenario.measures
+        return run.changed(measures=[name for name in wanted if not self.applies_to_all(name)])
 
     def _own_method(self, name: str, own: OwnMethod) -> Method:
         return Method(

@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.contracts import Row
-from depbayes.montecarlo.results import EXACT, SAMPLED, Results, weighted_sum
+from depbayes.montecarlo.contracts import RELATIVE_MSE, Row
+from depbayes.montecarlo.results import EXACT, SAMPLED, Results, linked, weighted_sum
 from depbayes.montecarlo.run import Run
+from depbayes.montecarlo.statements import Pair
 from depbayes.montecarlo.sweeps import setting_label, value_label
+from depbayes.serial import ratio_interval
 
 OVERALL = -1  # the point that stands for the average over points, within each replicate
 KEYS = ("study", "scenario", "setting", "design", "sigma_mode", "method")
 _FIXED_COLUMNS = {*KEYS, "n", "estimand", "measure", "value", "value_se"}
 _FIXED_COLUMNS |= {"replicate", "replicates", "failures", "errors", "time"}
+_ENDS = ["value_lower", "value_upper"]
 
 
 def summary(results: Results[Any], mode: str) -> pd.DataFrame:
@@ -137,7 +140,7 @@ def swept_columns(run: Run) -> dict[str, Any]:
 def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
     """The tidy table of every loss and measure, at each training size and estimand."""
     rows, swept = [], dict[str, Any]()
-    for results in everything:
+    for results in linked(everything):
         run = results.run
         swept |= swept_columns(run)
         for method, mode in results.pairs:
@@ -153,6 +156,7 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
                     key_columns(results.run, mode, method)
                     | {"n": n, "estimand": estimand, "measure": name, "value": mean, "value_se": se}
                     | _df_column(results, "value", df)
+                    | _ratio_interval(results, (method, mode), name, points[0])
                     | swept_columns(run)
                     | {"replicates": count, "failures": counts.attempts - count}
                     for ((n, estimand), points), mean, se, df, count in zip(*found, strict=True)
@@ -160,6 +164,7 @@ def measures(everything: Sequence[Results[Any]]) -> pd.DataFrame:
                 ]
     order = [*KEYS, "n", "estimand", "measure", "value", "value_se"]
     order += [*swept, "replicates", "failures"]
+    order += _ENDS if any(_ENDS[0] in row for row in rows) else []
     return pd.DataFrame(rows, columns=_with_df(order, "value", everything), dtype=object)
 
 
@@ -199,7 +204,7 @@ def _measure_averages(everything: Sequence[Results[Any]]) -> Iterator[Row]:
 
 def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
     """A row for each method that failed or warned, and for each measure that did on its own."""
-    for results in everything:
+    for results in linked(everything):
         for method, mode in results.pairs:
             main = results.failure_counts(method, mode)
             assert main is not None
@@ -212,6 +217,15 @@ def failure_rows(everything: Sequence[Results[Any]]) -> Iterator[Row]:
                     own = replace(own, first_error="the method left out a value that it needs")
                 if own and (own.failures > main.failures or own.warnings):
                     yield keys | {"measure": name} | asdict(own) | {"unreliable": own.is_unreliable}
+
+
+def _ratio_interval(results: Results[Any], pair: Pair, name: str, point: int) -> Row:
+    """On real data, that of `relative_mse`, whose standard error would give one below 0."""
+    run = results.run
+    if not (run.IS_SERIAL and name == RELATIVE_MSE and run.summary(name)):
+        return {}
+    own, first = (results.whole(each, SAMPLED)[:, point] for each in (pair, results.pairs[0]))
+    return dict(zip(_ENDS, ratio_interval(own, first, run.scenario.horizon), strict=True))
 
 
 def _df_column(results: Results[Any], name: str, df: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ SKEW_SAFETY = 3
 # has this share of the degrees of freedom, which matters only with few replicates.
 _FREEDOM_OF_A_PART = 0.2
 _ROUNDING = 1e-5  # Within this many standard errors of a bound, an estimate is on it.
-HOLDS, FAILS, MIXED = "holds", "fails", "mixed"
+HOLDS, FAILS, MIXED, EQUAL = "holds", "fails", "mixed", "equal"
 TOO_CLOSE, NO_VERDICT = "too close to call", "no verdict"
 COLUMNS = (
     *("estimate", "se", "lower", "upper", "replicates", "verdict", "replicates_needed"),

@@ -9,12 +9,22 @@ import pandas as pd
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.statements import pair_name
-from depbayes.montecarlo.verdicts import CONFIDENCE, FAILS, HOLDS, MIXED, NO_VERDICT, TOO_CLOSE
-from depbayes.plotting.names import Names, mode_label
+from depbayes.montecarlo.verdicts import (
+    CONFIDENCE,
+    EQUAL,
+    FAILS,
+    HOLDS,
+    MIXED,
+    NO_VERDICT,
+    TOO_CLOSE,
+)
+from depbayes.plotting.names import SAMPLING, Names, mode_label
 from depbayes.publish.reading import matching
+from depbayes.serial import SIGNIFICANCE
 
 _VERBS = {HOLDS: HOLDS, FAILS: FAILS, MIXED: f"is {MIXED}"}
 _VERBS |= {TOO_CLOSE: f"is {TOO_CLOSE}", NO_VERDICT: f"gets {NO_VERDICT}"}
+_VERBS[EQUAL] = f"is a tie: the two are {EQUAL}"
 _BETTER = {"low": "lower", "high": "higher"}
 _MOST_PLACES = 8
 
@@ -52,7 +62,11 @@ def verdict_columns(rows: pd.DataFrame) -> pd.DataFrame:
         for low, high in zip(rows["lower"], rows["upper"], strict=True)
     ]
     verdicts = [row["verdict"] + _explanation([row]) for row in records(rows)]
-    columns = {f"{CONFIDENCE:.0%} interval": intervals, "verdict": verdicts}
+    heading = f"{CONFIDENCE:.0%} interval"
+    if "errors" in rows and (is_real := rows["errors"] == SAMPLING).any():
+        level = f"{1 - SIGNIFICANCE:.0%}"
+        heading = f"{level} interval" if is_real.all() else f"{heading} ({level} on real data)"
+    columns = {heading: intervals, "verdict": verdicts}
     return rows[["estimate"]].assign(**columns, failures=rows["failures"])
 
 
@@ -134,11 +148,16 @@ def _listed(places: str) -> str:
 
 
 def _explanation(rows: Sequence[Row]) -> str:
-    """In parentheses: the remarks on rows with one verdict, and the replicates to settle it."""
+    """In parentheses: what is said of rows with one verdict, and the replicates to settle it."""
     remarks = list(dict.fromkeys(map(remark, rows)))
     parts = remarks if len(remarks) == 1 or rows[0]["withheld"] else []
-    counts = sorted(row["replicates_needed"] for row in rows if pd.notna(row["replicates_needed"]))
-    if span := " to ".join(dict.fromkeys(f"{count:,.0f}" for count in counts[:1] + counts[-1:])):
-        parts.append(f"about {span} replicates would settle it")
+    parts += dict.fromkeys(row["note"] for row in rows if pd.notna(row.get("note")))
+    for column, form, words in (
+        ("p_value", ".2g", "p = {}"),
+        ("replicates_needed", ",.0f", "about {} replicates would settle it"),
+    ):
+        values = sorted(row[column] for row in rows if pd.notna(row.get(column)))
+        if span := " to ".join(dict.fromkeys(format(x, form) for x in values[:1] + values[-1:])):
+            parts.append(words.format(span))
     text = "; ".join(filter(None, parts))
     return f" ({text})" if text else ""

@@ -53,7 +53,7 @@ def test_a_method_gets_the_measures_that_its_result_allows(study):
     run = study.results.run
     for method, names in expected.items():
         assert set(values(study, method)) == names
-        assert {name for name in MEASURES if run.has_measure(method, name)} == names
+        assert {name for name in run.measure_labels if run.has_measure(method, name)} == names
     assert values(study, "bounds")["width"] == pytest.approx(2 * stats.norm.ppf(0.95) / 8**0.5)
     assert values(study, "bounds")["rejection"] == values(study, "test")["rejection"]
 

@@ -35,7 +35,7 @@ def study(tmp_path_factory):
         ("good < narrow on rejection", "mixed", "its ideal", "n = 4, 8 and the estimands a, b"),
         ("good < narrow on coverage", "holds", "0.95", "n = 4, 8 and the estimands a, b"),
         ("good < narrow on se_error", "holds", "0", "n = 4, 8 and the estimands a, b"),
-        ("good < narrow on bias", "too close to call", "0", "n = 4, 8 and the estimands a, b"),
+        ("good < narrow on bias", "equal", "0", "n = 4, 8 and the estimands a, b"),
         ("poor-a < good", "fails", "low", "n = 4, 8 and the estimands a, b"),
     ],
 )

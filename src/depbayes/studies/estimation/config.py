@@ -29,8 +29,11 @@ class EstimationSettings(SimulationSettings):
         list[Count], Field(min_length=1, max_length=100), Distinct, AfterValidator(sorted)
     ] = [100]
     """The values of n that the process is called with."""
-    measures: Annotated[list[str], Distinct] = list(MEASURES)
-    """A method gets those that its result allows."""
+    measures: Annotated[list[str], Distinct] = [
+        name for name in MEASURES if not MEASURES[name].on_request
+    ]
+    """A method gets those that its result allows. You may also list `rmse`, `median_bias`,
+    `median_absolute_error`, `adjusted_power` and `seconds`."""
     level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     """Of the intervals. Tests have the size 1 − `level`."""
     null: Annotated[

@@ -2,11 +2,14 @@
 methods". The spread of an estimate is that of its error, since the truth may vary.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from depbayes.montecarlo import Measure, Summary, Term
+from depbayes.montecarlo import Measure, Summary, Term, delta
+from depbayes.montecarlo.contracts import SECONDS, Derived
+from depbayes.studies.estimation.power import adjusted_power
 
 
 def _bias(result: Any, truth: Any, error: Any) -> Any:
@@ -21,12 +24,12 @@ def _mse(result: Any, truth: Any, error: Any) -> Any:
     return error**2
 
 
-def _model_se(se: Term) -> Any:
-    return se.mean_square**0.5
+def _root_mean_square(term: Term) -> Any:
+    return term.mean_square**0.5
 
 
 def _se_error(error: Term, se: Term) -> Any:
-    return 100 * (_model_se(se) / _empirical_se(error) - 1)
+    return 100 * (_root_mean_square(se) / _empirical_se(error) - 1)
 
 
 def _coverage(result: Any, truth: Any, lower: Any, upper: Any) -> Any:
@@ -45,17 +48,43 @@ def _relative_precision(error: Term, error_of_first: Term) -> Any:
     return 100 * (error_of_first.variance / error.variance - 1)
 
 
+def _median_bias(results: Any, pair: Any, others: Any) -> Any:
+    return delta.at_each_point(delta.median, results.whole(pair, "output.error", others))
+
+
+def _median_absolute_error(results: Any, pair: Any, others: Any) -> Any:
+    return delta.at_each_point(delta.median, abs(results.whole(pair, "output.error", others)))
+
+
+_Spread = partial(Measure, median="median_absolute_error")
+
 MEASURES = {
-    "bias": Measure(_bias, "Bias", ideal=0),
-    "empirical_se": Measure(Summary(_empirical_se, ("error",)), "Empirical SE"),
-    "mse": Measure(_mse, "Mean squared error"),
-    "model_se": Measure(Summary(_model_se, ("se",)), "Model SE"),
+    "bias": Measure(_bias, "Bias", ideal=0, median="median_bias"),
+    "empirical_se": _Spread(Summary(_empirical_se, ("error",)), "Empirical SE"),
+    "mse": _Spread(_mse, "Mean squared error"),
+    "model_se": Measure(Summary(_root_mean_square, ("se",)), "Model SE"),
     "se_error": Measure(Summary(_se_error, ("error", "se")), "Error in the model SE, %", ideal=0),
     "coverage": Measure(_coverage, "Coverage", is_share=True),
     "width": Measure(_width, "Interval width"),
     "rejection": Measure(_rejection, "Rejection rate", is_share=True),
-    "relative_precision": Measure(
+    "relative_precision": _Spread(
         Summary(_relative_precision, ("error",), of_first=("error",)),
         "Precision gained on the first method, %",
     ),
+    "rmse": _Spread(
+        Summary(_root_mean_square, ("error",)), "Root mean squared error", on_request=True
+    ),
+    "median_bias": Measure(
+        Derived(_median_bias, ("error",)), "Median bias", ideal=0, on_request=True
+    ),
+    "median_absolute_error": Measure(
+        Derived(_median_absolute_error, ("error",)), "Median absolute error", on_request=True
+    ),
+    "adjusted_power": Measure(
+        Derived(adjusted_power, ("rejected",)),
+        "Size-adjusted power",
+        is_share=True,
+        on_request=True,
+    ),
+    "seconds": SECONDS,
 }

@@ -1,6 +1,7 @@
 """What a scenario of the estimation study estimates. A point is one estimand at one size."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from depbayes import montecarlo
 from depbayes.errors import InputError
 from depbayes.montecarlo import PROCESS, Cost, OwnCode
+from depbayes.montecarlo.statements import Pair, Statement
 from depbayes.montecarlo.trials import MOST_TRIED
+from depbayes.studies.estimation import power
 from depbayes.studies.estimation.config import EstimationScenario
 from depbayes.studies.estimation.process import Example, OwnData
 
@@ -51,7 +54,7 @@ class EstimationModel(montecarlo.Run):
     @property
     def has_true_null(self) -> bool:
         nulls = list(map(self._null, self.names))
-        return any(_equal(truth, nulls).any() for truth in self.examples)
+        return any(power.is_null(truth, nulls).any() for truth in self.examples)
 
     @property
     def nulls(self) -> list[float]:
@@ -76,22 +79,27 @@ class EstimationModel(montecarlo.Run):
         return {"names": [*last.truth], "values_per_row": values_per_row, "examples": finite}
 
     def best(self, measure: str) -> Literal["low", "high"] | float:
-        known: dict[str, Any] = {"coverage": self.scenario.level, "relative_precision": "high"}
+        known: dict[str, Any] = {"coverage": self.scenario.level}
+        known |= dict.fromkeys({"relative_precision", "adjusted_power"} & {*self.MEASURES}, "high")
         return known.get(measure) or super().best(measure)
 
-    def ideals(self, measure: str, results: Any) -> Any:
-        """A rejection rate is a size where the truth equals the null, and otherwise a power.
-
-        Where it does so in some replicates only, the rate is neither.
-        """
+    def ideals(self, measure: str, results: Any, pairs: Sequence[Pair] = ()) -> Any:
         if measure != "rejection":
             return None
-        always, never = np.ones((2, len(self.points)), dtype=bool)
-        for truth in results.stream(*next(iter(results.pairs)), "output.truth"):
-            is_null = _equal(truth, self.nulls)
-            always &= (is_null | np.isnan(truth)).all(axis=0)
-            never &= ~is_null.any(axis=0)
-        return np.select([never, always], [1.0, self.alpha], np.nan)
+        found = np.array([power.ideal_rates(results, pair) for pair in pairs or results.pairs])
+        return np.where((found == found[0]).all(axis=0), found[0], np.nan)
+
+    def as_judged(self, results: Any, statement: Statement) -> tuple[Any, str | None, str]:
+        if statement.measure != "rejection":
+            return super().as_judged(results, statement)
+        adjusted, note = power.with_adjusted_power(results, statement)
+        return adjusted, statement.measure, note
+
+    def has_measure(self, method: str, measure: str, estimand: str | None = None) -> bool:
+        is_power = measure == "adjusted_power" and measure in self.MEASURES
+        return super().has_measure(method, measure, estimand) and not (
+            is_power and not self.setting
+        )
 
     def describe(self) -> dict[str, str]:
         scenario, null = self.scenario, self.scenario.null
@@ -108,8 +116,3 @@ class EstimationModel(montecarlo.Run):
     def _null(self, estimand: str) -> float:
         null = self.scenario.null
         return null.get(estimand, 0.0) if isinstance(null, dict) else null
-
-
-def _equal(truth: Any, null: Any) -> Any:
-    """To within the rounding of a truth that was computed."""
-    return np.isclose(truth, null, rtol=1e-12, atol=1e-15)

@@ -7,7 +7,7 @@ import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.montecarlo import check_memory, check_process_keys
-from depbayes.studies.regression.data_run import DataRun
+from depbayes.studies.regression.data_run import DataRun, by_first_window
 from depbayes.studies.regression.methods import METHODS
 from depbayes.studies.regression.processes import VARData
 from depbayes.studies.regression.run import Run
@@ -21,7 +21,7 @@ def expand(common: dict[str, Any], home: Path) -> list[Run]:
             raise InputError("sigma_modes: real data have no known Σ; use [estimated]")
         if scenario.regime != "continuation":
             raise InputError("regime: a row of real data continues the series; remove it")
-        return [DataRun.read(common, home)]
+        return [DataRun.read(each, home) for each in by_first_window(common)]
     run = Run(**common)
     check_process_keys(run, ("lags", "noise_cov"), ("lags", "intercept", "tail_freedom", "truth"))
     return [run]
@@ -75,7 +75,7 @@ def _check_sizes(run: Run) -> None:
     """Σ̂ exists from k + q rows on, but there the risk is too heavy-tailed to average."""
     smallest, needs = run.scenario.sizes[0], []
     for mode in run.modes:
-        for name in (name for name in run.methods_in(mode) if name in METHODS):
+        for name in (name for name in run.methods_in(mode) if name in run.METHODS):
             method = METHODS[name]
             order = run.order or 0 if "order" in method.needs else 0
             # On real data, the first rows serve only as lags.

@@ -9,6 +9,7 @@ from depbayes.macrodata import MACRODATA
 from depbayes.montecarlo.config import (
     Count,
     Distinct,
+    NotBoolean,
     Positive,
     Scenario,
     SimulationSettings,
@@ -59,6 +60,12 @@ class DataKeys(ReadingOptions):
     transform: Literal["none", "log", "growth"] | None = None
     """What the methods see of each series, and are scored on: its values, 100 times its logarithm,
     or the change in that."""
+    horizon: Annotated[int, Field(ge=0, le=1000), NotBoolean] = 0
+    """h. The y of row t is predicted from the rows up to t − h alone. With 0, it is predicted from
+    the earlier rows and its own x."""
+    window: Literal["rolling", "expanding"] = "rolling"
+    """`rolling` trains on the last n rows. `expanding` trains on all earlier rows, and starts when
+    there are n."""
 
 
 class RegressionSettings(SimulationSettings):
@@ -76,9 +83,11 @@ class RegressionSettings(SimulationSettings):
     ]
     """Any of `known` and `estimated`: whether the methods are given Σ."""
     methods: Annotated[list[str], Distinct] = ["obr", "plugin", "iid"]
-    """Any of `obr`, `plugin`, `iid`, `var_ols` and `learned`. Differences are from the first."""
+    """Any of `obr`, `plugin`, `iid`, `var_ols`, `learned`, `mean` and `last`. Differences are
+    from the first."""
     measures: Annotated[list[str], Distinct] = []
-    """Any of `bias`, `coverage` and `width` of the 90% interval, `crps` and `log_score`."""
+    """Any of `bias`, `coverage` and `width` of the 90% interval, `crps`, `log_score`,
+    `relative_mse` and `seconds`. Real data always have `relative_mse`."""
 
 
 class RegressionScenario(DataKeys, RegressionSettings, Scenario):

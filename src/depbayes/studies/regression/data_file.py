@@ -38,8 +38,8 @@ class DataRows:
     files: dict[str, str]
 
 
-def read_data(keys: DataKeys, home: Path, largest: int) -> DataRows:
-    """``largest`` is the largest training size. No later row decides which predictors are used."""
+def read_data(keys: DataKeys, home: Path, largest: int, first: int) -> DataRows:
+    """The first ``largest`` rows decide which predictors are used. Row ``first`` is predicted."""
     if keys.data == MACRODATA and not keys.target:
         given = {key: value for key, value in keys if value is not None}
         keys = keys.model_copy(update=CONSUMPTION | {"transform": "log"} | given)
@@ -56,10 +56,10 @@ def read_data(keys: DataKeys, home: Path, largest: int) -> DataRows:
             check_predictors(Panel.of(table.frame))
     except InputError as error:
         raise InputError(f"data: {_with_keys_for_flags(str(error))}") from None
-    if (rows := len(table.frame)) < largest + FEWEST_PREDICTED:
+    if (rows := len(table.frame)) < first + FEWEST_PREDICTED:
         raise InputError(
             f"sizes: the data have {rows:,} rows, which leaves too few to predict after the first"
-            f" {largest:,}; lower the largest size"
+            f" {first:,}; lower the largest size{' or the horizon' * (first > largest)}"
         )
     if keys.columns is None:
         table = _without_useless_predictors(table, largest)
@@ -96,7 +96,7 @@ def _without_gaps(table: SeriesTable) -> SeriesTable:
         advice = ", or name the other predictors under columns" if not gaps[row, -1] else ""
         if not table.places[row]:
             gap = f"The file has no row for {time_labels(frame.index)[row]}"
-            advice = ". If the rows follow each other, as trading days do, set `time: none`"
+            advice = ". If the rows follow each other all the same, set `time: none`"
         raise InputError(
             f"{gap}, and a study can have no gaps ({gaps.any(axis=1).sum():,} row(s) have one)."
             f" Fill them in, or keep a stretch of rows that has none{advice}."

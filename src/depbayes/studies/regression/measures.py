@@ -4,14 +4,17 @@ Arrays are ``(replicates, m)``. A prediction with an ``sd`` is scored as a norma
 """
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from depbayes.arrays import Floats
-from depbayes.montecarlo.contracts import Measure
+from depbayes.montecarlo import delta
+from depbayes.montecarlo.contracts import RELATIVE_MSE, SAMPLED, SECONDS, Derived, Measure
+from depbayes.montecarlo.statements import Pair
 
 LEVEL = 0.9
-_Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 def bias(y: Floats, predicted: Floats) -> Floats:
@@ -19,12 +22,12 @@ def bias(y: Floats, predicted: Floats) -> Floats:
 
 
 def coverage(y: Floats, predicted: Floats, sd: Floats) -> Floats:
-    inside = np.where(np.isfinite(sd), np.abs(y - predicted) <= _Z * sd, np.nan)
+    inside = np.where(np.isfinite(sd), np.abs(y - predicted) <= Z * sd, np.nan)
     return np.asarray(inside.mean(axis=-1))
 
 
 def width(y: Floats, predicted: Floats, sd: Floats) -> Floats:
-    return np.asarray(2 * _Z * sd.mean(axis=-1))
+    return np.asarray(2 * Z * sd.mean(axis=-1))
 
 
 def crps(y: Floats, predicted: Floats, sd: Floats) -> Floats:
@@ -42,10 +45,22 @@ def log_score(y: Floats, predicted: Floats, sd: Floats) -> Floats:
     return np.asarray(scores.mean(axis=-1))
 
 
+def relative_mse(results: Any, pair: Pair, others: Any) -> Floats:
+    first = results.run.methods_in(pair[1])[0], pair[1]
+    losses = (results.whole(each, SAMPLED, others) for each in (pair, first))
+    return delta.at_each_point(delta.ratio, *losses)
+
+
 MEASURES = {
     "bias": Measure(bias, "Bias", ideal=0),
     "coverage": Measure(coverage, "Coverage of the 90% interval", ideal=LEVEL, margin=0.02),
     "width": Measure(width, "Width of the 90% interval"),
     "crps": Measure(crps, "CRPS"),
     "log_score": Measure(log_score, "Log score"),
+    RELATIVE_MSE: Measure(
+        Derived(relative_mse, of_first=(SAMPLED,)),
+        "MSE relative to the first method",
+        on_request=True,
+    ),
+    "seconds": SECONDS,
 }

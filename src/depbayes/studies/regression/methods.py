@@ -7,7 +7,9 @@ import numpy as np
 
 from depbayes.montecarlo import Method, OwnCode
 from depbayes.montecarlo.config import OwnCall
+from depbayes.studies.regression.measures import LEVEL, Z
 from depbayes.studies.regression.rules import Linear, PerReplicateRule, Predictor, Sample, Training
+from depbayes.var.forecast import forecast
 from depbayes.var.posterior import FlatPosterior, Posterior, posterior
 from depbayes.var.rules import Density, effective_density, least_squares, plugin_rule
 
@@ -18,6 +20,8 @@ def obr(sample: Sample) -> Linear:
         belief: Posterior = FlatPosterior.of(sample.data, sample.noise_cov)
     else:
         belief = posterior(sample.data, sample.run.prior, sample.noise_cov)
+    if steps := sample.run.scenario.horizon:
+        return _ahead(sample, belief, steps)
     density = effective_density(belief, sample.noise_cov, sample.test_regressors)
     return Linear(density.regression(), density.conditional_sd())
 
@@ -33,8 +37,24 @@ def iid(sample: Sample) -> Linear:
 
 def var_ols(sample: Sample) -> Linear:
     """The least-squares VAR, with its estimates taken for the truth."""
-    mean = np.matvec(sample.ols[0], sample.test_regressors)
-    return Linear(Density(mean, sample.noise_cov).regression())
+    if steps := sample.run.scenario.horizon:
+        flat = FlatPosterior.of(sample.data, sample.noise_cov)
+        return Linear(_ahead(sample, flat, steps).rule)
+    centre = np.matvec(sample.ols[0], sample.test_regressors)
+    return Linear(Density(centre, sample.noise_cov).regression())
+
+
+def mean(sample: Sample) -> Linear:
+    return Linear.constant(sample, sample.unlagged.sample_mean[..., -1])
+
+
+def last(sample: Sample) -> Linear:
+    return Linear.constant(sample, np.column_stack([rows[:, -1, -1] for rows in sample.series]))
+
+
+def _ahead(sample: Sample, belief: Posterior, steps: int) -> Linear:
+    found = forecast(belief, sample.noise_cov, sample.test_regressors, steps)
+    return Linear.constant(sample, *found)
 
 
 def learned(training: Training) -> Predictor:
@@ -42,6 +62,12 @@ def learned(training: Training) -> Predictor:
     from depbayes.series.model.learned import fit_learned
 
     model, series = fit_learned(training.series), training.series
+    if training.horizon:
+        from depbayes.series.model.prediction import FEWEST_DRAWS, predict
+
+        rows = np.pad(series, ((0, training.horizon), (0, 0)), constant_values=np.nan)
+        point, lower, upper = predict(model, rows, len(series), FEWEST_DRAWS).summary(LEVEL)[-1]
+        return lambda x: ([point], (upper - lower) / (2 * Z))
     history = {
         "continuation": None,
         "innovation": np.zeros_like(series),
@@ -60,12 +86,15 @@ class RegressionMethod(Method):
         Whether it inverts an estimate of Σ in the mode `estimated`.
     least_squares
         Whether it uses the VAR's least-squares coefficients even with Σ known.
+    uses_lags
+        Whether it predicts from the last rows. With a horizon, it is given them as they are.
     variant_of
         A method of the paper that it varies. Beside that one, it is left out of the paper's figure.
     """
 
     estimates_noise: bool = True
     least_squares: bool = False
+    uses_lags: bool = False
     variant_of: str = ""
 
 
@@ -75,11 +104,11 @@ _SD = frozenset({"sd"})
 _LEARNED = OwnCode("The method learned", OwnCall(call=f"{__name__}:learned"))
 
 METHODS = {
-    "obr": RegressionMethod(obr, "VAR-OBR", _BOTH, _ORDER | {"prior"}),
+    "obr": RegressionMethod(obr, "VAR-OBR", _BOTH, _ORDER | {"prior"}, uses_lags=True),
     "plugin": RegressionMethod(plugin, "Bayes plug-in", _BOTH, _ORDER, lacks=_SD),
     "iid": RegressionMethod(iid, "Least squares", _ESTIMATED, lacks=_SD, variant_of="plugin"),
     "var_ols": RegressionMethod(
-        var_ols, "Least-squares VAR", _BOTH, _ORDER, lacks=_SD, least_squares=True
+        var_ols, "Least-squares VAR", _BOTH, _ORDER, lacks=_SD, least_squares=True, uses_lags=True
     ),
     "learned": RegressionMethod(
         partial(PerReplicateRule, "learned", _LEARNED),
@@ -89,5 +118,8 @@ METHODS = {
         fitted_in_batch=False,
         seconds=0.01,
         estimates_noise=False,
+        uses_lags=True,
     ),
+    "mean": RegressionMethod(mean, "Mean", _ESTIMATED, lacks=_SD, estimates_noise=False),
+    "last": RegressionMethod(last, "Last value", _ESTIMATED, lacks=_SD, estimates_noise=False),
 }

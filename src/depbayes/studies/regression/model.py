@@ -165,9 +165,14 @@ class RegressionModel(Run):
         }
 
     @property
+    def longest(self) -> int:
+        """The most rows that a method is trained on."""
+        return self.points[-1]
+
+    @property
     def cost(self) -> Cost:
         scenario, q = self.scenario, self.dimension
-        k, length, sizes = 1 + (self.order or 0) * q, scenario.sizes[-1], len(scenario.sizes)
+        k, length, sizes = 1 + (self.order or 0) * q, self.longest, len(scenario.sizes)
         dense = (
             self.has_prior and isinstance(scenario.prior.cov, list) and len(scenario.prior.cov) > k
         )

@@ -78,6 +78,9 @@ class Training:
         The true Σ, in mode `known` only.
     prior : GaussianPrior or None
         The scenario's prior, if the method lists it under `needs`.
+    horizon : int
+        On real data, each row pairs y with the x of so many rows before, and the y to predict comes
+        so many rows after the last.
     rng : numpy.random.Generator
         A generator of this replicate's own.
     """
@@ -88,6 +91,7 @@ class Training:
     noise_cov: Floats | None
     prior: GaussianPrior | None
     _call: Call = field(repr=False)
+    horizon: int = 0
 
     @property
     def rng(self) -> np.random.Generator:
@@ -116,6 +120,11 @@ class Linear:
     rule: LinearRule
     sd: Floats | None = None
     failure: str = ""
+
+    @classmethod
+    def constant(cls, sample: Sample, values: Floats, sd: Floats | None = None) -> "Linear":
+        """The rule that ignores x."""
+        return cls(LinearRule(values, np.zeros((*values.shape, sample.run.dimension - 1))), sd)
 
     def score(self, test: TestRows, log: FailureLog) -> Evaluation:
         def at(point: int) -> Arrays:
@@ -151,7 +160,7 @@ class PerReplicateRule:
         best = test.law.regression() if test.law else None
         for point in range(len(run.points)):
             x, y = test.at(point)
-            predicted, sd = self._predict(self.sample.series[point], x, log)
+            predicted, sd = self._predict(point, x, log)
             sampled[:, point] = np.mean((predicted - y) ** 2, axis=1)
             if best:
                 ideal = LinearRule(best.intercept[:, point], best.slopes[:, point]).predict(x)
@@ -165,28 +174,32 @@ class PerReplicateRule:
         exact = best.risk(test.law) + excess if best and test.law else sampled
         return Evaluation(exact, sampled, at)
 
-    def _predict(self, series: Floats, x: Floats, log: FailureLog) -> list[Floats]:
+    def _predict(self, point: int, x: Floats, log: FailureLog) -> list[Floats]:
         """The means and the standard deviations, each ``(replicates, m)``."""
-        run = self.sample.run
+        run, series = self.sample.run, self.sample.series[point]
         known = run.noise_cov if self.sample.mode == "known" else None
         prior = run.prior if "prior" in run.methods[self.name].needs else None
-        adapter = partial(_fit_and_predict, run.order, run.scenario.regime, known, prior)
+        adapter = partial(
+            _fit_and_predict, run.order, run.scenario.regime, run.scenario.horizon, known, prior
+        )
         # NumPy copies a few columns far more quickly one by one than all at once.
         x = np.stack([*np.moveaxis(x, -1, 0)], axis=-1) if 0 < x.shape[-1] < 8 else x
         return self.code.call_each(
             partial(_as_a_chunk_of_one, adapter) if self.as_chunks_of_one else adapter,
             self.sample.chunk,
-            run.seeds("method", self.name, after=(series.shape[1],)),
+            run.seeds("method", self.name, after=(run.points[point],)),
             log,
             [x.shape[1:2], x.shape[1:2]],
             inputs=[series, x],
-            skipped=np.isnan(series).any(axis=(1, 2)),  # The process has failed there.
+            # A process may have failed there.
+            skipped=None if run.IS_SERIAL else np.isnan(series).any(axis=(1, 2)),
         )
 
 
 def _fit_and_predict(
     order: int | None,
     regime: str,
+    horizon: int,
     noise_cov: Floats | None,
     prior: GaussianPrior | None,
     call: Call,
@@ -196,7 +209,7 @@ def _fit_and_predict(
     # Copies, so that a method that works in place cannot spoil its next call.
     noise_cov = None if noise_cov is None else noise_cov.copy()
     prior = prior and GaussianPrior(prior.mean.copy(), prior.cov.copy())
-    training = Training(series, order, regime, noise_cov, prior, call)
+    training = Training(series, order, regime, noise_cov, prior, call, horizon)
     predict = _fit_estimator(call, training) if is_estimator(call.function) else call(training)
     if not callable(predict):
         raise unexpected("a method must return a function, predict(x)", predict)

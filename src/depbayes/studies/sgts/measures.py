@@ -7,7 +7,7 @@ Arrays are ``(replicates, 2m)``, and probabilities have a last axis for the two 
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
-from depbayes.montecarlo.contracts import Measure
+from depbayes.montecarlo.contracts import SECONDS, Measure
 
 # As scikit-learn does, so that one certain mistake gives a large score and not an infinite one.
 _LEAST_PROBABILITY = np.finfo(float).eps
@@ -27,4 +27,8 @@ def _of_true_class(y: Ints, probabilities: Floats) -> Floats:
     return np.where(y == 1, probabilities[..., 0], probabilities[..., 1])
 
 
-MEASURES = {"brier": Measure(brier, "Brier score"), "log_score": Measure(log_score, "Log score")}
+MEASURES = {
+    "brier": Measure(brier, "Brier score"),
+    "log_score": Measure(log_score, "Log score"),
+    "seconds": SECONDS,
+}
