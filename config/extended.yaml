@@ -67,6 +67,27 @@ regression:
         - obr/estimated < iid/estimated
         - obr/estimated < learned/estimated
 
+    flat-prior-a:
+      about: >-
+        The paper's scenario a, with a prior that knows nothing in place of one centred on the
+        truth. OBR is then the least-squares VAR. It still beats the plug-in rule, with Σ known or
+        estimated, and least squares.
+      <<: &flat
+        noise_cov: 0.2
+        prior: {cov: flat}
+        sizes: [20, 30, 40, 50, 60, 70, 80, 90, 100]
+        methods: [obr, plugin, iid]
+        compare:
+          - obr/known < plugin/known
+          - obr/estimated < plugin/estimated
+          - obr/estimated < iid/estimated
+      lags: *first_order
+
+    flat-prior-b:
+      about: The same for scenario b, a VAR(2), where OBR also wins all three comparisons.
+      <<: *flat
+      lags: *second_order
+
     heavy-tails:
       about: Student-t noise of the same covariance, with fewer and fewer degrees of freedom.
       lags: *first_order

@@ -40,7 +40,7 @@ BAD_REGRESSION = [
     ({"lags": None}, "s.lags: is missing"),
     ({"sigma_modes": ["ar"]}, "s.sigma_modes: unknown name 'ar'"),
     ({"measures": ["brier"]}, "s.measures: unknown measure 'brier'"),
-    ({"compare": ["obr/known < plugin/known on crps"]}, "s.compare: unknown measure 'crps'"),
+    ({"compare": ["obr/known < plugin/known on crps"]}, "s.compare: crps is not among the"),
     ({"own_measures": {"bias": "math:dist"}}, "a built-in measure has this name"),
     ({"own_measures": {"m": "math:sin"}}, "s.own_measures.m: cannot be called"),
     ({"own_methods": {"m": {"call": "math:sin", "needs": ["truth"]}}}, "unknown need 'truth'"),

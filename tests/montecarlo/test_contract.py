@@ -36,7 +36,7 @@ def test_a_method_scores_each_replicate_whatever_its_company(study, method, mode
     for key in ("exact", "sampled"):
         assert few[key].shape == (3, 1, len(alone.points)) and (few[key] >= 0).all()
         np.testing.assert_allclose(few[key][:, 0], many[key][:3, -1], rtol=1e-6)
-    for measure in kind.MEASURES:
+    for measure in (name for name in kind.MEASURES if not company.applies_to_all(name)):
         if many.get(f"measure.{measure}.applies", [False])[-1]:
             assert np.isfinite(many[f"measure.{measure}"][:, -1]).all()
         applies = many.get(f"measure.{measure}.applies", [False])[-1]
