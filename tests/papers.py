@@ -1,11 +1,12 @@
 """Finished studies for the tests of figures and LaTeX, made without Snakemake."""
 
 import json
+from functools import cache
 
-from depbayes.jobs.tasks import ReportTask
-from depbayes.publish.estimates import estimates
+from depbayes.jobs.tasks import LatexTask, ReportTask
+from depbayes.publish.estimates import keyed
+from depbayes.publish.latex_files import latex_files
 from depbayes.publish.reading import Tables
-from depbayes.studies.registry import load_study
 from tests.planned import LATTICE, PROCESS, run_jobs, state_of
 
 OWN_CODE = """
@@ -92,6 +93,12 @@ class Awkward:
         run_jobs(state, only=("formulas", "evaluate", "aggregate", "join"))
         self.folder, self.state, self.plan = folder, state, state.plan
         self.task = ReportTask(**self.plan.jobs_of("report")[0].task)
-        self.tables, self.names = Tables(folder.glob("reports/tables/*")), self.task.names
-        quoted = {study: load_study(study).quoted for study in self.names}
-        self.estimates = list(estimates(self.tables, self.names, quoted))
+        self.tables = Tables([*folder.glob("results/*/tables/*"), *folder.glob("reports/tables/*")])
+        self.names, self._tasks = self.task.names, [x.task for x in self.plan.jobs_of("latex")]
+        quoted = LatexTask(**self._tasks[-1]).quoted
+        self.estimates = list(keyed(self.tables, self.names, quoted))
+
+    @cache  # noqa: B019
+    def latex(self, width):
+        tasks = (LatexTask(**task | {"width": width}) for task in self._tasks)
+        return {x: text for task in tasks for x, text in latex_files(task, self.tables).items()}

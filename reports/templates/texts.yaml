@@ -1,22 +1,17 @@
 # The prose of report.html, apart from each study's own. It states no result: those are computed.
-title: Bayes rules for dependent training data
+title: A simulation study
+papers_title: Bayes rules for dependent training data
 
-opening:
-  - >-
-    Most rules for prediction and classification assume that their training observations are
-    independent. Two papers derive rules for when they are not, in time and in space. This page
-    checks what they claim by simulation, from random seeds.
-  - >-
-    Each verdict rests on a contrast and its 99% Monte Carlo interval. A claim holds or fails if the
-    whole interval lies on one side of its boundary, and is too close to call otherwise. It is mixed
-    if it clearly goes both ways, at different sizes or locations. Contrasts are formed within each
-    replicate, and paired wherever the draws are shared. There is no verdict on a method that
-    diverges, or that fails on more than 1% of the replicates.
-claims: The papers' claims. The sections below explain the terms.
-untested: >-
-  A claim is tested only on scenarios that follow its paper's assumptions, so one that is not listed
-  was not tested.
-scenarios: The scenarios. A swept key shows its first value.
+verdicts: >-
+  Each verdict rests on a contrast and its Monte Carlo interval. A statement holds or fails if the
+  whole interval lies on one side of its boundary, and is too close to call otherwise. It is mixed
+  if it clearly goes both ways, at different sizes or locations. Contrasts are formed within each
+  replicate, and paired wherever the draws are shared. There is no verdict on a method that
+  diverges, or that fails on more than 1% of the replicates.
+claims: >-
+  The paper's claims, and our verdicts. A claim is tested only on scenarios that follow the paper's
+  assumptions, so one that is not listed was not tested.
+swept: " A swept key shows its first value."
 findings: >-
   "A < B" says that A is better. The estimate is A's mean minus B's or, for a measure with an ideal,
   A's distance from it minus B's. It is averaged over sizes or locations, on the replicates where
@@ -33,6 +28,4 @@ failures: >-
 precision: >-
   The replicates were decided once, from the pilot. The standard error reached is the largest over
   methods, settings and sizes or locations.
-provenance: >-
-  The seed is {seed}. The software was {versions}. The numbers behind every figure are in the
-  folder tables, beside this page.
+provenance: The seed is {seed}. The software was {versions}. These files lie beside this page.

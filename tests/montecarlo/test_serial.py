@@ -9,9 +9,9 @@ from scipy.stats import t
 
 from depbayes.montecarlo.moments import Moments, SerialMoments
 from depbayes.montecarlo.verdicts import FAILS, HOLDS, MIXED, NO_VERDICT, Contrast
-from depbayes.plotting.methods import draw_methods
 from depbayes.plotting.names import Names, with_errors_named
-from depbayes.plotting.sheet import Sheet
+from depbayes.plotting.slices import View
+from depbayes.publish.figures import notebook_figure
 from depbayes.serial import ratio_interval, serial_mean
 
 
@@ -160,11 +160,10 @@ def test_a_persistent_near_tie_at_one_size_does_not_make_a_win_mixed():
 
 
 def test_a_figures_bars_have_the_degrees_of_freedom_of_each_row():
-    rows = pd.DataFrame({"n": [20, 60], "y": 0.0, "y_se": 1.0, "y_df": [3, np.nan]})
-    rows = rows.assign(method="m", sigma_mode="", replicates=100, unreliable=False)
-    sheet = Sheet(3.5, Names(methods={"m": "m"}))
-    (axes,) = sheet.panels()
-    draw_methods(sheet, axes, rows, "n", "y")
+    rows = pd.DataFrame({"n": [20, 60], "value": 0.0, "value_se": 1.0, "value_df": [3, np.nan]})
+    rows = rows.assign(study="s", method="m", measure="y", replicates=100, failures=0)
+    names = {"s": Names(methods={"m": "m"})}
+    (axes,) = notebook_figure(View(measure="y", x="n"), {"measures": rows}, names).axes
     tops = [segment[1, 1] for segment in axes.collections[0].get_segments()]
     np.testing.assert_allclose(tops, t.ppf(0.975, [3, 99]))
 

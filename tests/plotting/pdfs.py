@@ -1,6 +1,7 @@
-"""What a PDF really holds, by an independent reader."""
+"""What a PDF really holds, by an independent reader; and what a LaTeX table does."""
 
 import math
+import re
 
 from pypdf import PdfReader
 
@@ -31,3 +32,11 @@ def are_fonts_embedded(path):
     fonts = PdfReader(path).pages[0]["/Resources"]["/Font"].values()
     inner = [font.get_object()["/DescendantFonts"][0].get_object() for font in fonts]
     return bool(inner) and all("/FontFile2" in font["/FontDescriptor"] for font in inner)
+
+
+def rows_in(*tables):
+    """The cells of each line, without the commands that only place them."""
+    text = re.sub(r"\\hspace\*\{.*?\}|\\cmidrule.*", "", "\n".join(tables))
+    text = re.sub(r"\\multicolumn\{\d+\}\{(?:@\{\}|\w)+\}\{(.*?)\}(?= & | \\\\)", r"\1", text)
+    lines = re.findall(r"(.+) \\\\$", text.replace(r"\ensuremath{-}", "-"), re.MULTILINE)
+    return [line.split(" & ") for line in lines]

@@ -5,7 +5,7 @@ import pytest
 
 from depbayes.plotting.names import Names, wrapped
 from depbayes.plotting.sheet import Sheet
-from depbayes.plotting.style import journal_style, read_style, save_as
+from depbayes.plotting.style import PALETTE, journal_style, read_style, save_as
 from tests.plotting.pdfs import are_fonts_embedded, text_of, text_sizes, width_of
 
 # Each line would break a promise. The font has no Greek, and its numbers want mathtext.
@@ -79,4 +79,4 @@ def test_methods_on_one_sheet_never_share_a_colour():
         count, sheet = len(matplotlib.rcParams["axes.prop_cycle"]), Sheet(3.5, Names())
         places = {"first": 0, "wraps round": count, "third": 2}
         for _ in range(2):
-            assert [sheet.colour(*each) for each in places.items()] == ["C0", "C1", "C2"]
+            assert [sheet.colour(*each).upper() for each in places.items()] == [*PALETTE[:3]]

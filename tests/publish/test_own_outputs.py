@@ -11,9 +11,10 @@ from PIL import Image
 
 import depbayes
 from depbayes.errors import InputError
-from depbayes.publish.frames import MOST_ROWS, typeset_frame
-from depbayes.publish.own_tables import flattened
+from depbayes.publish.own_tables import prepared
+from depbayes.publish.typesetting import typeset
 from tests.planned import PROCESS, due, run_jobs, state_of
+from tests.plotting.pdfs import rows_in
 from tests.publish.archive.helpers import invoke, write
 
 MINE = """
@@ -86,7 +87,7 @@ def test_they_are_published_and_shown_whatever_their_code_changed(finished):
     measures = pd.read_csv(reports / "tables/measures.csv")
     worst = pd.read_csv(reports / "tables/worst.csv", index_col="method")
     assert worst["value"].to_dict() == measures.groupby("method")["value"].max().to_dict()
-    assert "method & value \\\\" in (reports / "paper/worst.tex").read_text()
+    assert rows_in((reports / "paper/worst.tex").read_text())[0] == ["method", "value"]
     page = (reports / "report.html").read_text()
     assert "Each &lt;b&gt;replicate" in page and "<th>value_se</th>" in page
     listed = [line.split()[0] for line in invoke("figures", finished).output.splitlines()]
@@ -161,6 +162,7 @@ def test_drawing_again_gives_the_same_bytes(folder):
         ("tables", "\nfrom nowhere import f", "line 2: ModuleNotFoundError"),
         ("tables", "import os\ndef f(results):\n    os.abort()", "SIGABRT at odd.py, line 3"),
         ("figures", "def f(results, figure):\n    pass", "line 1: it drew nothing"),
+        ("figures", "def f(results, figure):\n    figure.subplots()", "line 1: it drew nothing"),
         ("figures", "def f(results):\n    pass", "line 1: TypeError: f() takes 1 positional"),
     ],
 )
@@ -204,12 +206,8 @@ def test_redraw_makes_an_own_table_again(folder):
     assert "iid,2,2" in (folder / "reports/tables/worst.csv").read_text()
 
 
-def rows_of(frame, width=7.2):
-    texts = typeset_frame(flattened(frame), "t", width).values()
-    lines = (line for text in texts for line in text.splitlines() if line.endswith(r"\\"))
-    return [
-        line.removesuffix(r" \\").replace(r"\ensuremath{-}", "-").split(" & ") for line in lines
-    ]
+def rows_of(frame, width=7.2, names=()):
+    return rows_in(*typeset([prepared(frame, names)[1]], "t", width).values())
 
 
 def test_a_table_keeps_its_rows_its_order_and_its_text():
@@ -234,14 +232,27 @@ def test_a_table_keeps_its_rows_its_order_and_its_text():
 def test_a_pivot_keeps_its_index_and_pairs_its_errors():
     long = pd.DataFrame({"n": [20, 20], "method": ["a", "b"], "v": [1.0, 2.0], "v_se": [0.2, 0.3]})
     wide = long.pivot(index="n", columns="method", values=["v", "v_se"])
-    assert rows_of(wide) == [["n", "v a", "v b"], ["20", "1.0 (0.2)", "2.0 (0.3)"]]
+    assert rows_of(wide) == [["", "v"], ["n", "a", "b"], ["20", "1.0 (0.2)", "2.0 (0.3)"]]
+    assert list(prepared(wide)[0]) == ["n", "v a", "v b", "v a_se", "v b_se"]
     assert rows_of(long.iloc[:0, :2]) == [["n", "method"]]
 
 
+def test_a_method_or_a_measure_is_not_taken_for_an_error():
+    names = ["ols", "ols_se", "empirical_se"]
+    methods = pd.DataFrame({"ols": [0.95], "ols_se": [0.74]})
+    assert rows_of(methods, names=names) == [["ols", r"ols\textunderscore{}se"], ["0.95", "0.74"]]
+    nested = pd.DataFrame({("value", "empirical_se"): [0.5], ("value_se", "empirical_se"): [0.02]})
+    assert rows_of(nested, names=names)[-1] == ["0.50 (0.02)"]
+
+
+def test_an_index_of_numbers_stays_unless_it_only_numbers_the_rows():
+    assert rows_of(pd.Series({20: 0.9, 50: 0.95}))[1:] == [["20", "0.9"], ["50", "0.95"]]
+    assert rows_of(pd.Series({1: 0.9, 0: 0.95}))[1:] == [["0.9"], ["0.95"]]
+    assert rows_of(pd.DataFrame({"method": {7: "a", 3: "b"}})) == [["method"], ["a"], ["b"]]
+
+
 def test_a_wide_or_long_table_is_set_in_parts_that_repeat_its_keys():
-    values = np.random.default_rng(0).random((MOST_ROWS + 1, 8))
-    frame = pd.DataFrame(values).rename_axis("row")
+    frame = pd.DataFrame(np.random.default_rng(0).random((100, 8))).rename_axis("row")
     rows = rows_of(frame, width=3)
-    assert [row[0] for row in rows].count("999") == 2
-    assert sum(len(row) - 1 for row in rows if row[0] != "row") == 8 * MOST_ROWS
-    assert "The first 1,000 rows of t.csv. Part 1 of" in typeset_frame(frame, "t", 3)["t.tex"]
+    assert [row[0] for row in rows].count("99") == 2
+    assert sum(len(row) - 1 for row in rows if row[0] != "row") == 8 * 100

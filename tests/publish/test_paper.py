@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from depbayes.cli import main
 from depbayes.errors import InputError
-from depbayes.jobs.paper import Paper
+from depbayes.jobs.paper_config import Paper
 from depbayes.jobs.paths import WORK
 from tests.papers import write_config
 from tests.planned import LATTICE, PROCESS, due, plan_in, run_jobs, state_of

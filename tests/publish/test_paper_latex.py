@@ -5,11 +5,13 @@ import re
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from depbayes.cli import main
-from depbayes.publish.typesetting import Estimate, Place, typeset
+from depbayes.publish.estimates import Estimate, quoting_files
+from depbayes.publish.typesetting import typeset
 from tests.papers import Awkward
 from tests.planned import run_jobs, state_of
 from tests.plotting.pdfs import text_of
@@ -42,6 +44,14 @@ def write(folder, files):
     (folder / "paper").mkdir()
     for name, text in files.items():
         (folder / "paper" / name).write_text(text, encoding="utf-8")
+
+
+def table_of(text):
+    """With the text in every place."""
+    columns = pd.MultiIndex.from_tuples([(text, text)])
+    frame = pd.DataFrame([[Estimate(1, 0.1)]], pd.Index([text], name=text), columns)
+    frame.attrs = {"title": text, "notes": [text]}
+    return frame
 
 
 def check_everything(folder, preamble="", size="10pt"):
@@ -78,7 +88,7 @@ def test_the_starters_manuscript_compiles_with_the_studys_numbers(tmp_path):
     [(3.5, r"\setlength{\textwidth}{3.5in}", "10pt"), (7.2, "", "10pt"), (7.2, "", "12pt")],
 )
 def test_an_awkward_studys_tables_fit_a_page(awkward, width, preamble, size, tmp_path):
-    write(tmp_path, typeset(awkward.estimates, width))
+    write(tmp_path, awkward.latex(width))
     check_everything(tmp_path, preamble, size)
 
 
@@ -87,24 +97,23 @@ def test_any_character_compiles_in_any_place(tmp_path):
     characters = "".join(chr(code) for start, end in ranges for code in range(start, end))
     texts = [characters[start : start + 6] for start in range(0, len(characters), 6)]
     texts += [f"{character}a" for character in characters[:94]]
-    estimates = [
-        Estimate(text, 1, 0.1, place=Place(f"t{index // 5}", text, ((text, text),), text))
-        for index, text in enumerate(texts)
-    ]
-    write(tmp_path, typeset(estimates, 7.2))
+    files = quoting_files((text, Estimate(1, 0.1)) for text in texts)
+    for start in range(0, len(texts), 5):
+        files |= typeset(list(map(table_of, texts[start : start + 5])), f"t{start}", 7.2)
+    write(tmp_path, files)
     check_everything(tmp_path)
 
 
 def test_a_label_reads_as_it_was_typed(tmp_path):
     label = r"50% & $x$ #1 {a} \b <c> a--b"
-    write(tmp_path, typeset([Estimate("k", 1, 0.1, place=Place("t", label, (("", ""),), "A"))], 7))
+    write(tmp_path, typeset([table_of(label)], "t", 7) | quoting_files([]))
     assert document(tmp_path, r"\input{paper/t.tex}") == (True, [])
     assert label.replace(" ", "") in text_of(tmp_path / "test.pdf").replace(" ", "")
 
 
 def test_each_field_is_quoted_and_what_is_unknown_stops_latex(tmp_path):
-    judged = Estimate("a_b/x < y", 0.2481, 0.0031, "", None, (0.2401, 0.2561), "holds")
-    write(tmp_path, typeset([judged, Estimate("formula", 0.5, None)], 7.2))
+    judged = Estimate(0.2481, 0.0031, "", (0.2401, 0.2561), "holds")
+    write(tmp_path, quoting_files([("a_b/x < y", judged), ("formula", Estimate(0.5, None))]))
     fields = ("estimate", "se", "lower", "upper", "verdict")
     body = " ".join(rf"\depbayes[{field}]{{a_b/x < y}}" for field in fields)
     assert document(tmp_path, body + r"\section{$\depbayes{formula}$}") == (True, [])

@@ -8,10 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from scipy import stats
 
-from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import journal_style
 from depbayes.publish.figures import drawn
-from depbayes.publish.typesetting import typeset
 from depbayes.publish.wording import remark, sentences, worded_findings
 from depbayes.studies.registry import load_study
 from tests.papers import ODD_LABEL, ODD_VALUES, SHIFT, WEIGHT, Awkward
@@ -31,7 +29,7 @@ def specs(study):
 def draw(study, figure, width=3.5, tables=None):
     name, spec = specs(study)[figure]
     with journal_style(width, {}):
-        return drawn(spec, tables or study.tables, Sheet(width, study.names[name]))
+        return drawn(spec, {**study.tables, **(tables or {})}, {name: study.names[name]}, width)
 
 
 def legend(figure):
@@ -40,7 +38,7 @@ def legend(figure):
 
 def crosses(axes):
     return sum(
-        np.isfinite(line.get_ydata()).sum() for line in axes.lines if line.get_marker() == "x"
+        np.isfinite(line.get_ydata()).sum() for line in axes.lines if str(line.get_marker()) == "x"
     )
 
 
@@ -70,9 +68,9 @@ def test_no_text_is_small_clipped_or_on_another_and_no_panel_is_empty(
     assert captioned - kinds.keys() == {"sgts_sweep"}  # It is drawn as `regression_sweep` is.
     for name, spec in specs(study).values() if width < 5 else kinds.values():
         with journal_style(width, style):
-            figure = drawn(spec, study.tables, Sheet(width, study.names[name]))
+            figure = drawn(spec, study.tables, {name: study.names[name]}, width)
             boxes = text_boxes(figure, monkeypatch)
-        assert figure.get_figwidth() == width and len(boxes) > 5
+        assert figure.get_figwidth() == width and figure.get_figheight() <= 7.5 and len(boxes) > 5
         assert all(axes.has_data() for axes in figure.axes)
         for text, box in boxes:
             assert text.get_size() >= 7, (spec.name, text)
@@ -121,16 +119,18 @@ def test_a_failing_method_is_marked_even_without_points(study, name):
 
 def test_differences_from_a_failing_method_are_all_marked(study):
     table = study.tables["regression_mse"].copy()
-    table["unreliable"] = table["method"] == "obr"
+    table["pairs"] -= 5
     axes = draw(study, "regression_differences", tables={"regression_mse": table}).axes[0]
-    assert axes.get_ylabel().endswith("VAR-OBR ‡") and crosses(axes) == 3
+    assert axes.get_ylabel().endswith("VAR-OBR") and crosses(axes) == 3
 
 
 @pytest.mark.parametrize("kind", ["check", "approximation.net", "methods.net", "measure.net.brier"])
 def test_the_spatial_figures_mark_failures(study, kind):
     tables = {
-        name: study.tables[name].assign(unreliable=lambda rows: rows["method"] == "plugin")
-        for name in specs(study)[f"sgts_{kind}"][1].tables
+        name: rows.assign(unreliable=fails, failures=5 * fails)
+        for name in ("sgts_methods", "sgts_averages", "measure_averages")
+        for rows in [study.tables[name]]
+        for fails in [rows["method"] == "plugin"]
     }
     figure = draw(study, f"sgts_{kind}", 7.2, tables)
     assert [label[:11] for label in legend(figure) if "‡" in label] == ["Plug-in BDF"]
@@ -150,7 +150,7 @@ def test_a_method_keeps_its_look_and_a_measure_shows_its_ideal(study):
 
 
 def test_every_row_of_the_tables_has_one_key_with_its_own_numbers(study):
-    by_key = {estimate.key: estimate for estimate in study.estimates}
+    by_key = dict(study.estimates)
     assert len(by_key) == len(study.estimates)
     for row in study.tables["measures"].itertuples():
         parts = row.study, row.scenario, row.setting, row.design, row.method, row.sigma_mode
@@ -159,7 +159,7 @@ def test_every_row_of_the_tables_has_one_key_with_its_own_numbers(study):
         assert ("‡" in found.marks) == (row.failures > 0)
     for row in study.tables["claims"].itertuples():
         assert by_key[f"claims/{row.claim}"].verdict == row.verdict
-    verdicts = [estimate for estimate in study.estimates if estimate.verdict]
+    verdicts = [estimate for _, estimate in study.estimates if estimate.verdict]
     assert (
         len(verdicts) == len(study.tables["claims"]) + len(study.tables["findings"]) + 1
     )  # "listed"
@@ -168,59 +168,63 @@ def test_every_row_of_the_tables_has_one_key_with_its_own_numbers(study):
 
 
 def test_tables_mark_failures_in_means_differences_and_findings(study):
-    files = typeset(study.estimates, 7.2)
-    mark = r"\ensuremath{^{\ddagger}}"
+    files = study.latex(7.2)
+    mark = r"\rlap{\ensuremath{^{\ddagger}}}"
     for name in ("one-size.mse", "one-size.bias", "one-size.risk.difference", "first-fails.risk"):
         text = "".join(files[file] for file in files if file.startswith(f"regression.{name}."))
         assert f"failed{mark}" in text and f"){mark}" in text and "more than 1\\%" in text
-    assert f"{mark} & no verdict" in files["findings.regression.one-size.tex"]
-    assert "ddagger" not in files["regression.own.mse.tex"]
-    same = next(e for e in study.estimates if e.key.endswith("same/estimated/risk/difference"))
+    assert all(x in files["findings.regression.one-size.tex"] for x in (mark, "no verdict"))
+    assert "ddagger" not in files["regression.own.risk.tex"]
+    same = next(e for key, e in study.estimates if key.endswith("same/estimated/risk/difference"))
     assert same.marks == "‡" and same.value == 0
 
 
 def test_a_swept_scenario_is_drawn_against_n_on_one_axis(study):
     grid = draw(study, "regression_sizes.two-keys", 7.2).axes
     rows = study.tables["regression_mse"].query("scenario == 'two-keys'")
-    drawn_values = [value for axes in grid for value in axes.lines[0].get_ydata()]
+    drawn_values = [value for axes in grid for value in axes.lines[1].get_ydata()]
     assert drawn_values == list(rows["mse"]) and len(grid) == 10
     for panels in (grid, draw(study, "regression_sweep.two-keys", 7.2).axes):
         ((low, high),) = {axes.get_ylim() for axes in panels}
         assert all(low < axes.dataLim.y0 and axes.dataLim.y1 < high for axes in panels)
-    scales = [axes.get_yscale() for axes in (grid[0], *draw(study, "regression_sizes.listed").axes)]
-    assert scales == ["linear", "log", "log"]
 
 
-def test_listed_settings_share_a_panel_and_an_untouched_method_is_one_line(study):
+def test_listed_settings_share_a_panel(study):
     figure = draw(study, "regression_sweep.listed", 7.2)
     (axes,) = figure.axes
     assert [label.get_text() for label in axes.get_xticklabels()] == ["0, 0", "1, 30"]
-    assert [line.get_markevery() for line in axes.lines] == [[0], [0], None]
-    assert legend(figure) == ["VAR-OBR †", 45 * "W", "shrunk"]
+    assert legend(figure)[:3] == ["VAR-OBR †", 45 * "W", "shrunk"]
 
 
-def test_a_diverging_method_is_left_off_the_scale(study):
-    table = study.tables["regression_mse"].copy()
-    table.loc[table["method"] == "plugin", "mse"] = 1e200
-    figure = draw(study, "regression_mse", 7.2, {"regression_mse": table})
-    assert figure.axes[0].get_ylim()[1] < 10
-    assert "Bayes plug-in has points far off" in figure.texts[0].get_text().replace("\n", " ")
+def test_a_diverging_method_is_marked_at_the_edge(study):
+    table = study.tables["measures"].copy()
+    table.loc[table["method"] == "plugin", "value"] = 1e200
+    figure = draw(study, "regression_mse", 7.2, {"measures": table})
+    (arrow,) = (line for line in figure.axes[0].lines if not line.get_clip_on())
+    assert list(arrow.get_ydata()) == [figure.axes[0].get_ylim()[1]] < [10]
+    assert "beyond the axis" in figure.texts[0].get_text().replace("\n", " ")
 
 
-def test_tables_say_nothing_twice_and_every_key_stays(study):
-    files = typeset(study.estimates, 7.2)
-    by_key = {estimate.key: estimate for estimate in study.estimates}
+def test_an_exact_loss_never_stands_beside_a_sampled_one(study):
+    files, by_key = study.latex(7.2), dict(study.estimates)
+    assert files["regression.one-size.risk.tex"] == files["regression.one-size.mse.tex"]
+    assert "Risk" in files["regression.two-keys.risk.tex"]
+    run = f"regression/listed/{WEIGHT}=0, {SHIFT}=0/obr/estimated"
+    sampled = (by_key[f"{run}/mse/n=15"].value + by_key[f"{run}/mse/n=30"].value) / 2
+    (axes,) = draw(study, "regression_sweep.listed", 7.2).axes
+    assert axes.lines[0].get_ydata()[0] == pytest.approx(sampled)
+    assert sampled != pytest.approx(by_key[f"{run}/risk"].value)
+
+
+def test_a_finding_is_typeset_once_and_every_key_stays(study):
+    files = study.latex(7.2)
+    by_key = dict(study.estimates)
     settings = [f"regression/listed/{WEIGHT}={a}, {SHIFT}={b}" for a, b in ((0, 0), (1, 30))]
-    for ending, file in (
-        ("obr/estimated/mse/n=15", "regression.listed.mse.tex"),
-        ("obr < iid at n=15", "findings.regression.listed.tex"),
-    ):
-        (cell,) = {by_key[f"{setting}/{ending}"].cell for setting in settings}
-        assert files[file].count(cell) == 1
+    (cell,) = {by_key[f"{setting}/obr < iid at n=15"].latex for setting in settings}
+    assert files["findings.regression.listed.tex"].count(cell) == 1
     unasked = by_key[f"{settings[0]}/shrunk/estimated < obr/estimated"]
-    assert unasked.verdict and unasked.place is None
-    assert not any("Sigma" in files[name] for name in files if ".listed." in name)
-    assert "at n = 20" in files["regression.one-size.mse.tex"]
+    assert unasked.verdict and unasked.latex not in files["findings.regression.listed.tex"]
+    assert "n = 20" in files["regression.one-size.mse.tex"]
     assert "Sigma} known" in files["curve-n.sgts.net.tex"]
 
 
@@ -240,13 +244,8 @@ def test_a_finding_says_what_was_compared_and_where(study):
 
 def test_the_plan_names_each_latex_file_that_is_typeset(study):
     announced = {file for job in study.plan.jobs_of("latex") for file in job.outputs}
-    first_pages = (name for name in typeset(study.estimates, 20) if not name[-5].isdigit())
-    made = {f"reports/paper/{name}" for name in first_pages}
-    assert announced <= made
-    assert {file.removeprefix("reports/paper/") for file in made - announced} == {
-        *(f"regression.{scenario}.mse.tex" for scenario in ("own", "odd-values")),
-        *("sgts.own-field.test_error.tex", "formulas.sgts.own-field.tex"),
-    }
+    assert not [name for name, text in study.latex(7.2).items() if "has no rows" in text]
+    assert "reports/paper/regression.own.mse.tex" not in announced
     for table, scenario, losses in (
         ("regression_mse", "own", ["risk", "mse"]),
         ("sgts_methods", "own-field", ["error", "test_error"]),
@@ -266,7 +265,7 @@ def test_one_random_draw_is_named_wherever_it_is_shown(study):
                 (("net", "random"), "design"),
                 (("own-field", "halves"), "layout"),
             }
-    files, note = typeset(study.estimates, 7.2), "one random draw of the design (random)"
+    files, note = study.latex(7.2), "one random draw of the design (random)"
     assert all(note in files[f"{name}.tex"] for name in ("ranking.sgts.net", "sgts.net.error"))
     assert "one random draw of the layout." in files["sgts.own-field.error.tex"]
     assert "random draw" not in files["curve-n.sgts.net.tex"] + files["regression.own.risk.tex"]

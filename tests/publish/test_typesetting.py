@@ -2,10 +2,13 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from depbayes.publish.estimates import Estimate, quoting_files
 from depbayes.publish.latex import escaped, rounded, rounded_interval
-from depbayes.publish.typesetting import Estimate, Place, typeset
+from depbayes.publish.typesetting import typeset
+from tests.plotting.pdfs import rows_in
 
 MINUS = r"\ensuremath{-}"
 
@@ -52,27 +55,19 @@ def test_text_has_no_command_or_ligature_of_the_users():
 
 
 def test_a_large_table_is_split_with_every_cell_once_under_its_heading():
-    estimates = [
-        Estimate(
-            f"{row}/{c}", row + c / 100, 0.03, place=Place("t", "", (("n", str(row)),), f"M{c}")
-        )
-        for row in range(70)
-        for c in range(9)
-    ]
-    files, seen = typeset(estimates, 3.5), []
+    cells = {f"M{c}": [Estimate(row + c / 100, 0.03) for row in range(70)] for c in range(9)}
+    files, seen = typeset([pd.DataFrame(cells, pd.Index([*range(70)], name="n"))], "t", 3.5), []
     assert {"t.tex", "t.2.tex"} < files.keys()
-    for name in files.keys() - {"numbers.tex", "keys.txt"}:
-        for line in re.findall(r"(.+ & .+) \\\\", files[name]):
-            first, *cells = line.split(" & ")
-            if first == "n":
-                headings = cells
-                continue
-            assert cells == [f"{first}.0{heading[1]} (0.03)" for heading in headings]
-            seen += cells
-    assert len(seen) == len(set(seen)) == len(estimates)
+    for first, *cells in rows_in(*files.values()):
+        if first == "n":
+            headings = cells
+            continue
+        assert cells == [f"{first}.0{heading[1]} (0.03)" for heading in headings]
+        seen += cells
+    assert len(seen) == len(set(seen)) == 70 * 9
 
 
 def test_a_key_that_is_shared_or_has_no_number_cannot_be_quoted():
-    estimates = [Estimate(key, 0.5, 0.02) for key in ("twice", "twice", "5%")]
-    files = typeset([*estimates, Estimate("failed", math.nan, math.nan, "‡")], 7.2)
+    estimates = [(key, Estimate(0.5, 0.02)) for key in ("twice", "twice", "5%")]
+    files = quoting_files([*estimates, ("failed", Estimate(math.nan, math.nan, "‡"))])
     assert files["keys.txt"] == "5U+0025\t0.50 (0.02)\n"

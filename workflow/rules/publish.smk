@@ -5,7 +5,7 @@ STEPS = {
     "aggregate": "tables:aggregate",  # reports/tables/*.csv, with Monte Carlo errors and verdicts
     "join": "joining:join_tables",  # the tables that several studies share
     "figures": "figures:draw_figures",  # reports/figures/*
-    "latex": "paper:write_latex",  # reports/paper/*.tex
+    "latex": "latex_files:write_latex",  # reports/paper/*.tex
     "figure": "own_figures:draw",  # a figure of the user's
     "table": "own_tables:tabulate",  # a table of the user's
     "report": "page:write_report",  # reports/report.html

@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 
 from depbayes.cases.config import Cases
 from depbayes.errors import InputError
-from depbayes.jobs.paper import Paper
+from depbayes.jobs.paper_config import Paper
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.yaml import parse_yaml, read_yaml
 from depbayes.montecarlo.config import CALL, StudyConfig

@@ -9,12 +9,12 @@ from platform import python_version
 
 from depbayes.errors import InputError
 from depbayes.files.ledger import checksum
-from depbayes.jobs import publications
+from depbayes.jobs import output_jobs
 from depbayes.jobs.config import Config, Source
 from depbayes.jobs.formulas import Formulas, search_key
 from depbayes.jobs.manuscripts import manuscript_jobs, sources
+from depbayes.jobs.own_output_jobs import check_calls
 from depbayes.jobs.packing import Work, add_batches, batch_jobs, check_total_size, grouped
-from depbayes.jobs.paper_jobs import check_calls
 from depbayes.jobs.plan import Entry, Job, Piece, Plan
 from depbayes.jobs.store.cells import cells_of, with_taken
 from depbayes.jobs.store.places import VERSIONED, Places
@@ -125,8 +125,8 @@ class Planner:
         for entries in grouped(self._entries, lambda entry: entry.scenario):
             scenario, run = entries[0].scenario, self.runs[entries[0].cells[0].entry]
             if run.scenario.target_se:
-                own = publications.pieces_of(entries, pieces)
-                task = {"pieces": own, "entries": publications.entries_key(entries)}
+                own = output_jobs.pieces_of(entries, pieces)
+                task = {"pieces": own, "entries": output_jobs.entries_key(entries)}
                 files = sorted({piece.file for each in own.values() for piece in each})
                 decision = f"results/{scenario}.replicates.json"
                 yield Job(
@@ -136,12 +136,11 @@ class Planner:
     def _targets(self, plan: Plan) -> dict[str, list[Job]]:
         config, targets = self.config, {}
         if studies := {its[0].study: its for its in grouped(self.runs, lambda run: run.study)}:
-            targets["studies"] = publications.study_jobs(config, studies, plan)
-            targets["studies"] += publications.notebook_jobs(config, list(studies), plan)
-        if cases := list(publications.case_jobs(config, Path(plan.home))):
+            targets["studies"] = output_jobs.study_jobs(config, studies, plan)
+        if cases := list(output_jobs.case_jobs(config, Path(plan.home))):
             targets["cases"] = [
                 *cases,
-                *publications.notebook_jobs(config, config.cases.tutorials, plan),
+                *output_jobs.notebook_jobs(config, config.cases.tutorials, plan),
             ]
         main_part = next(iter(targets.values()))
         main_part += list(manuscript_jobs(config.paper.manuscript, main_part))
@@ -190,6 +189,6 @@ def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> 
             "named": source.named_files(),
             "module_folders": [os.path.relpath(each, source.home) for each in module_folders],
             "manuscript": sources(config.paper.manuscript, source.home),
-            "skips_notebooks": config.notebooks and not publications.has_notebook_extra(),
+            "skips_notebooks": config.notebooks and not output_jobs.has_notebook_extra(),
         },
     )

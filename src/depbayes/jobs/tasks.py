@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from depbayes.jobs.paper import OwnOutput
+from depbayes.jobs.paper_config import Labels, OwnOutput
 from depbayes.montecarlo.study import FigureSpec
 from depbayes.options import Model
 from depbayes.plotting.names import Names
+from depbayes.plotting.slices import View
 
 
 class TablesTask(Model):
@@ -18,7 +19,7 @@ class TablesTask(Model):
 class FiguresTask(Model):
     study: str
     figures: list[FigureSpec]
-    names: Names
+    names: dict[str, Names]
     width: float
     style: str | None
     formats: list[str]
@@ -27,6 +28,12 @@ class FiguresTask(Model):
 class LatexTask(Model):
     names: dict[str, Names]
     width: float
+    tables: dict[str, View] = {}
+    """By the names of their files."""
+    findings: dict[str, list[str]] = {}
+    """By study, the scenarios whose findings are typeset."""
+    quoted: list[tuple[str, View]] = []
+    """If there are any, the job also writes the claims and the numbers to quote."""
 
 
 class OwnTask(Model):
@@ -35,11 +42,15 @@ class OwnTask(Model):
     own: OwnOutput
     width: float
     style: str | None = None
+    labels: Labels = Labels()
 
 
 class ReportTask(Model):
+    title: str | None
     entries: str
     figures: dict[str, list[FigureSpec]]
+    own_figures: list[str]
+    tables: dict[str, View]
     names: dict[str, Names]
     config: dict[str, Any]
     versions: dict[str, str]

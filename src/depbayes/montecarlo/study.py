@@ -12,6 +12,7 @@ from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.config import StudyConfig
 from depbayes.montecarlo.contracts import Row
 from depbayes.montecarlo.run import Run
+from depbayes.plotting.slices import View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,15 +32,15 @@ class Formula:
 
 @dataclass(frozen=True)
 class FigureSpec:
-    """A figure: ``plot``, given as `module:name`, draws on a `Sheet`.
+    """A figure: ``plot`` is a slice, or the `module:name` of a function that draws on a `Sheet`.
 
-    It takes the sheet, the matching ``rows`` of each of the ``tables``, and the ``options``.
+    That takes the sheet, the matching ``rows`` of each of the ``tables``, and the ``options``.
     ``kind`` picks the caption.
     """
 
     kind: str
-    plot: str
-    tables: tuple[str, ...]
+    plot: str | View
+    tables: tuple[str, ...] = ()
     tag: str = ""
     rows: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
@@ -67,6 +68,12 @@ class TableSpec:
     typeset: bool = True
     applies: Callable[[Any], bool] = bool
 
+    def view(self, rows: dict[str, str]) -> View:
+        given: Any = {"table": self.table, "values": self.values, "keys": self.keys}
+        return View(
+            measure=[""], columns=["measure"], matches=self.rows | rows, fills=True, **given
+        )
+
 
 def _nothing(*arguments: Any) -> Any:
     return {}
@@ -84,7 +91,8 @@ class Study:
         Its simulation. Jobs load this class alone, so its module should import no plot or table.
     texts
         The report's `heading`, `introduction` (paragraphs), `captions` (by kind of figure) and
-        `tables` (a caption for each of its own).
+        `tables` (a caption for each of its own). Beside its claims stand `paper_heading`, `paper`
+        (paragraphs) and a figure of the kind `main_figure`.
     expand
         The runs of one setting, from the fields that they share and the config's folder. It refuses
         what is wrong whatever a user's process returns. By default there is one run.
@@ -107,8 +115,10 @@ class Study:
         Its own tables, by name, from the results of all its runs.
     claims, findings
         Verdicts on its paper's claims and on single scenarios: see `claim` and `finding`.
-    remarks
-        Computed sentences for the report, from the tables.
+    lines
+        By measure, the label and the level of a dotted line in a run's figures, if not its ideal.
+    headline, remarks
+        Sentences computed from its tables: on its paper's result, and on its check of itself.
     """
 
     config: type[StudyConfig]
@@ -127,6 +137,8 @@ class Study:
     tables: Callable[[Sequence["Results[Any]"]], dict[str, "pd.DataFrame"]] = _nothing
     claims: Callable[[Sequence["Results[Any]"]], Iterable[Row]] = _nothing
     findings: Callable[[Sequence["Results[Any]"]], Iterable[Row]] = _nothing
+    lines: Callable[[Any], Mapping[str, tuple[str, float]]] = _nothing
+    headline: Callable[[Mapping[str, "pd.DataFrame"]], Iterable[str]] = _nothing
     remarks: Callable[[Mapping[str, "pd.DataFrame"]], Iterable[str]] = _nothing
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """What a reader sees in place of the config's names, in figures and in typeset tables."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -9,30 +9,48 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MODES = {"known": "Σ known", "estimated": "Σ estimated", "ar": "Σ fitted as AR(p)"}
-USES_TRUTH, UNRELIABLE = "†", "‡"
+# The columns of `measures.csv` that tell its rows apart, beside the swept keys.
+FACTORS = {
+    "study": "Study",
+    "scenario": "Scenario",
+    "design": "Design",
+    "estimand": "Estimand",
+    "n": "n",
+    "sigma_mode": "Σ",
+    "method": "Method",
+    "measure": "Measure",
+}
+USES_TRUTH, UNRELIABLE, SOME_FAILED = "†", "‡", "*"
 MONTE_CARLO, SAMPLING = "Monte Carlo", "sampling"
 NOTES = {
     USES_TRUTH: "† Uses true parameter values.",
     UNRELIABLE: "‡ Failed on more than 1% of the replicates.",
+    SOME_FAILED: "* Some replicates failed; the estimate uses the others.",
 }
 
 
 @dataclass(frozen=True)
 class Names:
-    """One study's labels, by name. A method's place in ``methods`` fixes its colour and marker."""
+    """One study's labels, by name. A method's place in ``methods`` fixes its colour and marker.
+
+    ``swept`` labels the swept keys, and ``factors`` the other factors. The last two fields say what
+    `measures.csv` does not: the label and level of a figure's dotted line, by
+    `STUDY/SCENARIO/SETTING/MEASURE`; and the true values that a method is handed, by
+    `STUDY/SCENARIO/SETTING/MODE/METHOD`.
+    """
 
     methods: dict[str, str] = field(default_factory=dict)
     scenarios: dict[str, str] = field(default_factory=dict)
     measures: dict[str, str] = field(default_factory=dict)
     swept: dict[str, str] = field(default_factory=dict)
     estimands: dict[str, str] = field(default_factory=dict)
+    factors: dict[str, str] = field(default_factory=FACTORS.copy)
+    lines: dict[str, tuple[str, float]] = field(default_factory=dict)
+    handed: dict[str, str] = field(default_factory=dict)
 
     def method(self, name: str) -> str:
         """Its label, and its name too if another method has the same label."""
-        return _distinct_label(self.methods, name)
-
-    def estimand(self, name: str) -> str:
-        return name and _distinct_label(self.estimands, name)
+        return distinct_label(self.methods, name)
 
     def values(self, setting: str) -> dict[str, str]:
         """By key, the values of a setting such as `times=2, delta=1`."""
@@ -40,17 +58,21 @@ class Names:
         _, *parts = re.split(f"(?:^|, )({keys})=", setting)
         return dict(zip(parts[::2], parts[1::2], strict=True))
 
-    def keys_label(self, keys: Iterable[str]) -> str:
-        return ", ".join(self.swept[key] for key in keys)
-
     def setting(self, setting: str) -> str:
         values = self.values(setting)
         return ", ".join(f"{self.swept[key]} = {value}" for key, value in values.items())
 
 
-def _distinct_label(labels: dict[str, str], name: str) -> str:
-    label = labels[name]
-    return label if list(labels.values()).count(label) == 1 else f"{label} ({name})"
+def short_keys(keys: Collection[str]) -> dict[str, str]:
+    """By swept key, its last part if no other factor has that name, and else all of it."""
+    last = {key: key.rpartition(".")[2] for key in keys}
+    taken = [*FACTORS, "setting", *last.values()]
+    return {key: x if taken.count(x) == 1 and not x.isdigit() else key for key, x in last.items()}
+
+
+def distinct_label(labels: dict[str, str], name: str) -> str:
+    label = labels.get(name, name)
+    return f"{label} ({name})" if list(labels.values()).count(label) > 1 else label
 
 
 def mode_label(mode: object) -> str:

@@ -39,6 +39,18 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Nested:
+    """A table with an index, and with headings on several levels."""
+
+    frame: pd.DataFrame
+    caption: str
+
+    @property
+    def html(self) -> str:
+        return self.frame.to_html(na_rep="–", border=0, max_rows=ROWS_LISTED)
+
+
+@dataclass(frozen=True)
 class Verbatim:
     """Preformatted text, folded under its title."""
 
@@ -54,12 +66,15 @@ class Link:
     text: str
 
 
+Part = str | Picture | Listing | Nested | Verbatim | Link
+
+
 @dataclass(frozen=True)
 class Section:
     """A heading and its parts; a plain string is a paragraph. All text is escaped."""
 
     heading: str
-    parts: Sequence[str | Picture | Listing | Verbatim | Link]
+    parts: Sequence[Part]
 
 
 def shown(part: "ResultTable | Chart", folder: Path) -> Listing | Picture:

@@ -13,6 +13,7 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -20,11 +21,14 @@ from matplotlib.lines import Line2D
 
 from depbayes.plotting.fitting import Ruler
 from depbayes.plotting.names import Names
-from depbayes.plotting.style import SMALLEST_TEXT
+from depbayes.plotting.style import SMALLEST_TEXT, round_positions
 
 _GAP = 0.1
 _USUAL_TEXT = 8.5  # points
 _TALLEST_MAP = 4
+_TALLEST = 7.0  # A page of the class `article` holds this, and a caption of a line or two.
+MOST_ROWS = 6
+_NARROWEST = 0.85  # for a panel in a grid
 _AMPLE = 4  # for the text above and below a panel, until it has been measured
 # In units of the legend's text size.
 _HANDLE, _HANDLE_PAD, _COLUMN_GAP = 2.6, 0.6, 1.4
@@ -35,12 +39,14 @@ class Sheet:
 
     def __init__(self, width: float, names: Names) -> None:
         self.width, self.names = width, names
+        self.most_columns = int(width / _NARROWEST - 0.5)
         self.figure = Figure((width, 1))
         self.keys: list[tuple[str, Artist]] = []
         self.notes: list[str] = []
         self._ruler = Ruler(FigureCanvasAgg(self.figure).get_renderer())  # type: ignore[no-untyped-call]
         self._rows: list[list[Any]] = []
         self._named: list[Any] = []
+        self._margins: list[Any] = []
         self._colours: dict[str, int] = {}
         self._height = 0.0
         self._aspect: float | None = None
@@ -56,12 +62,12 @@ class Sheet:
     ) -> list[Any]:
         """Axes in rows of at most ``columns``, each with at least the ``narrowest`` width.
 
-        A shorter row is stretched to the full width. Maps, which have an ``aspect`` of height over
-        width, all keep the same size.
+        Rows are longer if there would be more than `MOST_ROWS`. A shorter row is stretched to the
+        full width. Maps, which have an ``aspect`` of height over width, all keep the same size.
         """
         narrowest = narrowest or (2.2 if count <= 3 else 1.65)
         narrowest *= max(1, matplotlib.rcParams["font.size"] / _USUAL_TEXT)
-        columns = max(1, min(columns, count, int(self.width / narrowest)))
+        columns = max(-(-count // MOST_ROWS), min(columns, count, int(self.width / narrowest)))
         rows = [len(row) for row in np.array_split(range(count), -(-count // columns))]
         cells = rows[0] if aspect else math.lcm(*rows)
         grid = self.figure.add_gridspec(len(rows), cells, bottom=0, top=1, hspace=0, wspace=0)
@@ -86,7 +92,7 @@ class Sheet:
         count = len(matplotlib.rcParams["axes.prop_cycle"])
         places = [(place + step) % count for step in range(count)]
         free = [each for each in places if each not in self._colours.values()]
-        return f"C{self._colours.setdefault(name, (free or places)[0])}"
+        return to_hex(f"C{self._colours.setdefault(name, (free or places)[0])}")
 
     def categories(self, axes: Any, names: Sequence[str]) -> None:
         """Name the places 0, 1, … of the horizontal axis."""
@@ -94,6 +100,14 @@ class Sheet:
         axes.set_xlim(-0.5, len(names) - 0.5)
         axes.xaxis.set_visible(False)  # until the names are wrapped
         self._named.append(axes)
+
+    def label_row(self, axes: Any, label: str) -> None:
+        """In the margin to the right of these axes."""
+        place: Any = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "center"}
+        size = matplotlib.rcParams["axes.titlesize"]
+        self._margins.append(
+            axes.annotate(label, (1, 0.5), (3, 0), rotation=-90, size=size, **place)
+        )
 
     def colour_bar(self, mesh: Any, label: str) -> None:
         shape: Any = {"shrink": min(0.8, 3.5 / self.width), "aspect": 35, "pad": 0.02}
@@ -107,6 +121,7 @@ class Sheet:
         labels = (axes.yaxis.label for axes in grid)
         longest = max(self._ruler.width(x.get_text(), x.get_fontproperties()) for x in labels)
         self._height = max(self._height, longest / 2.5)  # More lines would crowd the panels out.
+        self._height = min(self._height, (_TALLEST - 1.2) / len(self._rows) - 0.15)
         self.figure.set_figheight(len(self._rows) * self._height)
         self._label_columns_once()
         for row in self._rows:
@@ -118,6 +133,9 @@ class Sheet:
         # Text is fitted to the panels' width, which is known only once they have been placed.
         for axes in grid:
             _prepare(axes)
+        for text in self._margins:
+            self._ruler.wrap(text, self._height)
+            text.set_in_layout(True)
         self.figure.set_figheight(len(self._rows) * (self._height + _AMPLE) + legend_top)
         self._place_panels(legend_top)
         if sum(self._fit_horizontal_axis(axes) for axes in grid):
@@ -125,6 +143,7 @@ class Sheet:
         width, height = grid[0].bbox.size / self.figure.dpi
         wanted = min(self._aspect * width, _TALLEST_MAP) if self._aspect else self._height
         total = self.figure.get_figheight() + len(self._rows) * (wanted - height)
+        total = min(round(total, 4), _TALLEST)
         self.figure.set_figheight(total)
         self._place_panels(legend_top)
         for axes in grid if self._aspect else ():  # A map may be smaller than its place.
@@ -145,6 +164,7 @@ class Sheet:
             h_pad=0.07, w_pad=_GAP / 2, rect=(0, bottom, 1, 1 - bottom)
         )
         engine.execute(self.figure)
+        round_positions(self.figure)
 
     def _label_columns_once(self) -> None:
         """A horizontal axis is not labelled where the one under it says the same."""
@@ -152,7 +172,7 @@ class Sheet:
             if len({axes.get_xlabel() for axes in (*row, *under)}) > 1:
                 continue
             limits = {axes.get_xlim() for axes in (*row, *under)}
-            repeats = len(row) == len(under) and len(limits) == 1 and not self._named
+            repeats = len(row) == len(under) and len(limits) == 1
             for axes in row:
                 axes.set_xlabel("")
                 if repeats:
@@ -174,7 +194,8 @@ class Sheet:
         named = axes in self._named
         axes.xaxis.set_visible(True)
         self._ruler.fit_x_ticks(axes, named=named)
-        texts = [*_titles(axes), axes.xaxis.label]
+        # A style may put the title on the left or the right, where matplotlib keeps another text.
+        texts = [axes.title, axes._left_title, axes._right_title, axes.xaxis.label]
         for text in texts:
             self._ruler.wrap(text, axes.bbox.width / self.figure.dpi + _GAP / 2)
         return named or any("\n" in text.get_text() for text in texts)
@@ -225,8 +246,3 @@ def _prepare(axes: Any) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         if not axis.get_label_text():
             axis.set_label_coords(0.5, 0.5)
-
-
-def _titles(axes: Any) -> list[Any]:
-    """A style may put the title on the left or the right, where matplotlib keeps another text."""
-    return [axes.title, axes._left_title, axes._right_title]

@@ -161,8 +161,21 @@ def save_figure(figure: Figure, stem: Path) -> None:
     """Write ``stem.png`` and ``stem.pdf``, with the same bytes on every run."""
     if engine := figure.get_layout_engine():  # Once, where each format would do it again.
         engine.execute(figure)
+        round_positions(figure)
         figure.set_layout_engine(None)
     save_as(figure, stem, ("png", "pdf"))
+
+
+def round_positions(figure: Figure) -> None:
+    """The last bits of a constrained layout vary with the addresses of its solver's objects.
+
+    The shift keeps a round number, such as 1/128, from lying just where the rounding turns.
+    """
+    for axes in figure.axes:
+        is_in_layout = axes.get_in_layout()
+        box = np.round(np.add(axes.get_position(original=True).bounds, 1.234e-7), 6)
+        axes.set_position(tuple(box))
+        axes.set_in_layout(is_in_layout)
 
 
 def save_as(figure: Figure, stem: Path, formats: Sequence[str]) -> None:

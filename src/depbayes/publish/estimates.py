@@ -1,277 +1,143 @@
-"""Every estimate in the tables, with its key for a manuscript and its place in a typeset table."""
+"""Estimates as a reader sees them, and the macro that lets a manuscript quote each by its key."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from depbayes.montecarlo.contracts import Row
-from depbayes.montecarlo.study import TableSpec
-from depbayes.montecarlo.sweeps import keys_that_matter
-from depbayes.plotting.names import (
-    MONTE_CARLO,
-    UNRELIABLE,
-    USES_TRUTH,
-    Names,
-    one_draw_note,
-    with_mode,
-)
-from depbayes.publish.reading import matching
-from depbayes.publish.typesetting import SOME_FAILED, Estimate, Place
-from depbayes.publish.wording import records, remark, worded_findings
+from depbayes.plotting.names import SOME_FAILED, UNRELIABLE, Names
+from depbayes.plotting.slices import View, matching, tidy
+from depbayes.publish.latex import plain, rounded, rounded_interval, superscript
+from depbayes.publish.wording import records
 
-Cells = tuple[tuple[str, str], ...]
+_FIELDS = ("estimate", "se", "lower", "upper", "verdict")
 
-_CONTRAST = (
-    "For two methods, the contrast is the first's mean minus the second's or, if the measure has an"
-    " ideal, the same for their distances from it."
-)
+_MACRO = r"""% Written by depbayes. Quote a number as \depbayes{KEY}, or as \depbayes[FIELD]{KEY},
+% where FIELD is se, lower, upper or verdict. The keys are listed in keys.txt.
+\begingroup
+\makeatletter
+\long\gdef\depbayes@field@estimate#1#2#3#4#5{#1}
+\long\gdef\depbayes@field@se#1#2#3#4#5{#2}
+\long\gdef\depbayes@field@lower#1#2#3#4#5{#3}
+\long\gdef\depbayes@field@upper#1#2#3#4#5{#4}
+\long\gdef\depbayes@field@verdict#1#2#3#4#5{#5}
+% Reading from the terminal in batch mode ends the run, so that no PDF has a gap in it.
+\gdef\depbayes@stop#1{%
+  \PackageError{depbayes}{#1}{The keys are listed in keys.txt.}\batchmode\read-1 to\depbayes@end}
+\gdef\depbayes@none{\depbayes@stop{The key `\depbayes@key' has no \depbayes@field}}
+\protected\gdef\depbayes{\@ifnextchar[\depbayes@quote{\depbayes@quote[estimate]}}
+\gdef\depbayes@quote[#1]#2{\begingroup
+  \edef\depbayes@key{\detokenize{#2}}\edef\depbayes@field{\detokenize{#1}}%
+  \ifcsname depbayes@@\depbayes@key\endcsname\else
+    \depbayes@stop{Unknown key `\depbayes@key'}\fi
+  \ifcsname depbayes@field@\depbayes@field\endcsname\else\depbayes@none\fi
+  \expandafter\let\expandafter\depbayes@row\csname depbayes@@\depbayes@key\endcsname
+  \csname depbayes@field@\depbayes@field\expandafter\endcsname\depbayes@row
+  \endgroup}
+\def\set#1{\expandafter\gdef\csname depbayes@@\detokenize{#1}\endcsname}
+"""
 
 
-def estimates(
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """A number, which a formula gives if ``se`` is None, with any verdict that rests on it."""
+
+    value: float
+    se: float | None
+    marks: str = ""
+    interval: tuple[float, float] = (math.nan, math.nan)
+    verdict: str = ""
+
+    @classmethod
+    def of(cls, row: Row) -> "Estimate":
+        """From a row of `claims.csv` or `findings.csv`."""
+        marks = UNRELIABLE if "failed" in row["withheld"] else SOME_FAILED * bool(row["failures"])
+        return cls(row["estimate"], row["se"], marks, (row["lower"], row["upper"]), row["verdict"])
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """The LaTeX of those of `_FIELDS` that it has."""
+        found = {"verdict": self.verdict}
+        if not math.isnan(self.value):
+            found["estimate"], found["se"] = rounded(self.value, self.se)
+            if self.se is not None and all(map(math.isfinite, (self.value, *self.interval))):
+                ends = rounded_interval(self.value, self.se, *self.interval)
+                found["lower"], found["upper"] = ends
+        return {name: text for name, text in found.items() if text}
+
+    @property
+    def latex(self) -> str:
+        """Without its marks."""
+        text = self.fields.get("estimate", "failed" if UNRELIABLE in self.marks else "--")
+        return text + (f" ({self.fields['se']})" if "se" in self.fields else "")
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __repr__(self) -> str:
+        return plain(self.latex) + self.marks
+
+
+def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
+    """Those of a `tidy` table."""
+    return list(map(Estimate, rows["value"], rows["value_se"], rows["marks"]))
+
+
+def keyed(
     tables: Mapping[str, pd.DataFrame],
     names: Mapping[str, Names],
-    quoted: Mapping[str, Sequence[TableSpec]],
-) -> Iterator[Estimate]:
-    """Of the claims, and of each study that ``names`` lists."""
-    note = one_draw_note(tables["claims"])
+    quoted: Iterable[tuple[str, View]],
+) -> Iterator[tuple[str, Estimate]]:
+    """Every verdict, and each estimate of the ``quoted`` views, which come with a key's pattern."""
     for row in records(tables["claims"]):
-        place = Place("claims", "", (("Claim", row["statement"]),), "Contrast", note)
-        yield _with_verdict(f"claims/{row['claim']}", row, place)
-    for study, labels in names.items():
-        own = _Study(study, labels, tables)
-        yield from (*own.by_size(), *own.averages(), *own.findings())
-        for spec in quoted[study]:
-            yield from own.quoted(spec)
+        yield f"claims/{row['claim']}", Estimate.of(row)
+    for pattern, view in (pair for pair in quoted if pair[1].table in tables):
+        rows = tidy(tables[view.table], view)
+        for row, estimate in zip(records(rows), estimates_in(rows), strict=True):
+            yield _key(row, *(part.format_map(row) for part in pattern.split("/"))), estimate
+    scenarios: Any = tables["findings"].groupby(["study", "scenario"], sort=False)
+    for (study, scenario), rows in scenarios:
+        # A finding has a key at each setting that it stands for.
+        labels = matching(tables["measures"], {"study": study, "scenario": scenario})["setting"]
+        settings = {label: names[study].values(label).items() for label in labels.unique()}
+        for row in records(rows):
+            own = names[study].values(row["setting"]).items()
+            for setting in (label for label, whole in settings.items() if own <= whole):
+                yield _key(row | {"setting": setting}, row["statement"]), Estimate.of(row)
 
 
-@dataclass(frozen=True)
-class _Study:
-    name: str
-    names: Names
-    tables: Mapping[str, pd.DataFrame]
+def quoting_files(estimates: Iterable[tuple[str, Estimate]]) -> dict[str, str]:
+    """The text of each file, by its name.
 
-    def by_size(self) -> Iterator[Estimate]:
-        for row in self._rows("measures"):
-            measure, n = row["measure"], str(row["n"])
-            title, estimand = self.names.measures[measure], row["estimand"]
-            cells: Cells = (("Estimand", self.names.estimand(estimand)),) if estimand else ()
-            if self._several(row, "n"):
-                place = self._place(row, measure, measure, title, (*cells, ("n", n)))
-            else:
-                place = self._place(row, measure, measure, f"{title} at n = {n}", cells)
-            key = self._key(row, row["method"], row["sigma_mode"], estimand, measure, f"n={n}")
-            yield Estimate(key, row["value"], row["value_se"], self._marks(row, measure), place)
-
-    def averages(self) -> Iterator[Estimate]:
-        """Over the sizes or locations. Where there is one size, `by_size` has their table."""
-        loss = next(iter(self.names.measures))
-        losses = self._rows(f"{self.name}_averages")
-        others = self._rows("measure_averages")
-        for row, column in [*((row, "loss") for row in losses), *((row, "mean") for row in others)]:
-            measure = row.get("measure", loss)
-            key = self._key(row, row["method"], row["sigma_mode"], measure)
-            title = f"{self.names.measures[measure]}, averaged over n"
-            place = self._place(row, measure, f"{measure}.average", title)
-            shown = place if self._several(row, "n") else None
-            yield Estimate(key, row[column], row[f"{column}_se"], self._marks(row, measure), shown)
-        for row in (row for row in losses if row["method"] != row["against"]):
-            key = self._key(row, row["method"], row["sigma_mode"], loss, "difference")
-            first = self.names.method(row["against"])
-            title = f"{self.names.measures[loss]} minus that of {first}, on average"
-            place = self._place(row, loss, f"{loss}.difference", title, against=row["against"])
-            marks = self._difference_marks(row)
-            yield Estimate(key, row["difference"], row["difference_se"], marks, place)
-
-    def findings(self) -> Iterator[Estimate]:
-        """A finding has a key at each setting that it stands for, and one place at most.
-
-        If a scenario has `compare`, only those statements are typeset.
-        """
-        findings = worded_findings(self.tables, self.name, self.names)
-        for scenario, rows in findings.groupby("scenario", sort=False):
-            table, compares = f"findings.{self.name}.{scenario}", rows["in_config"].any()
-            shown = rows[rows["in_config"]] if compares else rows
-            note = " ".join([_CONTRAST if any(shown["against"]) else "", one_draw_note(shown)])
-            for row in records(rows):
-                values = self.names.values(row["setting"])
-                if where := self._where(row, values):
-                    place = Place(table, row["words"], where, "Contrast", note)
-                else:
-                    place = Place(table, "", (("Statement", row["words"]),), "Contrast", note)
-                place = replace(place, errors=_errors(row))
-                for setting, whole in self._settings[row["scenario"]].items():
-                    if values.items() <= whole.items():
-                        key = self._key(row | {"setting": setting}, row["statement"])
-                        yield _with_verdict(
-                            key, row, place if row["in_config"] == compares else None
-                        )
-
-    def quoted(self, spec: TableSpec) -> Iterator[Estimate]:
-        if spec.table not in self.tables:
-            return
-        table = matching(self.tables[spec.table], spec.rows)
-        shown = table.assign(**{key: _shortest(table[key]) for key in spec.keys})
-        for scenario, rows in shown.groupby("scenario", sort=False):
-            name, note = f"{spec.name}.{self.name}.{scenario}", one_draw_note(rows)
-            modes = set(rows.get("sigma_mode", ()))
-            for row in records(rows):
-                mode = row.get("sigma_mode", "")
-                path = [row["method"]] if "method" in spec.keys else []
-                path += [mode, *(f"{key}={row[key]}" for key in spec.keys if key != "method")]
-                cells = self._where(row, self.names.values(row.get("setting", "")))
-                cells += tuple((text, row[key]) for key, text in spec.keys.items())
-                for column, marks in self._quotable(row, spec):
-                    place = Place(
-                        name, with_mode("", mode, modes), cells, spec.values[column], note
-                    )
-                    place = replace(place, errors=_errors(row))
-                    key, se = self._key(row, spec.name, *path, column), row.get(f"{column}_se")
-                    yield Estimate(key, row[column], se, marks, place if spec.typeset else None)
-
-    def _quotable(self, row: Row, spec: TableSpec) -> Iterator[tuple[str, str]]:
-        """The columns of a row that hold an estimate, with its marks."""
-        for column in spec.values:
-            if column == "difference":
-                if row["method"] != row["against"]:
-                    yield column, self._difference_marks(row)
-            elif "method" in row and column in self.names.measures:
-                yield column, self._marks(row)
-            elif not math.isnan(row[column]):
-                yield column, ""
-
-    def _table(self, name: str) -> pd.DataFrame:
-        return matching(self.tables[name], {"study": self.name})
-
-    def _rows(self, name: str) -> list[Row]:
-        return records(self._table(name)) if name in self.tables else []
-
-    def _key(self, row: Row, *parts: str) -> str:
-        where = row["scenario"], row.get("setting"), row.get("design")
-        return "/".join(filter(None, (self.name, *where, *parts)))
-
-    def _place(
-        self, row: Row, measure: str, kind: str, title: str, cells: Cells = (), against: str = ""
-    ) -> Place:
-        """Methods stand side by side, in a block for each Σ mode.
-
-        Those that a swept key does not change have a block of their own, without that key.
-        """
-        scenario, design, mode = row["scenario"], row.get("design", ""), row["sigma_mode"]
-        values, methods = self._settings[scenario][row["setting"]], (row["method"], against)
-        needed = [
-            self._needed_keys.get((scenario, design, mode, each, measure), []) for each in methods
-        ]
-        kept = {key: value for key, value in values.items() if any(key in each for each in needed)}
-        block = with_mode(title, mode, self._distinct[scenario]["sigma_mode"])
-        if idle := [key for key in values if key not in kept]:
-            block += f", for any {self.names.keys_label(idle)}"
-        cells = self._where(row, kept) + cells or (("", self.names.scenarios[scenario]),)
-        table, column = f"{self.name}.{scenario}.{kind}", self.names.method(row["method"])
-        return Place(table, block, cells, column, self._notes[scenario], errors=_errors(row))
-
-    def _where(self, row: Row, values: Mapping[str, str]) -> Cells:
-        """The leading cells: the ``values`` of a setting, and the design if there are several."""
-        cells = [(self.names.keys_label(values), ", ".join(values.values()))] if values else []
-        if "design" in row and self._several(row, "design"):
-            cells.append(("Design", row["design"]))
-        return tuple(cells)
-
-    def _several(self, row: Row, column: str) -> bool:
-        return len(self._distinct[row["scenario"]][column]) > 1
-
-    @cached_property
-    def _scenarios(self) -> dict[str, pd.DataFrame]:
-        """Each scenario's rows of `measures.csv`."""
-        return {str(name): rows for name, rows in self._table("measures").groupby("scenario")}
-
-    @cached_property
-    def _distinct(self) -> dict[str, dict[str, set[object]]]:
-        return {
-            name: {column: set(rows[column]) for column in ("design", "sigma_mode", "n")}
-            for name, rows in self._scenarios.items()
-        }
-
-    @cached_property
-    def _notes(self) -> dict[str, str]:
-        return {name: one_draw_note(rows) for name, rows in self._scenarios.items()}
-
-    @cached_property
-    def _settings(self) -> dict[str, dict[str, dict[str, str]]]:
-        """By scenario and setting, the value of each swept key."""
-        return {
-            name: {setting: self.names.values(setting) for setting in rows["setting"].unique()}
-            for name, rows in self._scenarios.items()
-        }
-
-    @cached_property
-    def _needed_keys(self) -> dict[tuple[str, ...], list[str]]:
-        """By scenario, design, mode, method and measure, the swept keys that change its results."""
-        results: dict[tuple[str, ...], dict[str, str]] = {}
-        for row in self._rows("measures"):
-            scenario, setting, *rest = _method_run(row)
-            found = results.setdefault((scenario, *rest, row["measure"]), {})
-            found[setting] = found.get(setting, "") + repr(
-                [row["n"], row["value"], row["value_se"]]
-            )
-        return {
-            who: keys_that_matter([*settings.values()], [found.get(each) for each in settings])
-            for who, found in results.items()
-            for settings in [self._settings[who[0]]]
-        }
-
-    @cached_property
-    def _failure_marks(self) -> dict[tuple[str, ...], str]:
-        """The mark of each method that failed, and of each measure that did on its own."""
-        return {
-            (*_method_run(row), row["measure"]): UNRELIABLE if row["unreliable"] else SOME_FAILED
-            for row in self._rows("failures")
-            if row["failures"]
-        }
-
-    @cached_property
-    def _using_truth(self) -> set[tuple[str, ...]]:
-        return {_method_run(row) for row in self._rows(f"{self.name}_averages") if row["handed"]}
-
-    def _marks(self, row: Row, measure: str = "") -> str:
-        who = _method_run(row)
-        failed = self._failure_marks.get((*who, measure)) or self._failure_marks.get((*who, ""), "")
-        return USES_TRUTH + failed if who in self._using_truth else failed
-
-    def _difference_marks(self, row: Row) -> str:
-        """The failures of either method count."""
-        marks = self._marks(row) + self._marks(row | {"method": row["against"]}).strip(USES_TRUTH)
-        marks = marks.replace(SOME_FAILED, "") if UNRELIABLE in marks else marks
-        return "".join(dict.fromkeys(marks))
+    A key that two estimates share is left out, so that it can never quote the wrong one.
+    """
+    pairs = [(_tex_key(key), estimate) for key, estimate in estimates]
+    counts, definitions, listed = Counter(key for key, _ in pairs), [], []
+    for key, estimate in pairs:
+        if counts[key] == 1 and (fields := dict(estimate.fields)):
+            if UNRELIABLE in estimate.marks and "estimate" in fields:
+                fields["estimate"] += superscript(UNRELIABLE)
+            texts = (fields.get(name, r"\depbayes@none") for name in _FIELDS)
+            definitions.append(rf"\set{{{key}}}{{{{{'}{'.join(texts)}}}}}")
+            listed.append(f"{key}\t{estimate}\t{estimate.verdict}".rstrip())
+    return {
+        "numbers.tex": _MACRO + "\n".join([*definitions, r"\endgroup", ""]),
+        "keys.txt": "\n".join([*listed, ""]),
+    }
 
 
-def _with_verdict(key: str, row: Row, place: Place | None) -> Estimate:
-    marks = UNRELIABLE if "failed" in row["withheld"] else SOME_FAILED if row["failures"] else ""
-    if place and (text := remark(row)):
-        place = replace(place, remark=f"({text})")
-    interval = row["lower"], row["upper"]
-    return Estimate(key, row["estimate"], row["se"], marks, place, interval, row["verdict"])
+def _key(row: Row, *parts: str) -> str:
+    run = row["study"], row["scenario"], row["setting"], row["design"]
+    return "/".join(filter(None, (*run, *parts)))
 
 
-def _errors(row: Row) -> str:
-    return row.get("errors") or MONTE_CARLO
-
-
-def _method_run(row: Row) -> tuple[str, ...]:
-    """What tells one method, in one run and Σ mode, from all others."""
-    keys = ("scenario", "setting", "design", "sigma_mode", "method")
-    return tuple(row.get(key, "") for key in keys)
-
-
-def _shortest(values: pd.Series) -> pd.Series:
-    """As text. Numbers get four digits, or as many more as tell them apart."""
-    if values.dtype.kind != "f":
-        return values.astype(str)
-    distinct = values.map("{:.12g}".format).nunique()
-    for digits in range(4, 13):
-        texts = values.map(lambda value, digits=digits: f"{float(f'{value:.{digits}g}'):z.12g}")
-        if texts.nunique() == distinct:
-            break
-    return texts
+def _tex_key(key: str) -> str:
+    """A character that TeX would not pass on as it is becomes its code, such as U+0025 for %."""
+    unsafe = r"[^A-Za-z0-9_./=,+<>()\[\]:'\" -]| (?= |$)"
+    return re.sub(unsafe, lambda match: f"U+{ord(match[0]):04X}", key)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
-from depbayes.plotting.names import wrapped
+from depbayes.plotting.names import SOME_FAILED, UNRELIABLE, wrapped
 
 _TEXT = {
     **{character: "\\" + character for character in "#%&"},
@@ -39,6 +39,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
+_MARKS = {UNRELIABLE: r"\ddagger", SOME_FAILED: r"\ast"}
 _SCRIPTS = {"<super>": "^", "<sub>": "_"}
 
 _EXACT = 1e-10  # A standard error below this share of its estimate is only rounding.
@@ -57,6 +58,16 @@ def escaped(text: str, room: float = math.inf) -> str:
 def ems(text: str) -> float:
     """The width of plain text, a little generously for Computer Modern and Times."""
     return sum(map(_ems, text))
+
+
+def superscript(mark: str) -> str:
+    return mark and rf"\ensuremath{{^{{{_MARKS[mark]}}}}}"
+
+
+def plain(number: str) -> str:
+    """The LaTeX of a number as plain text."""
+    text = number.replace(r"{\times}10^", "×10^").replace(r"\infty", "∞").replace("{-}", "−")
+    return re.sub(r"\\ensuremath|[{}]", "", text)
 
 
 def rounded(value: float, se: float | None) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from depbayes.errors import InputError
 from depbayes.jobs.worker import Context
-from depbayes.plotting.style import FIXED, journal_style, read_style, save_as
+from depbayes.plotting.style import FIXED, journal_style, read_style, round_positions, save_as
 from depbayes.publish.own import Caller, OwnStep, perform
 from depbayes.publish.results import StudyResults
 
@@ -30,6 +30,7 @@ def write_figure(step: OwnStep, results: StudyResults) -> None:
         matplotlib.rcParams.update(FIXED | own_settings)
         with step.untracked():  # Fonts are read here.
             figure.draw_without_rendering()
+            round_positions(figure)
             figure.set_layout_engine("none")  # Each format would lay it out again.
             for file in map(Path, step.job.outputs):
                 save_as(figure, step.staging / file.with_suffix(""), [file.suffix[1:]])
@@ -48,7 +49,16 @@ def write_figure(step: OwnStep, results: StudyResults) -> None:
 
 def _drawn(returned: Any, given: Figure) -> Figure:
     """Code that makes a figure of its own may return it, or leave it as pyplot's current one."""
-    for figure in (getattr(returned, "figure", None), given, plt.gcf()):
-        if isinstance(figure, Figure) and len(figure.get_children()) > 1:  # One is its background.
+    others = map(plt.figure, reversed(plt.get_fignums()))
+    for figure in (getattr(returned, "figure", None), given, *others):
+        if isinstance(figure, Figure) and _has_content(figure):
             return figure
     raise InputError("it drew nothing. Draw on its second argument, as in `figure.subplots()`.")
+
+
+def _has_content(figure: Figure) -> bool:
+    """Axes, their labels and a title are none."""
+    drawn = (
+        x for axes in figure.axes for x in (axes.has_data(), axes.texts, axes.tables, axes.artists)
+    )
+    return any([*drawn, figure.images, figure.lines, figure.patches, figure.artists])

@@ -1,5 +1,6 @@
 """The step `table`: a table that the user's own function returns, as CSV and as LaTeX."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -8,9 +9,13 @@ from depbayes.errors import InputError
 from depbayes.files.atomic import write_text
 from depbayes.files.writing import write_csv
 from depbayes.jobs.worker import Context
-from depbayes.publish.frames import typeset_frame
+from depbayes.plotting.names import FACTORS
+from depbayes.publish.estimates import Estimate
 from depbayes.publish.own import Caller, OwnStep, perform
 from depbayes.publish.results import StudyResults
+from depbayes.publish.typesetting import typeset
+
+MOST_ROWS = 1000
 
 
 def tabulate(context: Context) -> None:
@@ -18,40 +23,73 @@ def tabulate(context: Context) -> None:
 
 
 def write_table(step: OwnStep, results: StudyResults) -> None:
+    names = set(results.measures.filter([*FACTORS]).to_numpy().ravel())
+
     def make(call: Caller) -> None:
-        frame, (csv, latex) = flattened(call()), (step.staging / each for each in step.job.outputs)
+        (flat, shown), name = prepared(call(), names), step.job.name
+        csv, latex = (step.staging / each for each in step.job.outputs)
+        if len(flat) > MOST_ROWS:
+            shown.attrs["notes"].append(f"The first {MOST_ROWS:,} rows of {name}.csv.")
         with step.untracked():
-            write_csv(frame, csv)
-            for name, text in typeset_frame(frame, step.job.name, step.task.width).items():
-                write_text(latex.with_name(name), text)
+            write_csv(flat, csv)
+            for file, text in typeset([shown.head(MOST_ROWS)], name, step.task.width).items():
+                write_text(latex.with_name(file), text)
 
     step.run(results, make)
 
 
-def flattened(returned: Any) -> pd.DataFrame:
-    """With one name for each column. An index becomes columns, unless it only numbers the rows."""
+def prepared(returned: Any, names: Collection[str] = ()) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For the CSV file, with one name for each column; and for LaTeX, with `Estimate` cells.
+
+    A column `NAME_se` has the errors of `NAME`, unless it is among the study's own ``names``.
+    """
     if isinstance(returned, pd.Series):
         returned = returned.to_frame("value" if returned.name is None else returned.name)
     if not isinstance(returned, pd.DataFrame):
         kind = "nothing" if returned is None else f"a {type(returned).__name__}"
         raise InputError(f"it returned {kind}, and must return a pandas DataFrame.")
-    frame = returned.set_axis(list(map(_column_name, returned.columns)), axis="columns")
-    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-    keys = [
-        pd.Series(level, name="name" if level.name is None else str(level.name))
-        for level in levels
-        if str(level.name) not in frame.columns and (level.name or level.dtype.kind not in "iu")
-    ]
-    frame = pd.concat([*keys, frame.reset_index(drop=True)], axis="columns").infer_objects()
-    if frame.columns.empty:
+    frame = _with_own_index(returned).infer_objects()
+    labels = [tuple(map(str, x if isinstance(x, tuple) else [x])) for x in frame.columns]
+    flat_names, errors = [" ".join(filter(None, label)) for label in labels], []
+    shown = frame.copy()
+    for place, label in enumerate(labels):
+        stem = tuple(part if part in names else part.removesuffix("_se") for part in label)
+        pair = [labels.index(stem), place] if stem != label and stem in labels else []
+        if pair and all(dtype.kind in "iuf" for dtype in frame.dtypes.iloc[pair]):
+            values = frame.iloc[:, pair].astype(float).to_numpy()
+            shown.isetitem(pair[0], [Estimate(x, None if pd.isna(se) else se) for x, se in values])
+            flat_names[place] = f"{flat_names[pair[0]]}_se"
+            errors.append(place)
+    shown = shown.iloc[:, [place for place in range(len(labels)) if place not in errors]]
+    notes = ["Standard errors are in parentheses."] * bool(errors)
+    shown.attrs["notes"] = [*frame.attrs.get("notes", ()), *notes]
+
+    flat = frame.set_axis(flat_names, axis="columns")
+    if not isinstance(frame.index, pd.RangeIndex):
+        flat = flat.reset_index(
+            names=[x or "name" for x in flat.index.names], allow_duplicates=True
+        )
+    if flat.columns.empty:
         raise InputError("it returned a table with no columns.")
-    if len(twice := frame.columns[frame.columns.duplicated()]):
+    if len(twice := flat.columns[flat.columns.duplicated()]):
         raise InputError(f"two of its columns have the name '{twice[0]}'; rename one.")
-    return frame
+    return flat, shown
 
 
-def _column_name(label: Any) -> str:
-    """A pivot's ("value_se", "obr") becomes "value obr_se", which goes with "value obr"."""
-    parts = [str(part) for part in (label if isinstance(label, tuple) else [label]) if part != ""]
-    is_error = any(part.endswith("_se") for part in parts)
-    return " ".join(part.removesuffix("_se") for part in parts) + "_se" * is_error
+def _with_own_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without the levels that repeat a column, or that only number the rows.
+
+    Numbers with no name do that if they count from 0, or if the columns say what a row is about.
+    """
+    columns = {str(label).lower() for label in frame.columns}
+    kept = [
+        level
+        for level in map(frame.index.get_level_values, range(frame.index.nlevels))
+        if str(level.name) not in frame.columns
+        and (
+            level.name
+            or level.dtype.kind not in "iu"
+            or not (columns & {*FACTORS, "setting"} or set(level) == set(range(level.nunique())))
+        )
+    ]
+    return frame.set_axis(pd.MultiIndex.from_arrays(kept) if kept else range(len(frame)))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -14,60 +13,184 @@ from depbayes.files.atomic import write_text
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.tasks import ReportTask
 from depbayes.jobs.worker import Context
-from depbayes.montecarlo.contents import by_scenario, caption, read_texts
+from depbayes.montecarlo.contents import by_scenario, read_texts
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.study import FigureSpec, Study
-from depbayes.montecarlo.sweeps import scenario_notes, setting_label
-from depbayes.plotting.names import Names, one_draw_note, with_errors_named
+from depbayes.montecarlo.sweeps import scenario_notes
+from depbayes.plotting.names import one_draw_note, with_errors_named
 from depbayes.plotting.page import (
     ROWS_LISTED,
     Link,
     Listing,
+    Nested,
+    Part,
     Picture,
     Section,
     Verbatim,
     render_page,
 )
-from depbayes.publish.reading import Tables, matching
-from depbayes.publish.wording import describe_scenario, sentences, verdict_columns, worded_findings
+from depbayes.publish.reading import Tables
+from depbayes.publish.slice_tables import MAIN_ON_DATA, Summary, slice_table, table_caption
+from depbayes.publish.wording import describe_scenario, verdict_columns
 from depbayes.studies.registry import load_study
-
-Part = str | Picture | Listing | Verbatim | Link
 
 
 def write_report(context: Context) -> None:
-    plan, task = context.plan, ReportTask(**context.job.task)
-    templates = Path(plan.project, "reports", "templates")
+    templates = Path(context.plan.project, "reports", "templates")
     context.uses(templates / "texts.yaml", templates / "page.html")
-    pictures = {file.stem: file for file in map(Path, context.job.inputs) if file.suffix == ".png"}
-    texts = read_texts(templates / "texts.yaml")
-    report = Report(Tables(context.job.inputs), pictures, texts, task.names)
-    runs = [entry.run.load() for entry in plan.entries]
-    sections = [Section("Claims", list(report.claims(runs)))]
-    if parts := list(_own_parts(plan, pictures, task.links)):
-        sections.append(Section("For the paper", parts))
-    for name, specs in task.figures.items():
-        own = [run for run in runs if run.study == name]
-        sections += report.study(load_study(name), own, specs)
-    sections.append(Section("Failures and warnings", list(report.failures())))
-    provenance = report.provenance(task.config, task.versions)
-    sections.append(Section("How this was made", list(provenance)))
-    page = render_page(templates, texts["title"], sections)
+    report = Report(context.plan, ReportTask(**context.job.task), context.job.inputs, templates)
+    sections = [Section(heading, parts) for heading, parts in report.sections() if parts]
+    page = render_page(templates, report.title, sections)
     write_text(context.staging / context.job.outputs[0], page)
 
 
-def _own_parts(plan: Plan, pictures: Mapping[str, Path], links: dict[str, str]) -> Iterator[Part]:
-    """The manuscript, and the user's own figures and tables."""
-    for file, text in links.items():
-        yield Link(Path(file).name, text)
-    for job in plan.jobs_of("figure"):
-        yield Picture(pictures[job.name], *set(job.captions.values()))
-    for job in plan.jobs_of("table"):
-        ((file, caption),) = job.captions.items()
-        table = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
-        if len(table) > ROWS_LISTED:
-            caption += f" The first {ROWS_LISTED} rows of {Path(file).name}."
-        yield Listing(table.head(ROWS_LISTED).map(_as_shown), caption)
+class Report:
+    """It opens with the user's findings, and with the papers' results if it tests their claims."""
+
+    def __init__(self, plan: Plan, task: ReportTask, inputs: list[str], templates: Path) -> None:
+        self.plan, self.task, self.tables = plan, task, Tables(inputs)
+        self.texts = read_texts(templates / "texts.yaml")
+        self.runs = [entry.run.load() for entry in plan.entries]
+        self.studies = {job.task["study"]: Tables(job.outputs) for job in plan.jobs_of("aggregate")}
+        self.is_users = len(self.tables["findings"]) or self.tables["claims"].empty
+        self.title = task.title or self.texts["title" if self.is_users else "papers_title"]
+        self._pictures = {file.stem: file for file in map(Path, inputs) if file.suffix == ".png"}
+        self._captions = {
+            Path(file).stem: text
+            for job in plan.jobs_of("figures", "figure")
+            for file, text in job.captions.items()
+        }
+        self._waiting = [(study, spec) for study in task.figures for spec in task.figures[study]]
+        self._said = set[str]()
+
+    def sections(self) -> Iterator[tuple[str, list[Part]]]:
+        summaries = {
+            (study, name): Summary(runs, self.tables, self.task.names[study])
+            for study in self.studies
+            for name, runs in by_scenario([x for x in self.runs if x.study == study]).items()
+        }
+        opening: list[Part] = [self.texts["some_failures"]] * bool(len(self.tables["failures"]))
+        for (study, name), summary in summaries.items() if self.is_users else ():
+            table = summary.table()
+            opening += [f"{summary.title}."] * (len(summaries) > 1)
+            opening += [*summary.verdicts(), Nested(table, table_caption(table))]
+            opening += self._figures(study, scenario=name, measure=MAIN_ON_DATA)
+        yield "Findings", opening
+        for study, tables in self.studies.items():
+            if len(tables["claims"]):
+                texts = load_study(study).texts
+                yield texts.get("paper_heading", "Claims"), list(self._paper(study, tables))
+        yield "For the paper", list(self._own_parts())
+        if len(self.tables["claims"]) or len(self.tables["findings"]):
+            errors = (run.errors for run in self.runs)
+            yield "How verdicts are reached", [with_errors_named(self.texts["verdicts"], errors)]
+        checks: list[Any] = [
+            part
+            for name, tables in self.studies.items()
+            for part in (
+                *load_study(name).remarks(tables),
+                *self._figures(name, kind=f"{name}_check"),
+            )
+        ]
+        for study in self.studies:
+            yield load_study(study).texts["heading"], list(self._study(study))
+            for (its_study, _), summary in summaries.items():
+                if its_study == study:
+                    yield summary.title, list(self._scenario(summary))
+        yield "Failures and warnings", list(self._failures())
+        yield "How this was made", list(self._provenance())
+        yield "Our self-check", checks
+
+    def _paper(self, name: str, tables: Mapping[str, pd.DataFrame]) -> Iterator[Part]:
+        study, claims = load_study(name), tables["claims"]
+        yield from study.texts.get("paper", ())
+        yield from study.headline(tables)
+        shown = claims[["statement"]].join(verdict_columns(claims)).join(claims["scenarios"])
+        text = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
+        yield Listing(shown.rename(columns=str.capitalize), text)
+        yield Verbatim(
+            "What each estimate is", "\n\n".join(claims["statement"] + "\n" + claims["contrast"])
+        )
+        yield from self._figures(name, 1, kind=study.texts.get("main_figure"))
+
+    def _own_parts(self) -> Iterator[Part]:
+        for name in self.task.own_figures:
+            yield Picture(self._pictures[name], self._captions[name])
+        for view in self.task.tables.values():
+            table = slice_table(view, self.tables, self.task.names)
+            yield Nested(table, f"{view.caption} {table_caption(table)}")
+        for job in self.plan.jobs_of("table"):
+            ((file, caption),) = job.captions.items()
+            table = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
+            if len(table) > ROWS_LISTED:
+                caption += f" The first {ROWS_LISTED} rows of {Path(file).name}."
+            yield Listing(table.head(ROWS_LISTED).map(_as_shown), caption)
+
+    def _study(self, study: str) -> Iterator[Part]:
+        runs: list[Run] = [run for run in self.runs if run.study == study]
+        yield from load_study(study).texts["introduction"]
+        settings = pd.DataFrame(map(describe_scenario, by_scenario(runs).values()))
+        yield Listing(settings, "The scenarios." + self.texts["swept"] * ("Swept" in settings))
+        label = self.task.names[study].method
+        if methods := {x: label(x) for run in runs for x in run.methods if label(x) != x}:
+            yield Listing(pd.DataFrame(methods.items(), columns=["Method", "In the figures"]))
+        if (rows := self.studies[study].get("precision")) is not None:
+            met = (rows["reached_se"] <= rows["target_se"]).map({True: "yes", False: "no"})
+            yield Listing(rows.drop(columns="study").assign(met=met), self.texts["precision"])
+        yield from self._figures(study, scenario=None)
+
+    def _scenario(self, summary: Summary) -> Iterator[Part]:
+        run, rows = summary.runs[0], summary.findings
+        notes = scenario_notes([(each.setting, each.notes) for each in summary.runs])
+        yield from filter(None, [run.scenario.about, " ".join(notes)])
+        yield from self._figures(run.study, scenario=run.name)
+        if len(rows):
+            keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
+            shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
+            shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)
+            text = f"{self._once(self.texts['findings'])} {one_draw_note(rows)}".strip()
+            yield Listing(shown, text, folded=len(shown) > 8)
+
+    def _figures(self, study: str, most: int | None = None, **wanted: str | None) -> list[Picture]:
+        """Those of this `kind`, or with these `rows`, that the page has not shown yet."""
+        found = []
+        for pair in [
+            (its_study, spec)
+            for its_study, spec in self._waiting
+            if its_study == study
+            and all((spec.rows | {"kind": spec.kind}).get(key) == wanted[key] for key in wanted)
+        ][:most]:
+            self._waiting.remove(pair)
+            shown = "; ".join(
+                f"{key.replace('sigma_mode', 'Σ')} {value}"
+                for key, value in pair[1].rows.items()
+                if value and key != "study" and pair[1].tag
+            )
+            parts = self._once(self._captions[pair[1].name]), shown and f"Shown: {shown}."
+            found.append(Picture(self._pictures[pair[1].name], " ".join(parts).strip()))
+        return found
+
+    def _once(self, text: str) -> str:
+        is_new = text not in self._said
+        self._said.add(text)
+        return text * is_new
+
+    def _failures(self) -> Iterator[Part]:
+        rows = self.tables["failures"].drop(columns=["study", "unreliable"])
+        if rows.empty:
+            yield self.texts["no_failures"]
+        else:
+            yield Listing(rows.loc[:, (rows != "").any()], self.texts["failures"])
+
+    def _provenance(self) -> Iterator[Part]:
+        config, versions = self.task.config, self.task.versions
+        software = ", ".join(f"{name} {version}" for name, version in versions.items())
+        yield self.texts["provenance"].format(seed=config["seed"], versions=software)
+        for file, text in self.task.links.items():
+            yield Link(file.removeprefix("reports/"), text)
+        yaml, stream = YAML(typ="safe", pure=True), StringIO()
+        yaml.representer.sort_base_mapping_type_on_output = False
+        yaml.dump(config, stream)
+        yield Verbatim("The config", stream.getvalue())
 
 
 def _as_shown(cell: str) -> str | float:
@@ -75,98 +198,3 @@ def _as_shown(cell: str) -> str | float:
     if re.fullmatch(r"-?\d+\.\d{5,}(e[+-]\d+)?", cell):
         return float(cell)
     return re.sub(r"^'(?=\s*[=+@-])", "", cell)  # `write_csv` put it before a seeming formula.
-
-
-@dataclass(frozen=True)
-class Report:
-    tables: Mapping[str, pd.DataFrame]
-    pictures: Mapping[str, Path]
-    texts: Mapping[str, Any]
-    names: Mapping[str, Names]
-
-    def claims(self, runs: list[Run]) -> Iterator[Part]:
-        for paragraph in self.texts["opening"]:
-            yield with_errors_named(paragraph, (run.errors for run in runs))
-        if len(self.tables["failures"]):
-            yield self.texts["some_failures"]
-        claims = self.tables["claims"]
-        if len(claims):
-            shown = claims[["statement", "contrast", "scenarios"]].join(verdict_columns(claims))
-            order = ["statement", "verdict", *shown.columns.drop(["statement", "verdict"])]
-            text = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
-            yield Listing(shown[order].rename(columns=str.capitalize), text)
-        yield self.texts["untested"]
-
-    def study(self, study: Study, runs: list[Run], specs: list[FigureSpec]) -> Iterator[Section]:
-        text, scenarios = study.texts, by_scenario(runs)
-        pictures = [
-            (spec.rows.get("scenario"), self._picture(spec, caption(text, spec, runs)))
-            for spec in specs
-            if spec.name in self.pictures
-        ]
-        settings = pd.DataFrame(map(describe_scenario, scenarios.values()))
-        parts: list[Part] = [*text["introduction"], Listing(settings, self.texts["scenarios"])]
-        names, running = self.names[runs[0].study], {name for run in runs for name in run.methods}
-        methods = [(name, label) for name, label in names.methods.items() if name in running]
-        parts.append(Listing(pd.DataFrame(methods, columns=["Method", "In the figures"])))
-        parts += self._precision(runs[0].study)
-        parts += [picture for scenario, picture in pictures if scenario is None]
-        yield Section(text["heading"], [*parts, *study.remarks(self.tables)])
-        findings = worded_findings(self.tables, runs[0].study, names)
-        for name, (first, *others) in scenarios.items():
-            notes = " ".join(scenario_notes([(run.setting, run.notes) for run in (first, *others)]))
-            own = [picture for scenario, picture in pictures if scenario == name]
-            if parts := [*filter(None, [notes]), *own, *self._findings(findings, [first, *others])]:
-                about = first.scenario.about
-                yield Section(names.scenarios[name], [about, *parts] if about else parts)
-
-    def failures(self) -> Iterator[Part]:
-        rows = self.tables["failures"].drop(columns=["study", "unreliable"])
-        if rows.empty:
-            yield self.texts["no_failures"]
-        else:
-            yield Listing(rows.loc[:, (rows != "").any()], self.texts["failures"])
-
-    def provenance(self, config: dict[str, Any], versions: dict[str, str]) -> Iterator[Part]:
-        software = ", ".join(f"{name} {version}" for name, version in versions.items())
-        yield self.texts["provenance"].format(seed=config["seed"], versions=software)
-        yaml, text = YAML(typ="safe", pure=True), StringIO()
-        yaml.representer.sort_base_mapping_type_on_output = False
-        yaml.dump(config, text)
-        yield Verbatim("The config", text.getvalue())
-
-    def _picture(self, spec: FigureSpec, text: str) -> Picture:
-        shown = "; ".join(
-            f"{key.replace('sigma_mode', 'Σ')} {value}"
-            for key, value in spec.rows.items()
-            if value and key != "study"
-        )
-        draws = one_draw_note(matching(self.tables[spec.tables[0]], spec.rows))
-        parts = text, shown and f"Shown: {shown}.", draws
-        return Picture(self.pictures[spec.name], " ".join(filter(None, parts)))
-
-    def _precision(self, study: str) -> Iterator[Part]:
-        if "precision" in self.tables and len(
-            rows := matching(self.tables["precision"], {"study": study})
-        ):
-            met = (rows["reached_se"] <= rows["target_se"]).map({True: "yes", False: "no"})
-            yield Listing(rows.drop(columns="study").assign(met=met), self.texts["precision"])
-
-    def _findings(self, findings: pd.DataFrame, runs: list[Run]) -> Iterator[Part]:
-        run, names = runs[0], self.names[runs[0].study]
-        rows = matching(findings, {"scenario": run.name})
-        if len(rows):
-            settings = [names.values(setting_label(each.setting)).items() for each in runs]
-            partial = [
-                str(statement)
-                for statement, judged in rows.groupby("statement")["setting"]
-                for parts in [[names.values(label).items() for label in judged]]
-                if not all(any(part <= whole for part in parts) for whole in settings)
-            ]
-            labelled = rows.assign(setting=rows["setting"].map(names.setting))
-            yield from sentences(labelled, swept=bool(run.setting), partial=partial)
-            keys = [key for key in ("setting", "design") if rows[key].nunique() > 1]
-            shown = rows[["statement", *keys]].replace("", "any").join(verdict_columns(rows))
-            shown = shown.sort_values("statement", kind="stable").rename(columns=str.capitalize)
-            text = f"{self.texts['findings']} {one_draw_note(rows)}".strip()
-            yield Listing(shown, text, folded=len(shown) > 8)

@@ -18,16 +18,16 @@ class Tables(Mapping[str, pd.DataFrame]):
 
     def __init__(self, files: Iterable[Path | str]) -> None:
         """Of two files with one name, the later counts."""
-        self._files = {file.stem: file for file in map(Path, files) if file.suffix == ".csv"}
+        self.files = {file.stem: file for file in map(Path, files) if file.suffix == ".csv"}
         self._read: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._read:
             # Beside `swept`, the column `value` holds a setting; elsewhere it is a result.
-            swept = "swept" in pd.read_csv(self._files[name], nrows=0)
+            swept = "swept" in pd.read_csv(self.files[name], nrows=0)
             text = [*_TEXT, "value"] if swept else _TEXT
             table = pd.read_csv(
-                self._files[name],
+                self.files[name],
                 dtype=dict.fromkeys(text, str),
                 keep_default_na=False,
                 na_values=[""],
@@ -38,17 +38,10 @@ class Tables(Mapping[str, pd.DataFrame]):
         return self._read[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._files
+        return name in self.files
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
+        return iter(self.files)
 
     def __len__(self) -> int:
-        return len(self._files)
-
-
-def matching(table: pd.DataFrame, wanted: Mapping[str, str]) -> pd.DataFrame:
-    """The rows with these values, in those of the columns that the table has."""
-    for column in wanted.keys() & set(table.columns):
-        table = table[table[column] == wanted[column]]
-    return table
+        return len(self.files)

@@ -1,27 +1,43 @@
 """A study's results, as its own figures and tables are given them, and as a notebook loads them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from html import escape
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from depbayes.errors import InputError
 from depbayes.files.writing import write_csv
+from depbayes.jobs.paper_config import Labels
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.jobs.replicates import last_run, select_replicates
 from depbayes.jobs.results import Reader
+from depbayes.montecarlo.contents import by_scenario
 from depbayes.montecarlo.results import Results
+from depbayes.montecarlo.run import Run
 from depbayes.options import unknown
+from depbayes.plotting.names import Names
+from depbayes.plotting.slices import View
 from depbayes.publish.reading import Tables
+from depbayes.publish.slice_tables import Summary, slice_table, table_caption
 from depbayes.publish.tables import shared_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ROWS_SHOWN = 60
 
 
 class StudyResults:
     """The tables and the replicates of a study. `read_results` loads one.
+
+    It shows its main table and its verdicts, in Jupyter and in `print`.
 
     Each built-in table of `reports/tables/` is an attribute, such as ``results.measures`` or
     ``results.findings``. Names in it stay text, even `1` or `NA`, and an empty name is "".
@@ -33,9 +49,77 @@ class StudyResults:
     """
 
     def __init__(
-        self, tables: Mapping[str, pd.DataFrame], results: Callable[[], Sequence[Results[Any]]]
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        results: Callable[[], Sequence[Results[Any]]],
+        labels: Labels | None = None,
     ) -> None:
-        self.tables, self._results = tables, results
+        self.tables, self._results, self._labels = tables, results, labels or Labels()
+
+    def table(
+        self,
+        measure: str | Sequence[str],
+        *,
+        where: Mapping[str, Any] | None = None,
+        rows: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+    ) -> pd.DataFrame:
+        """Set out a slice of `measures`, as `paper.tables` does.
+
+        Parameters
+        ----------
+        measure : str or list of str
+            The losses or measures to show.
+        where : mapping
+            By factor, the value to show, or a list of values.
+        rows, columns : list of str
+            The factors that go down and across. If there are none, all take their usual places.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each cell prints as `0.248 (0.003)`, and has a ``value`` and an ``se``.
+            ``astype(float)`` gives the values alone.
+
+        Raises
+        ------
+        InputError
+            If a factor varies, and is neither placed nor fixed.
+        """
+        view = _view(measure=measure, where=where or {}, rows=rows, columns=columns)
+        return slice_table(view, self.tables, self._names)
+
+    def plot(
+        self,
+        measure: str | Sequence[str],
+        *,
+        x: str = "",
+        where: Mapping[str, Any] | None = None,
+        rows: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+        limits: tuple[float, float] | None = None,
+    ) -> "Figure":
+        """Draw a slice of `measures`, as `paper.figures` does. The methods are the lines.
+
+        Parameters
+        ----------
+        measure, where, rows, columns
+            As for `table`. The rows and columns are panels.
+        x : str
+            The factor along the horizontal axis. By default, the first swept key, or else `n`.
+        limits : pair of float
+            Of the vertical axis. By default, a few wild values do not set it.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from depbayes.publish.figures import notebook_figure  # Matplotlib is slow to load.
+
+        view = _view(
+            measure=measure, where=where or {}, rows=rows, columns=columns, x=x, limits=limits
+        )
+        return notebook_figure(view, self.tables, self._names)
 
     def replicates(self, **wanted: Any) -> pd.DataFrame:
         """Load the value of each loss and measure in each replicate.
@@ -62,7 +146,45 @@ class StudyResults:
         return [*super().__dir__(), *self.tables]
 
     def __repr__(self) -> str:
-        return f"<StudyResults with the tables {', '.join(self.tables)}>"
+        return "\n\n".join(
+            part if isinstance(part, str) else part.to_string(na_rep="–", max_rows=_ROWS_SHOWN)
+            for part in self._summary()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{escape(part)}</p>"
+            if isinstance(part, str)
+            else part.to_html(na_rep="–", max_rows=_ROWS_SHOWN)
+            for part in self._summary()
+        )
+
+    def _summary(self) -> Iterator[str | pd.DataFrame]:
+        """Each scenario's main table and verdicts."""
+        groups = [
+            (name, x) for name, runs in self._runs.items() for x in by_scenario(runs).values()
+        ]
+        for study, runs in groups:
+            summary = Summary(runs, self.tables, self._names[study])
+            yield from [summary.title] * (len(groups) > 1)
+            yield (table := summary.table())
+            yield table_caption(table)
+            yield from summary.verdicts()
+        for row in self.tables["claims"].itertuples() if "claims" in self.tables else ():
+            yield f"{row.statement} Verdict: {row.verdict}."
+
+    @cached_property
+    def _runs(self) -> dict[str, list[Run]]:
+        runs = [each.run for each in self._results()]
+        return {study: list(its) for study, its in groupby(runs, lambda run: run.study)}
+
+    @cached_property
+    def _names(self) -> dict[str, Names]:
+        return self._labels.names(self._runs)
+
+
+def _view(**given: Any) -> View:
+    return View.checked(given | {"fills": not (given["rows"] or given["columns"])})
 
 
 def read_results(folder: str | os.PathLike[str] = ".", *, partial: bool = False) -> StudyResults:
@@ -94,18 +216,26 @@ def read_results(folder: str | os.PathLike[str] = ".", *, partial: bool = False)
         return _finished_so_far(reader)
     for file in {piece.file for pieces in plan.pieces.values() for piece in pieces}:
         reader.check(file)
-    own = {file for job in plan.jobs_of("table") for file in job.outputs}
+    own = {file for job in plan.jobs_of("table", "latex") for file in job.outputs}
     names = {f"{REPORTS}/{name}" for name in published_files(folder) if name.startswith("tables/")}
     if f"{REPORTS}/tables/measures.csv" not in names:
         raise InputError(f"{folder} has no current tables. Run the workflow again.")
-    return StudyResults(Tables(folder / name for name in sorted(names - own)), reader.results)
+    tables = Tables(folder / name for name in sorted(names - own))
+    return StudyResults(tables, reader.results, _labels(plan))
 
 
 def planned_results(plan: Plan, folder: Path) -> StudyResults:
     """For a job, which knows that they are current. ``folder`` is absolute."""
     names = (name for job in plan.jobs_of("aggregate", "join") for name in job.outputs)
     files = (folder / name for name in sorted(names) if name.startswith(f"{REPORTS}/"))
-    return StudyResults(Tables(files), Reader(plan, folder, checks="nothing").results)
+    return StudyResults(
+        Tables(files), Reader(plan, folder, checks="nothing").results, _labels(plan)
+    )
+
+
+def _labels(plan: Plan) -> Labels:
+    configs: Any = (job.task["config"] for job in plan.jobs_of("report"))
+    return Labels(**next(configs, {}).get("paper", {}).get("labels", {}))
 
 
 def _finished_so_far(reader: Reader) -> StudyResults:

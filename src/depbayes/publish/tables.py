@@ -1,6 +1,6 @@
 """The step `aggregate`: from a study's stored scores and formulas to its tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ from depbayes.jobs.results import Reader
 from depbayes.jobs.tasks import TablesTask
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo import precision, summaries
+from depbayes.montecarlo.contents import SAMPLED_AVERAGES, mixes_losses
 from depbayes.montecarlo.findings import claims_table, findings_table
 from depbayes.montecarlo.results import FailureCounts, Results
 from depbayes.studies.registry import load_study
@@ -52,7 +53,17 @@ def shared_table(name: str, results: Sequence[Results[Any]]) -> pd.DataFrame:
         ),
         "measures": lambda: summaries.measures(results),
         "measure_averages": lambda: summaries.measure_averages(results),
+        SAMPLED_AVERAGES: lambda: pd.concat(_sampled_averages(results)),
         "failures": lambda: pd.DataFrame(summaries.failure_rows(results), columns=_FAILURE),
         "precision": lambda: pd.DataFrame(precision.reached(results)),
     }
     return tables[name]()
+
+
+def _sampled_averages(results: Sequence[Results[Any]]) -> Iterator[pd.DataFrame]:
+    for each in (each for each in results if mixes_losses(each.run)):
+        for mode in each.run.modes:
+            rows = summaries.summary(each, mode).query(
+                "point == @OVERALL", local_dict=vars(summaries)
+            )
+            yield rows.rename(columns=lambda column: column.replace("sampled", "loss"))

@@ -19,7 +19,7 @@ from depbayes.montecarlo.verdicts import (
     TOO_CLOSE,
 )
 from depbayes.plotting.names import SAMPLING, Names, mode_label
-from depbayes.publish.reading import matching
+from depbayes.plotting.slices import matching
 from depbayes.serial import SIGNIFICANCE
 
 _VERBS = {HOLDS: HOLDS, FAILS: FAILS, MIXED: f"is {MIXED}"}

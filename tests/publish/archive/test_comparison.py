@@ -9,7 +9,7 @@ from depbayes.publish.archive.comparison import (
     compare_csv,
     quotations,
 )
-from depbayes.publish.typesetting import Estimate, typeset
+from depbayes.publish.estimates import Estimate, quoting_files
 
 
 def differences(old, new):
@@ -148,13 +148,13 @@ def test_rounding_in_a_table_excuses_only_a_last_digit_of_the_latex(value, quote
 
 
 def test_quotations_are_read_back_as_they_were_typeset():
-    estimates = [
-        Estimate("a/plain", 0.24812, 0.003),
-        Estimate("a/b < c", -1.52e-9, 3e-11, interval=(-2e-9, -1e-9), verdict="too close to call"),
-        Estimate("formula", 0.154146, None),
-        Estimate("spoiled", 12.3, 2.0, marks="‡"),
-    ]
-    assert quotations(typeset(estimates, 3.5)["numbers.tex"].encode()) == {
+    estimates = {
+        "a/plain": Estimate(0.24812, 0.003),
+        "a/b < c": Estimate(-1.52e-9, 3e-11, interval=(-2e-9, -1e-9), verdict="too close to call"),
+        "formula": Estimate(0.154146, None),
+        "spoiled": Estimate(12.3, 2.0, marks="‡"),
+    }
+    assert quotations(quoting_files(estimates.items())["numbers.tex"].encode()) == {
         "a/plain": ("0.248", "0.003", ""),
         "a/b < c": ("-1.52e-9", "3e-11", "too close to call"),
         "formula": ("0.1541", "", ""),

@@ -50,7 +50,7 @@ def test_just_the_tables_and_figures_that_have_rows_are_made(folder):
     assert sorted(latex) == [*(f"estimation.{name}" for name in shown), *findings]
     assert all("toprule" in text for text in latex.values())
     assert "failed" in latex["estimation.broken.bias"]
-    assert "Slope & 8 &" in latex["estimation.two.bias"]
+    assert "Slope & 4 &" in latex["estimation.two.bias"]
     figures = sorted(file.stem for file in folder.glob("reports/figures/*"))
     assert figures == [*(f"estimation_measure.{name}" for name in shown), "estimation_zip.two.a"]
 
@@ -71,7 +71,7 @@ def test_each_row_of_the_table_can_be_quoted(folder):
 def test_the_report_says_where_a_size_was_judged(folder):
     page = (folder / "reports/report.html").read_text()
     assert "The coverage of good is nominal (0.925 to 0.975), at each of n = 4, 8 for Slope" in page
-    assert "at n = 8” is too close to call at process.options.centre = 0 (" in page
+    assert "at n = 8” is too close to call at centre = 0 (" in page
 
 
 def test_replicates_and_a_replay_give_the_estimates_behind_the_table(folder):
@@ -91,7 +91,7 @@ def test_a_method_that_often_gives_no_interval_is_marked_with_the_cause(tmp_path
     results = studied(tmp_path, "normal", methods).results
     sheet = Sheet(7, Names(methods={name: name for name in methods}))
     zip_plot(sheet, tables([results])["estimation_intervals"])
-    assert [axes.get_title() for axes in sheet.figure.axes] == ["steady, n = 8", "patchy ‡, n = 8"]
+    assert [axes.get_title() for axes in sheet.figure.axes] == ["steady", "patchy ‡"]
     causes = {(row["method"], row["first_error"]) for row in failure_rows([results])}
     assert causes == {("patchy", "the method left out a value that it needs")}
 

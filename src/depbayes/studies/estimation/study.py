@@ -7,15 +7,16 @@ from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.montecarlo import FigureSpec, Study, by_scenario, check_memory, read_texts
+from depbayes.montecarlo.contents import along_sweep, measures_of, slice_figure, view_of
 from depbayes.montecarlo.statements import NAME
 from depbayes.montecarlo.study import imported_on_call
 from depbayes.options import unknown
 from depbayes.studies.estimation.config import Config
 from depbayes.studies.estimation.run import Run
 
-_PLOTS = f"{__package__}.plots"
 _PANELS_ON_A_PAGE = 12
-_MEASURES, _INTERVALS = "estimation_measures", "estimation_intervals"
+_MOST_APART = 4  # estimands that get files of their own
+_INTERVALS = "estimation_intervals"
 
 
 def _expand(common: dict[str, Any], home: Path) -> list[Run]:
@@ -43,33 +44,37 @@ def _has_findings(run: Run) -> bool:
     return "coverage" in measures or ("rejection" in measures and run.has_true_null)
 
 
+def _lines(run: Run) -> dict[str, tuple[str, float]]:
+    """A share with no ideal is a rate of rejection."""
+    shares = (name for name in run.measure_labels if run.is_share(name))
+    return {name: ("Nominal size", run.alpha) for name in shares if isinstance(run.best(name), str)}
+
+
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     for name, members in by_scenario(runs).items():
-        measures = dict.fromkeys(each for run in members for each in run.applying_measures)
-        estimands = [*dict.fromkeys(each for run in members for each in run.names)]
-        tags = dict(zip(estimands, _tags(estimands), strict=True))
-        for measure in measures:
-            plot, rows = f"{_PLOTS}:measure_plot", {"scenario": name, "measure": measure}
-            parts = {f"{name}.{measure}": rows}
-            if len(estimands) > 1 and len(estimands) * _panels(members) > _PANELS_ON_A_PAGE:
-                parts = {
-                    f"{name}.{measure}.{tag}": rows | {"estimand": estimand}
-                    for estimand, tag in tags.items()
-                    if any(_is_measured(run, measure, estimand) for run in members)
-                }
-            for tag, shown in parts.items():
-                yield FigureSpec("estimation_measure", plot, (_MEASURES,), tag, shown)
+        run, estimands = members[0], [*dict.fromkeys(x for run in members for x in run.names)]
+        tags = dict(zip(estimands[:_MOST_APART], _tags(estimands), strict=False))
+        # A sweep's first key is on the axis, or else the size.
+        others = {repr([*each.setting.values()][1:]) for each in members}
+        panels = len(estimands) * len(others) * (len(run.scenario.sizes) if run.setting else 1)
+        is_split = 1 < len(estimands) <= _MOST_APART and panels > _PANELS_ON_A_PAGE
+        for measure in measures_of(members):
+            for estimand, tag in tags.items() if is_split else [("", "")]:
+                if not tag or any(_is_measured(each, measure, estimand) for each in members):
+                    rows = {"scenario": name} | ({"estimand": estimand} if tag else {})
+                    view = view_of(run, measure, rows, x=along_sweep(run) or "n")
+                    yield slice_figure(
+                        "estimation_measure", f"{name}.{measure}.{tag}".rstrip("."), view
+                    )
         for estimand, tag in tags.items():
-            if any(_is_measured(run, "coverage", estimand) for run in (members[0], members[-1])):
-                plot, rows = f"{_PLOTS}:zip_plot", {"scenario": name, "estimand": estimand}
-                tag = f"{name}.{tag}" if tag else name
-                yield FigureSpec("estimation_zip", plot, (_INTERVALS,), tag, rows)
-
-
-def _panels(runs: Sequence[Run]) -> int:
-    """About how many one estimand needs. A sweep's first key is on the axis, or else the size."""
-    others = {repr([*run.setting.values()][1:]) for run in runs}
-    return len(others) * len(runs[0].scenario.sizes) if runs[0].setting else 1
+            if any(_is_measured(each, "coverage", estimand) for each in (run, members[-1])):
+                plot, rows = (
+                    f"{__package__}.plots:zip_plot",
+                    {"scenario": name, "estimand": estimand},
+                )
+                yield FigureSpec(
+                    "estimation_zip", plot, (_INTERVALS,), f"{name}.{tag}".rstrip("."), rows
+                )
 
 
 def _is_measured(run: Run, measure: str, estimand: str) -> bool:
@@ -93,7 +98,8 @@ STUDY = Study(
     expand=_expand,
     check=_check,
     figures=_figures,
-    plot_tables=(_MEASURES, _INTERVALS),
+    plot_tables=(_INTERVALS,),
+    lines=_lines,
     has_findings=_has_findings,
     tables=imported_on_call(f"{__package__}.summaries", "tables"),
     findings=imported_on_call(f"{__package__}.verdicts", "findings"),

@@ -1,4 +1,4 @@
-"""The tables behind the estimation study's figures."""
+"""The table behind the estimation study's zip plots."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,6 @@ import pandas as pd
 from depbayes.arrays import Floats
 from depbayes.montecarlo import Results
 from depbayes.montecarlo.contracts import NO_MODE
-from depbayes.montecarlo.summaries import measures
 from depbayes.montecarlo.verdicts import MOST_FAILURES
 from depbayes.studies.estimation.run import Run
 
@@ -24,29 +23,8 @@ def tables(everything: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
     ends = [each for all_ in by_scenario.values() for each in all_[:1] + all_[1:][-1:]]
     intervals = [rows for results in ends for rows in _intervals(results)]
     return {
-        "estimation_measures": pd.concat(map(_with_ideals, everything)),
         "estimation_intervals": pd.concat(intervals or [pd.DataFrame(columns=_INTERVAL + _ENDS)]),
     }
-
-
-def _with_ideals(results: Results[Run]) -> pd.DataFrame:
-    """The run's rows of `measures.csv`, with the value that each should have, if there is one."""
-    run, rows, ideals = results.run, measures([results]), {}
-    for measure in run.measure_labels:
-        if (best := run.ideals(measure, results)) is None:
-            best = np.full(
-                len(run.points), np.nan if isinstance(x := run.best(measure), str) else x
-            )
-        for n, estimand, ideal in zip(run.points, run.estimands, best, strict=True):
-            ideals[measure, n, estimand] = ideal
-    columns = ["scenario", "setting", "sigma_mode", "method", "n", "estimand", "measure"]
-    return rows[[*columns, "value", "value_se", "replicates"]].assign(
-        ideal=[
-            ideals[key] for key in zip(rows["measure"], rows["n"], rows["estimand"], strict=True)
-        ],
-        unreliable=rows["failures"] > MOST_FAILURES * (rows["failures"] + rows["replicates"]),
-        handed="",
-    )
 
 
 def _intervals(results: Results[Run]) -> Iterator[pd.DataFrame]:

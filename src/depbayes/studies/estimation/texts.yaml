@@ -1,5 +1,5 @@
 # The prose of this study's part of the report. It states no result: those are computed.
-heading: "Study 3: estimators and tests"
+heading: The study in detail
 introduction:
   - >-
     Each replicate is a data set with a known truth, and all methods see the same ones. The measures
@@ -14,8 +14,7 @@ introduction:
 
 captions:
   estimation_measure: >-
-    A measure of each method, with pointwise 95% Monte Carlo intervals. Sizes and settings share
-    their draws. A method whose result does not allow the measure is left out.
+    A measure of each method that it applies to, with pointwise 95% Monte Carlo intervals.
   estimation_zip: >-
     A zip plot of the intervals, with the truth at zero. They are ranked from the best centred at the
     bottom to the worst at the top, so the colour changes at the coverage. It shows 200 evenly spaced

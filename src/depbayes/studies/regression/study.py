@@ -15,6 +15,8 @@ STUDY = Study(
     table_names=contents.table_names,
     figures=contents.figures,
     quoted=contents.QUOTED,
+    lines=contents.lines,
+    headline=imported_on_call(f"{__package__}.summaries", "headline"),
     tables=imported_on_call(f"{__package__}.summaries", "tables"),
     claims=imported_on_call(f"{__package__}.verdicts", "claims"),
 )

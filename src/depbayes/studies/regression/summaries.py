@@ -7,9 +7,8 @@ import pandas as pd
 
 from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.summaries import at_points, averages, summary, with_warnings
-from depbayes.studies.regression.processes import VARData
+from depbayes.studies.regression.contents import TEXTS, floor
 from depbayes.studies.regression.run import Run
-from depbayes.var.rules import Density
 
 _NAMES = {
     "point": "n",
@@ -30,19 +29,18 @@ def tables(results: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
     }
 
 
-def remarks(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    yield from ()
+def headline(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """The two rules' risks, in the scenarios of the first claim."""
+    scenarios = tables["claims"]["scenarios"].iloc[0].split(", ")
+    rows = tables["regression_averages"].query(
+        "scenario in @scenarios", local_dict={"scenarios": scenarios}
+    )
+    risks = rows.pivot(index=["scenario", "sigma_mode"], columns="method", values="loss")
+    pairs = (TEXTS["risk_pair"].format_map(row) for row in risks.reset_index().to_dict("records"))
+    yield TEXTS["risks"].format("; ".join(pairs))
 
 
 def _by_size(rows: pd.DataFrame, results: Results[Run]) -> pd.DataFrame:
     rows = at_points(rows).rename(columns=_NAMES)
-    rows = rows.assign(n=np.array(results.run.points)[rows["n"]], floor=_floor(results.run))
+    rows = rows.assign(n=np.array(results.run.points)[rows["n"]], floor=floor(results.run))
     return with_warnings(rows, results)
-
-
-def _floor(run: Run) -> float:
-    """The risk of the rule that knows everything: the variance of y given x."""
-    if not isinstance(run.process, VARData):
-        return np.nan
-    test = Density(np.zeros(run.dimension), run.process.test_cov)
-    return float(test.regression().risk(test))

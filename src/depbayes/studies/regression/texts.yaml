@@ -1,22 +1,27 @@
 # The prose of this study's part of the report. It states no result: those are computed.
-heading: "Study 1: regression with serially dependent training data"
-introduction:
+paper_heading: "Study 1: regression with serially dependent training data"
+paper:
   - >-
     Reihanian and Zollanvari, in "Optimal Bayesian Regression for Serially Dependent Training
-    Observations", predict y from x when the n training rows (x, y) are one path of a vector
-    autoregression of order p, VAR(p), whose noise has covariance Σ. Their optimal Bayesian
-    regression (obr) puts a Gaussian prior on the VAR's coefficients and averages over the
-    posterior. Their baseline (plugin) uses the sample mean, as if the rows were independent. Each
-    is run with Σ known, and with Σ estimated from the VAR's residuals.
+    Observations", predict y from x when the training rows are one path of a vector autoregression,
+    VAR(p), with noise of covariance Σ. They say that their optimal Bayesian regression (obr), which
+    allows for that dependence, predicts better than a plug-in rule that ignores it (plugin). Their
+    experiment favours obr, since its prior is centred on the true coefficients. Both rules use the
+    true lag order, unless a scenario says otherwise. Every other method, the exact risks, the
+    paired differences and the verdicts are our additions.
+risks: >-
+  A rule's risk is its expected squared error. Averaged over the training sizes, we find that of the
+  optimal rule to be {}.
+risk_pair: "{obr:.3f} against the plug-in rule's {plugin:.3f} in scenario {scenario} with Σ {sigma_mode}"
+main_figure: regression_mse
+
+heading: Regression in detail
+introduction:
   - >-
-    We add ordinary least squares of y on x (iid) and, where a scenario asks for them, the
-    least-squares VAR (var_ols) and a Bayesian VAR that learns its own prior (learned). A rule's
-    risk is its expected squared error on a new point, given its training sample; the MSE
-    estimates it from test points. All methods see the same draws.
-  - >-
-    The paper's experiment favours obr: its prior is centred on the true coefficients. A † marks
-    every method that uses true parameter values, such as that prior or Σ. Unless a scenario says
-    otherwise, obr, plugin and var_ols also use the true lag order.
+    Each method predicts y from x, after training on n consecutive rows, and all methods see the
+    same ones. A rule's risk is its expected squared error on a new point, given its training
+    sample; the MSE estimates it from test points. A † marks a method that uses true parameter
+    values, such as Σ or a prior centred on the truth.
 
 tables:
   regression_mse: Each method's test MSE and exact risk at each training size.
@@ -24,20 +29,17 @@ tables:
 
 captions:
   regression_mse: >-
-    Test MSE against the training size, as in Figure 1 of the paper. Bands are pointwise 95% Monte
-    Carlo intervals; neighbouring sizes share a path, so their errors move together. No rule can go
-    below the floor, where the process has one. Beside the Bayes plug-in rule, least squares is left
-    to the next figure.
+    Test MSE against the training size, with pointwise 95% Monte Carlo intervals. Neighbouring sizes
+    share their data, so their errors move together.
   regression_differences: >-
     Each method's risk minus that of the first method, on the same draws, with pointwise 95%
-    Monte Carlo bands. Above zero, the first method is the better one.
+    Monte Carlo intervals. Above zero, the first method is the better one.
   regression_sweep: >-
-    Risk, averaged over the training sizes, at each setting of the sweep, with 95% Monte Carlo
-    intervals. Settings share their draws. A method that the key does not change is one level line.
+    Each method's loss, averaged over the training sizes, at each setting of the sweep, with 95%
+    Monte Carlo intervals. Settings share their draws.
   regression_sizes: >-
     Test MSE against the training size, at each setting of the sweep, with pointwise 95% Monte Carlo
-    bands. Settings share their draws.
+    intervals.
   regression_measure: >-
-    A further measure on the test points, with pointwise 95% Monte Carlo intervals. In a sweep it is
-    averaged over the training sizes. A method that gives no distribution is left out of the
-    measures that need one.
+    A further measure on the test points, for each method that it applies to, with pointwise 95%
+    Monte Carlo intervals.

@@ -21,5 +21,6 @@ STUDY = Study(
     tables=imported_on_call(f"{__package__}.summaries", "tables"),
     claims=imported_on_call(f"{__package__}.verdicts", "claims"),
     findings=imported_on_call(f"{__package__}.verdicts", "findings"),
+    headline=imported_on_call(f"{__package__}.summaries", "headline"),
     remarks=imported_on_call(f"{__package__}.summaries", "remarks"),
 )

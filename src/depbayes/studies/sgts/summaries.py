@@ -47,10 +47,21 @@ def remarks(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     if len(scores):
         inside = int((scores <= 1.96).sum())
         yield TEXTS["brute_force"].format(count=len(scores), inside=inside, worst=scores.max())
-    if "sgts_curves" in tables:
-        cells = tables["sgts_curves"].query("curve == 'validity' and sigma_mode == 'estimated'")
-        close = int(((cells["aer"] - cells["eer"]).abs() <= AER_MARGIN).sum())
-        yield TEXTS["validity"].format(count=len(cells), close=close, margin=AER_MARGIN)
+
+
+def headline(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """How far the AER is from the EER on a scenario's own lattice, at the T nearest to its own."""
+    for _, rows in tables["sgts_curves"].groupby("scenario") if "sgts_curves" in tables else ():
+        own_times = rows.query("curve == 'n'")["times"].max()
+        estimated = rows.query("sigma_mode == 'estimated'").dropna(subset="aer")
+        if len(near := estimated.query("curve == 'times'")):
+            cells = estimated.query("curve == 'validity'")
+            yield TEXTS["validity"].format(
+                **near.loc[(near["times"] - own_times).abs().idxmin()],
+                count=len(cells),
+                close=((cells["aer"] - cells["eer"]).abs() <= AER_MARGIN).sum(),
+                margin=AER_MARGIN,
+            )
 
 
 def _part(arrays: Arrays, name: str) -> Arrays:

@@ -1,28 +1,38 @@
 # The prose of this study's part of the report. It states no result: those are computed.
-heading: "Study 2: classifying spatial Gaussian time series"
-introduction:
+paper_heading: "Study 2: classifying spatial Gaussian time series"
+paper:
   - >-
     Karaliutė, Dučinskas and Šaltytė-Vaisiauskė, in "Expected Error Rate in Linear Discrimination
-    of Balanced Spatial Gaussian Time Series", classify a series of T values at a new location
-    into one of two classes. They learn from n labelled stations, whose noise is correlated in
-    space (R, known) and in time (Σ). Δ is the Mahalanobis distance between the class means.
+    of Balanced Spatial Gaussian Time Series", classify a series at a new location from n labelled
+    stations. Their lemma gives the Bayes error, which is that of the rule that knows every
+    parameter. A rule that must estimate them errs more often, at the expected error rate (EER).
+    Their theorem gives an approximation to it, the AER, which is to become exact with many stations.
   - >-
-    The Bayes error is that of the rule that knows every parameter (bayes). The plug-in rule
-    (plugin) estimates the class means and, unless it is known, Σ. Its error, averaged over
-    training samples, is the expected error rate, EER. The paper approximates it by the AER. We
-    compute the EER itself, by an exact reduction to six dimensions, and check it by brute force.
-    The prior probability of a class is its share of the inverse distances to the stations,
-    unless a scenario fixes it.
+    The paper prints no experiment. All the settings, maps and curves here are our additions, and so
+    is the exact EER.
+main_figure: sgts_rates
+
+heading: Classification in detail
+introduction:
   - >-
-    The paper prints no experiment, so all the settings here are ours.
+    A series of T values at a new location is put into one of two classes. The rules learn from n
+    labelled stations, whose noise is correlated in space (R) and in time (Σ). Δ is the Mahalanobis
+    distance between the class means. The prior probability of a class is its share of the inverse
+    distances to the stations, unless a scenario fixes it.
+  - >-
+    The Bayes rule (bayes) knows every parameter. The plug-in rule (plugin) estimates the class means
+    and, unless it is known, Σ. Its error, averaged over training samples, is the expected error rate,
+    EER, which we compute by an exact reduction to six dimensions. The AER approximates it.
 
 brute_force: >-
   Of the {count} brute-force error rates, {inside} lie within 1.96 standard errors of the EER, and
   the furthest is {worst:.1f} away. The locations and Σ modes of a design share their training
   samples, so misses come in clusters.
 validity: >-
-  The theorem is about a limit, and says nothing of a given network. With Σ estimated, the AER is
-  within {margin} of the EER in {close} of the {count} cells of n, T and Δ.
+  The theorem is about a limit, and says nothing of a given network. On the {n} stations of scenario
+  {scenario}, with T = {times} times, Δ = {delta:.3g} and Σ estimated, the AER at ({x:g}, {y:g}) is
+  {aer:.3f} against a true error rate of {eer:.3f}. It is within {margin} of the truth in {close} of
+  the {count} combinations of n, T and Δ that we tried.
 
 tables:
   sgts_designs: The stations, and their classes under each design.
@@ -39,33 +49,31 @@ captions:
     each and averages its actual error. A point is one location, design and Σ mode; bars are 95%
     intervals.
   sgts_rates: >-
-    The Bayes error, the paper's approximation (AER) and the EER over the region, on one colour
-    scale. The AER is shown as computed, even where it is no possible error rate.
+    The Bayes error, the approximation (AER) and the EER over the region, on one colour
+    scale. The markers are the stations.
   sgts_maps: >-
-    The EER under each design, on one colour scale, with the stations marked by class. Without a
-    nugget, errors fall near a station, where kriging removes most of the noise.
+    The EER under each design, on one colour scale, with the stations marked by class.
   sgts_ranking: >-
     Designs ranked by their mean EER over the map, best first; 95% intervals are drawn but may be
     narrower than the markers. The inverse-distance prior moves with the labels, so in the first
     panel each design faces a different problem. The second is the fair comparison.
   sgts_curves: >-
     Error rates at one location, a step inside class 1 under the design halves, as one quantity
-    varies and the others keep the scenario's values. The AER is shown as computed, even above 1.
+    varies and the others keep the scenario's values.
   sgts_autocorrelation: >-
     The effect of an AR(1) coefficient at a fixed variance and a fixed mean difference, which is the
     same at all times. The error rates depend on the coefficient only through Δ, in the second panel.
   sgts_validity: >-
     Where the approximation can be trusted: AER minus EER, at the same location as
-    the curves. An empty cell has too few stations to estimate Σ.
+    the curves. A cell needs enough stations to estimate Σ.
   sgts_sweep: >-
     Simulated error rates, averaged over the check locations, at each setting of the sweep, with 95%
-    Monte Carlo intervals. A † marks a method that uses the true R, Σ or class means.
+    Monte Carlo intervals.
   sgts_methods: >-
-    Simulated error rates, averaged over the check locations, with 95% Monte Carlo intervals. A †
-    marks a method that uses the true R, Σ or class means.
+    Simulated error rates, averaged over the check locations, with 95% Monte Carlo intervals.
   sgts_approximation: >-
     The approximation of each Σ mode minus the simulated error of its plug-in rule, at each check
     location, with 95% Monte Carlo intervals.
   sgts_measure: >-
     A further measure on the test series, averaged over the check locations, with 95% Monte Carlo
-    intervals. A method that gives no probabilities is left out of the measures that need them.
+    intervals.

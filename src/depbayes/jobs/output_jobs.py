@@ -11,10 +11,9 @@ from pathlib import Path
 from depbayes.cases.config import file_options
 from depbayes.errors import InputError
 from depbayes.jobs.config import Config
-from depbayes.jobs.latex_names import latex_tables
 from depbayes.jobs.manuscripts import compiled_files
-from depbayes.jobs.paper import Paper
-from depbayes.jobs.paper_jobs import own_jobs
+from depbayes.jobs.own_output_jobs import check_names, own_files, own_jobs, own_views
+from depbayes.jobs.paper_config import Paper
 from depbayes.jobs.plan import ALL, Entry, Job, Piece, Plan, fingerprint
 from depbayes.jobs.tasks import (
     CaseTask,
@@ -24,7 +23,16 @@ from depbayes.jobs.tasks import (
     TablesTask,
     figure_files,
 )
-from depbayes.montecarlo.contents import caption, measure_figures
+from depbayes.montecarlo.contents import (
+    SAMPLED_AVERAGES,
+    by_scenario,
+    caption,
+    has_findings,
+    measure_figures,
+    mixes_losses,
+    quoted_views,
+    typeset_tables,
+)
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec
 from depbayes.options import Model
@@ -44,34 +52,63 @@ _SHARED_LATEX = [f"reports/paper/{name}" for name in ("numbers.tex", "keys.txt",
 
 
 def study_jobs(config: Config, studies: Mapping[str, Sequence[Run]], plan: Plan) -> list[Job]:
-    names, is_alone = config.paper.names(studies), len(studies) == 1
-    specs = {name: _figures(runs) for name, runs in studies.items()}
-    tables, figures, latex = list[Job](), list[Job](), list[Job]()
-    for study, runs in studies.items():
-        tables.append(_aggregate(study, runs, plan, is_alone))
-        figures += _figure_jobs(runs, specs[study], names[study], config.paper, tables[-1])
-        files = [f"reports/paper/{name}.tex" for name in latex_tables(load_study(study), runs)]
-        task = LatexTask(names={study: names[study]}, width=config.paper.inches)
-        files += _SHARED_LATEX if is_alone else []
-        latex.append(_job("latex", tables[-1].name, task, files, tables[-1:]))
-    if not is_alone:
-        tables.append(_joining(tables))
-        task = LatexTask(names=names, width=config.paper.inches)
-        latex.append(_job("latex", ALL, task, _SHARED_LATEX, tables))
-    taken = [file for job in (*tables, *figures, *latex) for file in job.outputs]
-    taken += [f"reports/tables/{name}.csv" for name in _SHARED_TABLES]
-    own = own_jobs(config.paper, tables, taken)
+    paper, names, is_alone = config.paper, config.paper.labels.names(studies), len(studies) == 1
+    tables = [_aggregate(study, runs, plan, is_alone) for study, runs in studies.items()]
+    specs = {
+        x: [*load_study(x).figures(runs), *measure_figures(runs)] for x, runs in studies.items()
+    }
+    figures, latex = list[Job](), list[Job]()
+    for (study, runs), job in zip(studies.items(), tables, strict=True):
+        own_names, texts = {study: names[study]}, load_study(study).texts
+        captioned = [(spec, caption(texts, spec, runs)) for spec in specs[study]]
+        figures += _figure_jobs(study, captioned, own_names, paper, [job])
+        latex.append(_latex_job(job.name, runs, own_names, paper, job))
+    tables += [] if is_alone else [_joining(tables)]
+    taken = [file for job in (*tables, *figures, *latex) for file in job.outputs] + _SHARED_LATEX
+    check_names(paper, [*taken, *(f"reports/tables/{name}.csv" for name in _SHARED_TABLES)])
+
+    plots, views = (own_views(kind, paper, studies, names) for kind in ("figures", "tables"))
+    captioned = [
+        (FigureSpec(name, x), x.caption or f"The figure {name}.") for name, x in plots.items()
+    ]
+    figures += _figure_jobs("paper", captioned, names, paper, tables)
+    if len(figures) == 1:
+        figures = [figures[0].model_copy(update={"name": ALL})]
+    # With one study, its job also makes what is not any one study's.
+    its = latex.pop() if is_alone else Job(rule="latex", name=ALL, outputs=[])
+    quoted = [x for name, runs in studies.items() for x in quoted_views(load_study(name), runs[0])]
+    shared = {"names": names, "width": paper.inches, "quoted": quoted}
+    task = LatexTask(**its.task | shared | {"tables": its.task.get("tables", {}) | views})
+    files = [file for name in views for file in own_files("table", name, paper)]
+    latex.append(_job("latex", ALL, task, [*its.outputs, *_SHARED_LATEX, *files], tables))
+    latex[-1].captions.update(
+        {f"reports/tables/{x}.csv": views[x].caption or f"The table {x}." for x in views}
+    )
+    own = list(own_jobs(paper, latex[-1].inputs))
+
+    notebooks = list(notebook_jobs(config, list(studies), plan))
+    links = compiled_files(paper.manuscript)
+    links |= {job.outputs[0]: "A tutorial, with its output." for job in notebooks}
+    links |= {
+        x: text
+        for job in (*tables, latex[-1], *own)
+        for x, text in job.captions.items()
+        if x.endswith(".csv")
+    }
     given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
     report = ReportTask(
+        title=paper.title,
         entries=fingerprint([job.task for job in tables]),
         figures=specs,
+        own_figures=list(paper.figures),
+        tables=views,
         names=names,
         config={"seed": config.seed} | given,
         versions=plan.versions,
-        links=compiled_files(config.paper.manuscript),
+        links=links,
     )
     page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures, *own])
-    return [*tables, *figures, *latex, *own, page]
+    return [*tables, *figures, *latex, *own, page, *notebooks]
 
 
 def case_jobs(config: Config, home: Path) -> Iterator[Job]:
@@ -119,7 +156,11 @@ def _aggregate(study: str, runs: Sequence[Run], plan: Plan, is_alone: bool) -> J
     earlier = [
         job for job in plan.jobs_of("formulas", "allocate") if job.name.startswith(f"{study}/")
     ]
-    plotted = [f"results/{study}/tables/{name}.csv" for name in load_study(study).plot_tables]
+    unpublished = [
+        *load_study(study).plot_tables,
+        *[SAMPLED_AVERAGES] * any(map(mixes_losses, runs)),
+    ]
+    plotted = [f"results/{study}/tables/{name}.csv" for name in unpublished]
     job = _job(
         "aggregate", ALL if is_alone else study, task, [*captions, *shared, *plotted], earlier
     )
@@ -150,27 +191,42 @@ def _joining(tables: Sequence[Job]) -> Job:
     return Job(rule="join", name=ALL, inputs=inputs, outputs=list(captions), captions=captions)
 
 
-def _figures(runs: Sequence[Run]) -> list[FigureSpec]:
-    return [*load_study(runs[0].study).figures(runs), *measure_figures(runs)]
-
-
 def _figure_jobs(
-    runs: Sequence[Run], specs: list[FigureSpec], names: Names, paper: Paper, tables: Job
+    study: str,
+    captioned: Sequence[tuple[FigureSpec, str]],
+    names: dict[str, Names],
+    paper: Paper,
+    tables: Sequence[Job],
 ) -> Iterator[Job]:
-    study = runs[0].study
-    count, texts = -(-len(specs) // _FIGURES_IN_A_JOB), load_study(study).texts
+    count = -(-len(captioned) // _FIGURES_IN_A_JOB)
     look = {"names": names, "width": paper.inches, "style": paper.style, "formats": paper.formats}
     for number in range(count):
-        task = FiguresTask(study=study, figures=specs[number::count], **look)
+        share = captioned[number::count]
+        task = FiguresTask(study=study, figures=[spec for spec, _ in share], **look)
         files = {
-            file: caption(texts, spec, runs)
-            for spec in task.figures
-            for file in figure_files(study, spec.name, paper.formats).values()
+            x: text
+            for spec, text in share
+            for x in figure_files(study, spec.name, paper.formats).values()
         }
-        name = f"{study}_{number + 1}" if count > 1 else tables.name
-        job = _job("figures", name, task, list(files), [tables])
-        captions = {file: text for file, text in files.items() if file.startswith("reports/")}
-        yield job.model_copy(update={"captions": captions})
+        job = _job(
+            "figures", f"{study}_{number + 1}" if count > 1 else study, task, list(files), tables
+        )
+        job.captions.update({x: text for x, text in files.items() if x.startswith("reports/")})
+        yield job
+
+
+def _latex_job(
+    name: str, runs: Sequence[Run], names: dict[str, Names], paper: Paper, tables: Job
+) -> Job:
+    """One study's tables. A long one goes on in further files, which the plan does not name."""
+    key, study = runs[0].study, load_study(runs[0].study)
+    views = dict(
+        x for members in by_scenario(runs).values() for x in typeset_tables(study, members)
+    )
+    judged = list(by_scenario([run for run in runs if has_findings(study, run)]))
+    task = LatexTask(names=names, width=paper.inches, tables=views, findings={key: judged})
+    stems = [*views, *(f"findings.{key}.{scenario}" for scenario in judged)]
+    return _job("latex", name, task, [f"reports/paper/{stem}.tex" for stem in stems], [tables])
 
 
 def _job(rule: str, name: str, task: Model, outputs: list[str], earlier: Sequence[Job]) -> Job:
