@@ -48,7 +48,8 @@ def simulate_and_fit():
     def ours():
         draws = (chain.simulate(run, chunk) for chunk in block.chunks)
         return [
-            (draw.arrays["paths"], chain.fit(run, "estimated", draw)["obr"].rule) for draw in draws
+            (draw.arrays["paths"], chain.fit(run, "estimated", draw)["obr"].rule.rule)
+            for draw in draws
         ]
 
     def theirs():

@@ -16,7 +16,9 @@ def flaky(training):
     return lambda x: 0 * x[:, 0] + training.y.mean()
 
 def broken(training):
-    raise ValueError("never works")
+    import sys
+    assert "try" in sys.argv, "works in the trial alone"
+    return lambda x: 0 * x[:, 0]
 
 def shrunk(training, weight=1, shift=0):
     return lambda x: 0 * x[:, 0] + weight * training.y.mean() + shift

@@ -20,8 +20,6 @@ from depbayes.jobs.store.places import Usage
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import Block
-from depbayes.montecarlo.loading import forget_users_modules
-from depbayes.montecarlo.own import calls_made, start_afresh
 
 ROOT = Path(__file__).parents[1]
 PROCESS = {"lags": [[[0.5, 0], [0.2, 0.4]]], "noise_cov": [[1, 0.5], [0.5, 1]]}
@@ -54,26 +52,7 @@ def state_of(folder, *files, overrides=()):
 
 
 def plan_in(folder, *files, overrides=()):
-    """Users' code is tried in this process, which is quicker, and forgotten afterwards."""
-
-    def try_here(function, plan, argument):
-        with patch.object(sys, "path", plan.search_path):
-            return function(plan, argument)
-
-    def forget():
-        forget_users_modules([folder])
-
-    try:
-        with (
-            patch("depbayes.jobs.planner.in_subprocess", try_here),
-            patch("depbayes.jobs.trying.Tracker", Mock(**{"return_value.written": list})),
-            patch("depbayes.montecarlo.trials.forget_users_modules", forget),
-        ):
-            return State(Source(files, overrides), ROOT, folder).plan
-    finally:
-        calls_made.clear()
-        start_afresh()
-        forget()
+    return State(Source(files, overrides), ROOT, folder).plan
 
 
 def due(state):

@@ -43,7 +43,7 @@ def planned(seconds, replicates=500, **others):
     scenario = PROCESS | {"own_methods": own, "replicates": replicates, "sizes": [20]}
     scenario |= {"intercept": [0, 0], "sweep": {"intercept.1": [0, 1, 2]}}
     trials = [{name: Trial(seconds=names[name]) for name in names}] * 3
-    with patch("depbayes.jobs.planner.try_new", lambda *_: trials):
+    with patch("depbayes.jobs.planner.Planner._tried", lambda *_: trials):
         return plan_of("regression", scenario)
 
 
@@ -55,7 +55,9 @@ def test_a_slow_method_gets_short_jobs_that_ask_for_enough_time():
     plan = planned(seconds=18, replicates=5000)
     jobs = jobs_of(plan, "slow")
     assert len(jobs) == 3 * 50
-    assert all(1.5 * 30 < job.minutes < 6 * 30 for job in jobs)  # Each takes 30 minutes.
+    assert all(
+        1.5 * 30 < job.resources["runtime"] < 6 * 30 for job in jobs
+    )  # Each takes 30 minutes.
     assert len(jobs_of(planned(seconds=1e-4, replicates=5000), "slow")) < 10
 
 

@@ -42,7 +42,7 @@ BAD_REGRESSION = [
     ({"measures": ["brier"]}, "s.measures: unknown measure 'brier'"),
     ({"compare": ["obr/known < plugin/known on crps"]}, "s.compare: crps is not among the"),
     ({"own_measures": {"bias": "math:dist"}}, "a built-in measure has this name"),
-    ({"own_measures": {"m": "math:sin"}}, "s.own_measures.m: cannot be called"),
+    ({"own_measures": {"m": "math:sin"}}, "s.own_measures.m: `sin(x, /)` cannot be called"),
     ({"own_methods": {"m": {"call": "math:sin", "needs": ["truth"]}}}, "unknown need 'truth'"),
     ({"own_methods": {"m": "nowhere:f"}}, "s.own_methods.m: cannot load nowhere:f"),
     ({"own_methods": {"obr": "math:sin"}}, "s.own_methods.obr: a built-in method has this name"),

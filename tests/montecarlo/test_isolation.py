@@ -15,6 +15,7 @@ import pytest
 
 from depbayes import InputError
 from depbayes.montecarlo.blocks import Block, stream
+from depbayes.montecarlo.isolation import Exhausted
 from tests.planned import PROCESS, losses, plan_of, run_of, score_block, scores_of
 
 HERE = "tests.montecarlo.test_isolation"
@@ -50,6 +51,8 @@ def unlucky(training, fault):
 
 
 def greedy(training, fault):
+    if os.environ.get("LITTLE_MEMORY") and fault == "disk":
+        Path("/dev/full").write_text("scratch")
     if os.environ.get("LITTLE_MEMORY") and fault == "killed":
         os.kill(os.getpid(), signal.SIGKILL)
     if os.environ.get("LITTLE_MEMORY"):
@@ -90,7 +93,10 @@ def recorded(y, predicted):
         ("infinity", "returned infinity"),
     ],
 )
-def test_a_fault_fails_its_own_replicates_as_an_exception_would(fault, message, caplog):
+def test_a_fault_fails_its_own_replicates_as_an_exception_would(
+    fault, message, caplog, monkeypatch
+):
+    monkeypatch.setattr("depbayes.montecarlo.own._SECONDS_TO_COMPILE", 1)
     keys = {"time_limit": 0.5} if fault == "hang" else {}
     expected = score_block(with_method("unlucky", fault="raise"), "estimated", Block(0, 12))
     run = with_method("unlucky", keys, fault=fault)
@@ -104,11 +110,11 @@ def test_a_fault_fails_its_own_replicates_as_an_exception_would(fault, message, 
     assert fault == "infinity" or f"replicate {failed[-1]}: " in caplog.text
 
 
-@pytest.mark.parametrize("fault", ["killed", "refused"])
-def test_running_out_of_memory_fails_the_job_and_no_replicate(fault, monkeypatch):
+@pytest.mark.parametrize("fault", ["killed", "refused", "disk"])
+def test_running_out_of_memory_or_disk_fails_the_job_and_no_replicate(fault, monkeypatch):
     run = with_method("greedy", fault=fault)
     monkeypatch.setenv("LITTLE_MEMORY", "1")
-    with pytest.raises(MemoryError, match="memory"):
+    with pytest.raises(Exhausted, match="disk space" if fault == "disk" else "memory"):
         scores_of(run, "estimated")
 
 

@@ -109,7 +109,7 @@ def moody(y, predicted, rng):
         (
             "regression",
             OWN_ROWS | {"process": call("rows", theta=1)},
-            "s.process: cannot be called",
+            "s.process: .* cannot be called as",
         ),
         (
             "regression",
@@ -157,9 +157,11 @@ def test_what_cannot_run_is_refused_with_its_key(study, scenario, message):
     ],
 )
 def test_a_wrong_return_value_says_what_was_expected(study, method, message):
-    run = run_of(study, BUILT_IN[study] | {"methods": [], "own_methods": {"m": method}})
-    scores = scores_of(run, "estimated")
-    assert np.isnan(scores["exact"]).all() and message in scores["errors"][0]
+    with pytest.raises(
+        InputError, match=r"every call of the trial: test_own_code.py, line"
+    ) as error:
+        run_of(study, BUILT_IN[study] | {"methods": [], "own_methods": {"m": method}})
+    assert message in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +220,6 @@ def test_an_own_measure_is_seeded_counted_and_spoils_nothing_else(study, measure
     measures = {
         "moody": call("moody"),
         "same": call(measure),
-        "wrong": call("constant", value=[1, 2]),
     }
     results = results_of(study, BUILT_IN[study] | {"own_measures": measures}, tmp_path)
     scores, plain = (
@@ -233,8 +234,10 @@ def test_an_own_measure_is_seeded_counted_and_spoils_nothing_else(study, measure
         row["measure"]: row for row in summaries.failure_rows(results) if row["method"] == method
     }
     assert 0 < problems["moody"]["failures"] == np.isnan(stored).any(axis=1).sum() < 20
-    assert problems["wrong"]["first_error"].startswith("a measure must return one number")
     assert "same" not in problems
+    wrong = {"own_measures": {"wrong": call("constant", value=[1, 2])}}
+    with pytest.raises(InputError, match=r"wrong: it failed on every call.*must return one number"):
+        run_of(study, BUILT_IN[study] | wrong)
 
 
 def test_a_mean_and_sd_get_the_measures_that_need_a_distribution():
@@ -261,12 +264,15 @@ def test_probabilities_give_labels_and_a_brier_score():
 
 
 def test_a_method_gets_the_prior_only_if_it_asks_and_is_then_marked():
-    own = {"asks": call("from_the_prior") | {"needs": ["prior"]}, "silent": call("from_the_prior")}
+    own = {"asks": call("from_the_prior") | {"needs": ["prior"]}}
     run = run_of("regression", BUILT_IN["regression"] | {"own_methods": own, "prior": {"shift": 1}})
     risks = losses(run, "estimated")
     assert_mean_is(risks["asks"], 2)
-    assert np.isnan(risks["silent"]).all()
-    assert [run.oracle_inputs(name, "estimated") for name in own] == ["prior", ""]
+    assert run.oracle_inputs("asks", "estimated") == "prior"
+    with pytest.raises(InputError, match="'NoneType' object has no attribute 'mean'"):
+        run_of(
+            "regression", BUILT_IN["regression"] | {"own_methods": {"m": call("from_the_prior")}}
+        )
 
 
 @pytest.mark.parametrize(("process", "option"), [("varma", "theta"), ("garch", "alpha")])

@@ -1,4 +1,6 @@
+import sys
 import warnings
+from itertools import count
 
 import numpy as np
 import pytest
@@ -76,10 +78,12 @@ def test_failures_are_counted_and_pairs_use_the_shared_successes(tmp_path):
     assert (found.estimate, found.se) == pytest.approx((across.mean(), stats.sem(across)))
 
 
+CALLS = count(1)
+
+
 def least_squares(training, every=0, problem="error"):
     """The built-in `iid`, with a problem on every so many replicates."""
-    least_squares.calls += 1
-    if every and least_squares.calls % every == 0:
+    if every and "try" not in sys.argv and next(CALLS) % every == 0:
         if problem == "error":
             raise RuntimeError("gave up")
         warnings.warn("did not converge", stacklevel=1)
@@ -107,7 +111,6 @@ def lda(training):
 def test_more_than_one_failure_in_a_hundred_withholds_the_verdict(
     options, verdict, counts, tmp_path
 ):
-    least_squares.calls = 0
     own = {"mine": {"call": f"{HERE}:least_squares", "options": options}}
     scenario = SMALL | {"sizes": [15], "replicates": 300, "own_methods": own, "test_points": 200}
     scenario["block_size"] = 400  # One job makes all the calls, and counts them.
@@ -130,7 +133,6 @@ def test_more_than_one_failure_in_a_hundred_withholds_the_verdict(
     ],
 )
 def test_a_copy_of_a_built_in_method_does_not_differ(study, scenario, built_in, copy, tmp_path):
-    least_squares.calls = 0
     methods = {"methods": [built_in], "own_methods": {"copy": f"{HERE}:{copy}"}}
     protocol = {"sigma_modes": ["estimated"], "replicates": 100}
     (results,) = results_of(study, scenario | methods | protocol, tmp_path)

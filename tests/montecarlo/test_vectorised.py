@@ -65,7 +65,7 @@ def test_the_two_kinds_mix_and_agree(study, process_is_vectorised):
     scenario = SMALL | keys | {"process": call(process, process_is_vectorised), "own_methods": own}
     run = run_of(study, scenario)
     scores = scores_of(run, "estimated")
-    for key in (key for key, values in scores.items() if values.ndim == 3):
+    for key in (key for key, x in scores.items() if x.ndim == 3 and key != "seconds"):
         np.testing.assert_allclose(scores[key][:, 0], scores[key][:, 1])
     failed = np.isnan(scores["exact"][:, 0, 0]).sum()
     assert 0 < failed < 30 if study == "regression" else failed == 0

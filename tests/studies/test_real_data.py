@@ -14,7 +14,7 @@ import depbayes
 from depbayes.errors import InputError
 from depbayes.jobs.ending import closing_lines
 from depbayes.montecarlo.findings import findings_table
-from depbayes.montecarlo.own import start_afresh
+from depbayes.montecarlo.own import sessions
 from depbayes.montecarlo.summaries import measures
 from depbayes.plotting.methods import half_widths
 from depbayes.var.forecast import forecast
@@ -73,7 +73,7 @@ def prediction(y, predicted):
 @pytest.fixture(autouse=True)
 def _no_children_left():
     yield
-    start_afresh()
+    sessions[-1].close()
 
 
 def test_each_row_is_predicted_from_the_n_rows_before_it(tmp_path):

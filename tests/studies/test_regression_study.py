@@ -60,7 +60,7 @@ def test_the_risk_is_the_error_on_a_later_row_of_the_same_path(regime):
     run = run_of("regression", SMALL | {"sizes": [15], "replicates": 8000, "regime": regime})
     longer, errors = run_of("regression", SMALL | {"sizes": [80]}), []
     for chunk in Block(0, 8000).chunks:
-        rule = chain.fit(run, "known", chain.simulate(run, chunk))["obr"].rule
+        rule = chain.fit(run, "known", chain.simulate(run, chunk))["obr"].rule.rule
         paths = chain.simulate(longer, chunk).arrays["paths"]
         x, y = paths[:, 15 if regime == "continuation" else -1].T
         errors.append(rule.intercept[:, 0] + rule.slopes[:, 0, 0] * x - y)

@@ -42,7 +42,8 @@ def method(training):
     return lambda x: (np.full(len(x), 0), 1)
 
 def broken(training):
-    raise RuntimeError("always")
+    assert training.y[0] > 0
+    return lambda x: np.zeros(len(x))
 
 def absolute(y, predicted):
     return np.abs(y - predicted).mean()
@@ -94,7 +95,7 @@ def test_own_code_runs_and_its_failures_end_the_output(finished):
         assert ((found["value"] - expected).abs() < 4 * found["value_se"]).all()
     assert value(study, "iid", "coverage").empty and len(value(study, "mine", "coverage")) == 2
     assert (study / "reports/figures/regression_measure.varma.coverage.pdf").exists()
-    assert "broken/estimated failed on 100 and warned on 0 of 100" in log.split("100%) done")[1]
+    assert "broken/estimated failed on" in log.split("100%) done")[1]
     assert "First error: RuntimeError: always" in log
     assert "RuntimeError: always" in (study / "reports" / "report.html").read_text()
     rows = depbayes.replicates(

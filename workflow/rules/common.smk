@@ -1,7 +1,7 @@
 # What all rules share. depbayes/jobs/dag.py answers their questions from the plan.
 
 # Calls one function of the library for a job. The hash seed decides the order of a set of strings.
-CALL = 'PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {params.step[0]} {params.step[1]:q} {log:q}'
+CALL = 'DEPBAYES_THREADS={threads} PYTHONHASHSEED=0 "$DEPBAYES_PYTHON" -P -m depbayes.jobs {params.step[0]} {params.step[1]:q} {log:q}'
 
 
 wildcard_constraints:
@@ -23,14 +23,6 @@ def files_of(rule, name):
 
 def group_of(rule):
     return lambda wildcards: "block" if JOBS.job(rule, wildcards).is_grouped else None
-
-
-def needs(rule):
-    """Each retry asks for more."""
-    return {
-        "mem_mb": lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).megabytes,
-        "runtime": lambda wildcards, attempt: attempt * JOBS.job(rule, wildcards).minutes,
-    }
 
 
 def inputs_after_pilots(rule):

@@ -33,7 +33,7 @@ for name, job in JOBS.rules(*STEPS).items():
         conda:
             JOBS.environment
         resources:
-            **needs(job.id),
+            **JOBS.resources(job.id),
         params:
             step=step_of(job.id, f"depbayes.publish.{STEPS[job.rule]}"),
         shell:

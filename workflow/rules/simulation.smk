@@ -18,7 +18,7 @@ rule simulate:
     conda:
         JOBS.environment
     resources:
-        **needs("simulate"),
+        **JOBS.resources("simulate"),
     params:
         step=step_of("simulate", "depbayes.jobs.simulation:simulate"),
     shell:
@@ -41,7 +41,7 @@ rule fit:
     conda:
         JOBS.environment
     resources:
-        **needs("fit"),
+        **JOBS.resources("fit"),
     params:
         step=step_of("fit", "depbayes.jobs.simulation:fit"),
     shell:
@@ -59,13 +59,14 @@ rule evaluate:
         "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.log",
     benchmark:
         "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.tsv"
+    threads: lambda wildcards: JOBS.job("evaluate", wildcards).resources.get("threads", 1)
     priority: 30
     group:
         group_of("evaluate")
     conda:
         JOBS.environment
     resources:
-        **needs("evaluate"),
+        **JOBS.resources("evaluate"),
     params:
         step=step_of("evaluate", "depbayes.jobs.simulation:evaluate"),
     shell:
@@ -85,7 +86,7 @@ rule measure:
     conda:
         JOBS.environment
     resources:
-        **needs("measure"),
+        **JOBS.resources("measure"),
     params:
         step=step_of("measure", "depbayes.jobs.simulation:measure"),
     shell:
@@ -106,7 +107,7 @@ rule formulas:
     conda:
         JOBS.environment
     resources:
-        **needs("formulas"),
+        **JOBS.resources("formulas"),
     params:
         step=step_of("formulas", "depbayes.jobs.simulation:formulas"),
     shell:

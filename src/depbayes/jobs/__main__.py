@@ -1,7 +1,4 @@
-"""Runs one job of a plan: `python -m depbayes.jobs STEP JOB LOG`.
-
-The planner runs `python -m depbayes.jobs try FILE`, to try users' code in the same way.
-"""
+"""Runs one job of a plan: `python -m depbayes.jobs STEP JOB LOG`."""
 
 import ctypes
 import gc
@@ -21,12 +18,7 @@ if __name__ == "__main__":
     from depbayes.options import skip_help_texts
 
     skip_help_texts()
-    if sys.argv[1] == "try":
-        from depbayes.jobs.trying import answer_request
+    from depbayes.jobs.worker import main
 
-        answer_request(sys.argv[2])
-    else:
-        from depbayes.jobs.worker import main
-
-        main(*sys.argv[1:])
+    main(*sys.argv[1:])
     gc.freeze()  # There is no need to collect garbage at exit.

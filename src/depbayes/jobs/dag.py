@@ -27,6 +27,7 @@ from depbayes.jobs.store.places import PLANNERS_VARIABLES
 from depbayes.jobs.workarounds import Invocation
 
 _LATEST = 2**31 - 1  # a date that any file system can hold
+_USUAL = ("mem_mb", "runtime")
 _ENVIRONMENT = "environment.yml"
 _PAGES = {"notebook": "reports/notebooks/{page}.html", "case": "reports/cases/{page}/report.html"}
 # The names of inputs, by the rule that makes them. Any other rule makes `published` files.
@@ -113,6 +114,21 @@ class Jobs:
             kind = _INPUTS.get(self._makers[file].rule, "published")
             named.setdefault(kind, []).append(ancient(file) if file in newer else file)
         return named.get(name, []) if name else named
+
+    def resources(self, rule: str) -> dict[str, Callable[..., Any]]:
+        """Each that any job of the rule names. A retry asks for more memory and time."""
+
+        def asking_for(name: str) -> Callable[..., Any]:
+            def amount(wildcards: Any, input: Any, attempt: int, threads: int) -> Any:
+                if (asked := self.job(rule, wildcards).resources.get(name)) is None:
+                    given = {"input": input, "attempt": attempt, "threads": threads}
+                    return self.call.default_resource(name, wildcards, rulename=rule, **given)
+                return attempt * asked if name in _USUAL else asked
+
+            return amount
+
+        named = {name for job in self.plan.jobs_of(rule) for name in job.resources}
+        return {name: asking_for(name) for name in sorted({*_USUAL, *named} - {"threads"})}
 
     def follow_pilots(self, pilots: list[Job]) -> None:
         """Once they have decided, the plan gets the further batches."""

@@ -51,7 +51,10 @@ class Formulas:
                 task={"formulas": task},
                 inputs=sorted({run.searched[0] for run in runs if run.searched}),
                 outputs=[f"results/{name}/formulas.npz"],
-                seconds=50 + sum(each.seconds for each in members),
+                resources={
+                    "mem_mb": 1200,
+                    "runtime": 5 + int(sum(x.seconds for x in members) / 12),
+                },
             )
             self.jobs.append(job)
             self._locations |= {key: (job.outputs[0], f"{i}/") for i, key in enumerate(keys)}

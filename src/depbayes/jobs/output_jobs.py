@@ -120,7 +120,7 @@ def case_jobs(config: Config, home: Path) -> Iterator[Job]:
             raise InputError(f"cases.{kind}.{name}.{missing[0]}: there is no file {path}")
         task = CaseTask(kind=kind, options=options, files=files)
         job = _job("case", name, task, [f"reports/cases/{name}/report.html"], [])
-        yield job.model_copy(update={"megabytes": 2000, "seconds": 900})
+        yield job.model_copy(update={"resources": {"mem_mb": 2000, "runtime": 60}})
 
 
 def notebook_jobs(config: Config, names: Sequence[str], plan: Plan) -> Iterator[Job]:
@@ -128,7 +128,11 @@ def notebook_jobs(config: Config, names: Sequence[str], plan: Plan) -> Iterator[
         if Path(plan.project, "notebooks", f"{name}.ipynb").exists():
             page = f"reports/notebooks/{name}.html"
             yield Job(
-                rule="notebook", name=name, task=plan.versions, outputs=[page], megabytes=2000
+                rule="notebook",
+                name=name,
+                task=plan.versions,
+                outputs=[page],
+                resources={"mem_mb": 2000, "runtime": 15},
             )
 
 

@@ -13,19 +13,20 @@ from typing import Any, TypeVar
 
 from depbayes.errors import InputError
 from depbayes.jobs.plan import Batch, Cell, Job, fingerprint
-from depbayes.jobs.store.selection import Gaps, Store, label_of
-from depbayes.montecarlo.blocks import CHUNK, Block, split
+from depbayes.jobs.store.selection import Gaps, Store, label_of, resources_of
+from depbayes.montecarlo.blocks import CHUNK, Block, fitting, split
+from depbayes.montecarlo.checks import megabytes, replicates_at_once
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.trials import Trial
 
 MOST_GIGABYTES = 20
 MOST_BLOCKS = 5_000
 
-# A job holds its libraries, one chunk's workings, and its scores. Samples stay on disk.
-_BASE_MB, _SCORES_MB, _SAMPLES_MB = 300, 160, 320
+# On a node, Snakemake takes 210 MB, and a job's libraries 100. Samples stay on disk.
+_BASE_MB, _SCORES_MB, _SAMPLES_MB = 400, 160, 320
 # Starting a job takes a second, so light work travels together, for about this many seconds.
-_FIRST_BLOCK_SECONDS, _JOB_SECONDS, _LARGEST_BLOCK_SECONDS = 20, 90, 600
-_MOST_SPLITS = 500  # Past this many blocks, slow code gets longer jobs.
+_FIRST_BLOCK_SECONDS, _JOB_SECONDS, _LARGEST_BLOCK_SECONDS = 20, 90, 800
+_MOST_SPLITS = 500  # Past this many blocks, slow code gets jobs up to the largest.
 _SECONDS_PER_CALL = 1e-5  # beside users' code itself
 
 T = TypeVar("T")
@@ -58,6 +59,16 @@ class Work:
         """Each of the user's methods starts a job for each block, so theirs count half."""
         return (4 if self.run.scenario.process else 8) * self.run.cost.stored
 
+    @property
+    def resources(self) -> dict[str, Any]:
+        return resources_of(self.whole, self.cell.method)
+
+    @cached_property
+    def fewest(self) -> int:
+        """Of a job's replicates. Vectorised and built-in code take whole chunks."""
+        calls = self.whole.own_calls.values()
+        return 1 if calls and not any(getattr(own, "vectorised", False) for own in calls) else CHUNK
+
     @cached_property
     def score_bytes(self) -> int:
         return _kept_bytes(self.run)
@@ -70,7 +81,7 @@ def check_total_size(runs: Sequence[Run]) -> None:
         raise _too_large(
             runs, f"the scores would fill {gigabytes:,.0f} GB", gigabytes, MOST_GIGABYTES
         )
-    blocks = sum(_most(run) / _fitting(_SAMPLES_MB * 1e6 / 8 / run.cost.stored) for run in runs)
+    blocks = sum(_most(run) / fitting(_SAMPLES_MB * 1e6 / 8 / run.cost.stored) for run in runs)
     if blocks > MOST_BLOCKS:
         raise _too_large(runs, f"this takes {blocks:,.0f} blocks", blocks, MOST_BLOCKS)
 
@@ -123,7 +134,11 @@ def batch_jobs(
         source, is_scored = readers[0].source, readers[0].rule == "evaluate"
         # Unless they share their samples with other jobs, all that follows them is one job.
         one_block = len({(x.label, x.block) for x in readers}) == 1
-        shared = {"is_grouped": one_block and len(readers) == len({x.cell.mode for x in everyone})}
+        one_block &= not any(each.resources for each in everyone)
+        shared: dict[str, Any] = {
+            "is_grouped": one_block and len(readers) == len({x.cell.mode for x in everyone})
+        }
+        shared["step"] = min(replicates_at_once(x.whole.at_sizes(x.cell.size)) for x in everyone)
         if is_scored:
             drawn = [*{each.cell.samples: each for each in everyone}.values()]
             ends = [end for batch in readers for end in (batch.block.start, batch.block.stop)]
@@ -143,25 +158,31 @@ def batch_jobs(
             yield job
 
 
-def _job(rule: str, file: str, block: Block, members: Sequence[Work], **fields: Any) -> Job:
+def _job(
+    rule: str, file: str, block: Block, members: Sequence[Work], step: int, **fields: Any
+) -> Job:
     draws = rule == "simulate"
     runs = (x.cell.measured_run(x.whole) if rule == "measure" else x.run for x in members)
     kinds = {"simulate": "process", "fit": "no own code", "measure": "own_measures"}.get(
         rule, "own"
     )
     calls = (own for run in runs for key, own in run.own_calls.items() if key.startswith(kinds))
-    chunk_values = max(each.run.cost.working + 2 * each.run.cost.stored for each in members)
-    held = 8 * CHUNK * chunk_values + 3 * len(block) * sum(x.score_bytes for x in members) * (
-        not draws
-    )
+    # The child process holds a copy of the data too.
+    held = 2 * max(megabytes(each.run, step) for each in members)
+    held += 3e-6 * len(block) * sum(each.score_bytes for each in members) * (not draws)
+    held += 1.25 * max(x.trial.process_megabytes if draws else x.trial.megabytes for x in members)
+    given = members[0].resources if rule == "evaluate" else {}
+    seconds = len(block) * sum(x.drawing_seconds if draws else x.seconds for x in members)
+    # It asks for four times as long as it is expected to take.
+    asked = {"mem_mb": _BASE_MB + int(held), "runtime": 2 + int(4 * seconds / 60)}
     return Job(
         rule=rule,
         name=file.removeprefix("results/").rpartition("/" if draws else "-")[0],
-        task={"block": str(block), "cells": [each.cell for each in members]},
+        task={"block": str(block), "step": step, "cells": [each.cell for each in members]},
         outputs=[file],
         own=[*{repr((own.call, own.inputs, own.options)): own.as_call() for own in calls}.values()],
-        megabytes=_BASE_MB + held // 10**6,
-        seconds=len(block) * sum(x.drawing_seconds if draws else x.seconds for x in members),
+        resources=asked | {key: value for key, value in given.items() if key != "seconds"},
+        seconds=seconds,
         **fields,
     )
 
@@ -180,10 +201,12 @@ def _sample_batches(works: Sequence[Work], gap: Block) -> Iterator[tuple[Block, 
 
     for members in filled(grouped(works, lambda each: each.cell.samples), share):
         seconds = sum(alike[0].drawing_seconds for alike in members)
-        longest = max(_LARGEST_BLOCK_SECONDS / seconds, len(gap) / _MOST_SPLITS)
         on_disk = sum(alike[0].sample_bytes for alike in members)
-        largest = _fitting(min(_SAMPLES_MB * 1e6 / on_disk, longest))
-        usual = _fitting(_FIRST_BLOCK_SECONDS / seconds) if run.scenario.process else run.BLOCK_SIZE
+        fewest = max(x.fewest for x in works) if run.scenario.process else CHUNK
+        largest = fitting(
+            min(_SAMPLES_MB * 1e6 / on_disk, _LARGEST_BLOCK_SECONDS / seconds), fewest
+        )
+        usual = fitting(_FIRST_BLOCK_SECONDS / seconds) if run.scenario.process else run.BLOCK_SIZE
         for block in split(gap, given or usual, largest):
             yield block, [each for alike in members for each in alike]
 
@@ -194,11 +217,13 @@ def _score_batches(works: Sequence[Work], block: Block) -> Iterator[tuple[Block,
     def share(work: Work) -> float:
         return CHUNK * max(work.seconds / _JOB_SECONDS, 1e-6 * work.score_bytes / _SCORES_MB)
 
-    for alike in grouped(works, lambda each: (_label(each), each.cell.mode)):
+    for alike in grouped(works, lambda each: (_label(each), each.cell.mode, repr(each.resources))):
         for members in filled(alike, share):
-            size = _fitting(
-                max(CHUNK / sum(map(share, members)), _most(members[0].run) / _MOST_SPLITS)
+            size = max(
+                CHUNK / sum(map(share, members)), _most(members[0].run) / _MOST_SPLITS, CHUNK
             )
+            longest = _LARGEST_BLOCK_SECONDS / sum(each.seconds for each in members)
+            size = fitting(min(size, longest), members[0].fewest)
             yield from ((part, members) for part in split(block, size, size))
 
 
@@ -226,11 +251,6 @@ def _label(work: Work) -> str:
 
 def _blocking(work: Work) -> Hashable:
     return label_of(work.whole, ""), work.whole.scenario.block_size
-
-
-def _fitting(replicates: float) -> int:
-    """A chunk times a power of two, so that a slightly different time gives the same blocks."""
-    return int(CHUNK * 2 ** max(0, math.floor(math.log2(replicates / CHUNK))))
 
 
 def _kept_bytes(run: Run) -> int:

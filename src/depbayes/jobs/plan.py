@@ -98,8 +98,10 @@ class Job(Model):
     """The user's code that it runs."""
     captions: dict[str, str] = {}
     """Of the outputs that Snakemake's own report shows."""
-    megabytes: int = 1000
-    seconds: float = 200
+    resources: dict[str, Any] = {"mem_mb": 1000, "runtime": 15}
+    """What it asks of a cluster, by Snakemake's names."""
+    seconds: float = 0
+    """That it is expected to take."""
     is_grouped: bool = False
     """Whether a cluster runs a block's simulate, fit and evaluate as one job."""
 
@@ -107,11 +109,6 @@ class Job(Model):
     def has_record(self) -> bool:
         """Its outputs have fixed names. The others are temporary, or batches."""
         return "block" not in self.task
-
-    @property
-    def minutes(self) -> int:
-        """What it asks of a cluster: four times as long as it is expected to take."""
-        return 2 + int(4 * self.seconds / 60)
 
     @property
     def id(self) -> str:

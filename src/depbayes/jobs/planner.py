@@ -17,14 +17,17 @@ from depbayes.jobs.own_output_jobs import check_calls
 from depbayes.jobs.packing import Work, add_batches, batch_jobs, check_total_size, grouped
 from depbayes.jobs.plan import Entry, Job, Piece, Plan
 from depbayes.jobs.store.cells import cells_of, with_taken
-from depbayes.jobs.store.places import VERSIONED, Places
+from depbayes.jobs.store.places import Places
+from depbayes.jobs.store.recorder import VERSIONED
 from depbayes.jobs.store.selection import Store, label_of
-from depbayes.jobs.trying import check_stored, in_subprocess, try_new
+from depbayes.jobs.store.usage import Tracker
 from depbayes.montecarlo.checks import check_comparisons, check_memory, check_names
 from depbayes.montecarlo.config import StudyConfig
+from depbayes.montecarlo.isolation import Exhausted
+from depbayes.montecarlo.own import running, sessions
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.sweeps import naming_the_key, setting_label, settings
-from depbayes.montecarlo.trials import Trial
+from depbayes.montecarlo.trials import Trial, check_errors, first_that_agrees, try_runs
 from depbayes.options import config_key
 from depbayes.studies.registry import load_study
 
@@ -47,9 +50,14 @@ class Planner:
         check_calls(config.paper, self.places)
         cells = [cell for i, run in enumerate(runs) for cell in cells_of(i, run, search_key(run))]
         self.store = store = Store(runs, cells, self.places)
-        if probes := store.probes():
-            store.choose(in_subprocess(check_stored, self.places.plan, probes))
-        self._trials = self._tried()
+        try:
+            with running(search_path=self.places.plan.search_path, is_trial=True):
+                probes = store.probes()
+                store.choose({group: first_that_agrees(probes[group]) for group in probes})
+                self._trials = self._tried()
+        except Exhausted as error:
+            raise InputError(f"{error}, in the trial of your code") from None
+        check_errors(runs, self._trials)
         store.cells = [
             with_taken(x, runs[x.entry], self._trials[x.entry][x.method].takes) for x in store.cells
         ]
@@ -103,13 +111,27 @@ class Planner:
         for cell in (cell for cell in self.store.cells if cell.key in missing):
             if self.runs[cell.entry].with_methods(cell.method).own_calls:
                 busy.setdefault(cell.entry, set()).add(cell.method)
-        entries = sorted(busy)
-        parts = [
-            self.runs[i].with_methods(*(m for m in self.runs[i].methods if m in busy[i]))
-            for i in entries
-        ]
-        tried = in_subprocess(try_new, self.places.plan, parts) if parts else []
-        known |= {(i, name): x[name] for i, x in zip(entries, tried, strict=True) for name in x}
+        runs = {i: self.runs[i] for i in sorted(busy)}
+        parts = {
+            i: x.with_methods(*(m for m in x.methods if m in busy[i])) for i, x in runs.items()
+        }
+        if parts:
+            sessions[-1].calls.clear()  # The check has had its own share of the calls.
+            tracker = Tracker(
+                self.places, [x for y in parts.values() for x in y.own_calls.values()]
+            )
+            tried: dict[int, dict[str, Trial]] = {}
+            for entries in grouped(parts, lambda index: runs[index].study):
+                study = runs[entries[0]].study
+                earlier = {
+                    self.runs[i].name: x
+                    for (i, _), x in known.items()
+                    if self.runs[i].study == study
+                }
+                found = try_runs([parts[i] for i in entries], load_study(study).check, earlier)
+                tried |= dict(zip(entries, found, strict=True))
+            written = {"written": tracker.written()}
+            known |= {(i, m): x[m].model_copy(update=written) for i, x in tried.items() for m in x}
         return [
             {name: known.get((index, name), Trial()) for name in run.methods}
             for index, run in enumerate(self.runs)

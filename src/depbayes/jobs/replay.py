@@ -11,7 +11,7 @@ from depbayes.jobs.plan import Plan
 from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Block
 from depbayes.montecarlo.loading import forget_users_modules
-from depbayes.montecarlo.own import replaying
+from depbayes.montecarlo.own import running
 from depbayes.montecarlo.summaries import key_columns, swept_columns
 
 
@@ -75,7 +75,7 @@ def replay(
     folders += [Path(module.__file__).parent for module in loaded if module and module.__file__]
     forget_users_modules(folders)
     try:
-        with chdir(folder), replaying(replicate):
+        with chdir(folder), running(replayed=replicate):
             scores = chain.score_as_stored(run, method, mode, block).arrays
     finally:
         sys.path[:] = usual

@@ -82,7 +82,8 @@ def _frames(results: Results[Any], choice: dict[str, list[Any]]) -> Iterator[pd.
     chosen = np.isin(sizes, choice.get("n", sizes))
     chosen &= np.isin(estimands, choice.get("estimand", estimands))
     for method, mode in results.pairs:
-        for measure, key in run.replicate_keys.items():
+        kept = getattr(run.scenario.own_methods.get(method), "keep", ())
+        for measure, key in (run.replicate_keys | {x: f"output.{x}" for x in kept}).items():
             row = key_columns(results.run, mode, method) | {"measure": measure} | swept_columns(run)
             keys = choice.keys() - {"n", "estimand"}
             if not (all(row.get(name) in choice[name] for name in keys) and chosen.any()):

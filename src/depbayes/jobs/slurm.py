@@ -5,13 +5,12 @@ up on a job that Slurm has forgotten. No setting changes that, so we replace its
 """
 
 import os
-import shlex
+import re
 import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 _TRIED_VERSION = "2.8.0"
@@ -80,9 +79,8 @@ def follow_slurm_jobs(error: type[Exception], patience_minutes: float = 30) -> N
             if not _report_if_ended(executor, submission, states.get(submission.external_jobid)):
                 yield submission
 
-    # Both methods belong to Snakemake's interface for executors.
+    # The method belongs to Snakemake's interface for executors.
     plugin.Executor.check_active_jobs = check_active_jobs
-    plugin.Executor.get_job_exec_suffix = _touch_success_marker
 
 
 def _job_states(run_name: str, submissions: list[Any]) -> dict[str, str]:
@@ -115,23 +113,26 @@ def _report_if_ended(executor: Any, submission: Any, state: str | None) -> bool:
     if state in _ALIVE_STATES:
         return False
     log = submission.aux["slurm_logfile"]
-    forgotten = state is None
-    if state == "COMPLETED" or (forgotten and _success_marker(executor, submission.job).exists()):
+    # A job writes its files whole or not at all, so they show how a forgotten one ended.
+    if state == "COMPLETED" or (state is None and all(map(os.path.exists, submission.job.output))):
         executor.report_job_success(submission)
         if not executor.workflow.executor_settings.keep_successful_logs:
             log.unlink(missing_ok=True)
     else:
-        cause = state or "Slurm no longer knows why"
+        cause = _cause(state, log.read_text(errors="replace") if log.exists() else "")
         # Logged here, because Snakemake drops the message of a group's error.
         executor.logger.error(f"Slurm job {submission.external_jobid} did not finish: {cause}.")
         executor.report_job_error(submission, aux_logs=[str(log)])
     return True
 
 
-def _success_marker(executor: Any, job: Any) -> Path:
-    """Return the file that shows a job's success after Slurm's `MinJobAge` has passed."""
-    return Path(executor.tmpdir, f"{job.jobid}.{job.attempt}.succeeded")
-
-
-def _touch_success_marker(executor: Any, job: Any) -> str:
-    return f"touch {shlex.quote(str(_success_marker(executor, job)))}"
+def _cause(state: str | None, log: str) -> str:
+    """Without control groups, only the log says that a job passed its memory."""
+    advice = "To ask for more, set `resources: {{{}: …}}` on the method, or use `--set-resources`"
+    if state == "OUT_OF_MEMORY" or re.search(
+        "exceeded .*memory limit|oom.kill", log, re.IGNORECASE
+    ):
+        return f"it ran out of memory. {advice.format('mem_mb')}"
+    if state == "TIMEOUT":
+        return f"it ran out of time. {advice.format('seconds')}"
+    return state or "Slurm no longer knows why"

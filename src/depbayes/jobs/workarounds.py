@@ -40,6 +40,11 @@ class Invocation:
         files, settings.configfiles = [*named, *settings.configfiles], []
         return files, settings.config_args or []
 
+    def default_resource(self, name: str, wildcards: Any, **context: Any) -> Any:
+        """What a job would get, had its rule not named this resource for the sake of another."""
+        default = self._workflow.resource_settings._parsed_default_resources.get(name)
+        return default.evaluate(wildcards, async_run=self._workflow.async_run, **context).value
+
     def allow_braces_in_folder(self) -> None:
         """Snakemake would take them for a wildcard, in the path of its lock."""
         persistence = self._workflow.persistence

@@ -1,6 +1,7 @@
 """What every job does around its step: track what it uses, publish its files, leave a record."""
 
 import logging
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,8 @@ from depbayes.jobs.store.folder import normal, with_contents
 from depbayes.jobs.store.places import Places, Usage
 from depbayes.jobs.store.steps import Record, record_file, task_digest
 from depbayes.jobs.store.usage import Tracker
-from depbayes.montecarlo.own import start_afresh
+from depbayes.montecarlo.isolation import Exhausted
+from depbayes.montecarlo.own import sessions
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Context:
 
     def usage(self) -> Usage:
         """What this job used. Call it last."""
-        start_afresh()
+        sessions[-1].close()
         trials = (trial for entry in self.plan.entries for trial in entry.trials.values())
         return self.tracker.usage({name for trial in trials for name in trial["written"]})
 
@@ -49,7 +51,9 @@ def work(step: str, name: str) -> None:
     inputs = {file: places.state(Path(file)) for file in job.inputs if job.has_record}
     with TemporaryDirectory(prefix="depbayes-") as staging:
         function = resolve_name(step)
-        function(context := Context(plan, job, Path(staging), Tracker(places, job.own)))
+        context = Context(plan, job, Path(staging), Tracker(places, job.own))
+        context.uses()
+        function(context)
         if not job.has_record:  # A batch describes itself.
             return
         usage = context.usage()
@@ -64,18 +68,22 @@ def work(step: str, name: str) -> None:
 
 def main(step: str, name: str, log: str) -> None:
     """Warnings and errors go to the job's log, and errors to the console as well."""
-    logging.basicConfig(filename=log, filemode="w", encoding="utf-8")
+    Path(log).write_bytes(b"")
+    logging.basicConfig(filename=log, encoding="utf-8")
+    sessions[-1].log = os.path.abspath(log)  # noqa: PTH100
     logging.captureWarnings(True)
     try:
         work(step, name)
     except InputError as error:
         logging.error(error)
         sys.exit(f"Error: {error}")
-    except MemoryError as error:
-        logging.exception("The job ran out of memory")
-        sys.exit(
-            f"Error: {error or 'The memory ran out'}. Run again with more memory or fewer cores."
+    except (Exhausted, MemoryError, OSError) as error:
+        logging.exception("The job failed")
+        advice = (
+            " Run on fewer cores or, on a cluster, raise `resources: {mem_mb: …}` of the method."
         )
+        is_memory = isinstance(error, MemoryError) or "memory" in str(error)
+        sys.exit(f"Error: {error or 'The memory ran out'}. Nothing was stored.{advice * is_memory}")
     except Exception:
         logging.exception("The job failed")
         raise

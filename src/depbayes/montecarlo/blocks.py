@@ -6,6 +6,7 @@ number of replicates can change a replicate.
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -29,12 +30,14 @@ def stream(seed: int, *names: object) -> np.random.Generator:
 class Chunk:
     """The first ``size`` replicates of the ``number``-th hundred.
 
-    The first ``unwanted`` of them keep their rows, but users' code is not called for them.
+    The first ``unwanted`` of them keep their rows, but users' code is not called for them. A
+    vectorised process is asked for ``drawn`` replicates, however few are needed.
     """
 
     number: int
     size: int = CHUNK
     unwanted: int = 0
+    drawn: int = CHUNK
 
     @property
     def replicates(self) -> range:
@@ -60,20 +63,29 @@ class Block:
 
     @property
     def chunks(self) -> list[Chunk]:
-        return [
-            Chunk(first // CHUNK, min(CHUNK, self.stop - first), max(0, self.start - first))
-            for first in range(self.start - self.start % CHUNK, self.stop, CHUNK)
-        ]
+        return self.in_steps(CHUNK)
+
+    def in_steps(self, step: int) -> list[Chunk]:
+        """As parts of chunks, which want ``step`` replicates each. That divides `CHUNK`."""
+        firsts = range(self.start - self.start % step, self.stop, step)
+        ends = ((first - first % CHUNK, max(first, self.start), first + step) for first in firsts)
+        return [Chunk(zero // CHUNK, min(b, self.stop) - zero, a - zero) for zero, a, b in ends]
 
 
 def split(whole: Block, first: int, largest: int) -> Iterator[Block]:
     """Blocks that double from ``first`` up to ``largest``, so a large study needs few jobs."""
     start = whole.start
     while start < whole.stop:
-        stop = start + max(CHUNK, min(max(first, start), largest))
-        stop = min(stop - stop % CHUNK, whole.stop)
-        yield Block(start, stop)
-        start = stop
+        size = min(max(first, start), largest)
+        stop = start + size - (start + size) % min(size, CHUNK)
+        yield Block(start, start := min(stop, whole.stop))
+
+
+def fitting(replicates: float, fewest: int = CHUNK) -> int:
+    """A divisor of `CHUNK`, or that times a power of two, so that near values give the same."""
+    if replicates >= CHUNK:
+        return int(CHUNK * 2 ** math.floor(math.log2(replicates / CHUNK)))
+    return max(n for n in (fewest, 2, 4, 5, 10, 20, 25, 50) if n <= max(replicates, fewest))
 
 
 def pages(whole: Block) -> list[Block]:

@@ -4,6 +4,7 @@ import errno
 import logging
 import os
 import random
+import resource
 import sys
 import time
 import warnings
@@ -12,15 +13,20 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from depbayes.errors import describe
+from depbayes.errors import InputError, describe
 from depbayes.montecarlo.blocks import CHUNK, stream
-from depbayes.montecarlo.config import OwnCall
+from depbayes.montecarlo.isolation import reply as send
 from depbayes.montecarlo.loading import (
+    Given,
+    forget_users_modules,
+    load_callable,
+    place_of,
     running_own_code,
     seed_global_generators,
     watchers,
@@ -31,7 +37,9 @@ Shape = tuple[int, ...] | None  # of one replicate's part of a result; None for 
 
 _SECONDS_PER_REPLY = 0.05
 
-functions: dict[str, Any] = {}  # those that are loaded, by `module:name`
+noted: set[tuple[str, str]] = set()  # What calls have shown, such as ("returned", KEY).
+_functions: dict[str, Any] = {}  # those that are loaded, by `module:name`
+_callers: dict[str, "Caller"] = {}
 _logged: set[str] = set()
 
 
@@ -58,11 +66,11 @@ class Call:
     _drawn: tuple[np.random.Generator, int] | None = None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return functions[self.name](*arguments, **named, **self.options)
+        return _functions[self.name](*arguments, **named, **self.options)
 
     @property
     def function(self) -> Any:
-        return functions[self.name]
+        return _functions[self.name]
 
     @property
     def leading(self) -> tuple[int, ...]:
@@ -71,6 +79,7 @@ class Call:
 
     @property
     def rng(self) -> np.random.Generator:
+        noted.add(("draws", self.name))
         return self._seeded[0]
 
     @property
@@ -99,17 +108,18 @@ Adapter = Callable[..., Sequence[Any]]
 
 @dataclass(frozen=True)
 class Request:
-    """``careful`` asks for a reply after each call, which shows the one that crashes."""
+    """With ``one_by_one`` each call gets a reply, which shows the one that crashes."""
 
     title: str
-    own: OwnCall
+    call: str
+    options: dict[str, Any]
     adapter: Adapter
     seeds: Seeds
     shapes: Sequence[Shape]
     vectorised: bool
     numbers: NDArray[np.int64]
     inputs: Sequence[NDArray[Any]]
-    careful: bool = False
+    one_by_one: bool = False
 
     def of(self, rows: Any) -> "Request":
         inputs = [array[rows] for array in self.inputs]
@@ -127,7 +137,11 @@ class Request:
 
 @dataclass
 class Reply:
-    """The results of some consecutive calls. A part that none of them gave is left out."""
+    """The results of some consecutive calls. A part that none of them gave is left out.
+
+    The last part is each replicate's processor time. ``place`` is where the error was raised, and
+    ``lacked`` what ran out.
+    """
 
     count: int  # of replicates
     parts: dict[int, NDArray[Any]] = field(default_factory=dict)
@@ -135,7 +149,52 @@ class Reply:
     warning: str = ""
     warned: list[int] = field(default_factory=list)
     seconds: float = 0.0
-    out_of_memory: bool = False
+    place: str = ""
+    lacked: str = ""
+    megabytes: int = 0
+    noted: set[tuple[str, str]] = field(default_factory=set)
+
+
+def prepare(search_path: list[str], log: str, preparations: Sequence[Callable[[], object]]) -> None:
+    sys.path[:] = search_path
+    logging.basicConfig(filename=log, encoding="utf-8")
+    logging.captureWarnings(True)
+    for function in preparations:
+        function()
+
+
+def give(pickled: bytes) -> None:
+    Given.pickled = pickled
+
+
+def forget() -> None:
+    forget_users_modules()
+    _callers.clear()
+
+
+def answer(function: Callable[..., Any], arguments: Sequence[Any]) -> None:
+    try:
+        send(function(*arguments))
+    except (InputError, MemoryError) as error:
+        send(InputError(str(error) or "There is too little memory to load your code."))
+
+
+def serve(request: Request) -> None:
+    if request.call not in _callers:
+        _callers[request.call] = Caller(request.call)
+    here = Path.cwd()
+    for reply in _callers[request.call].serve(request):
+        os.chdir(here)
+        most = max(
+            resource.getrusage(x).ru_maxrss
+            for x in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+        reply.megabytes, reply.noted = (
+            most // (10**6 if sys.platform == "darwin" else 1000),
+            {*noted},
+        )
+        noted.clear()
+        send(reply)
 
 
 class Caller:
@@ -147,7 +206,7 @@ class Caller:
     """
 
     def __init__(self, name: str, *, is_replay: bool = False) -> None:
-        self.is_replay = is_replay
+        self.is_replay, _functions[name] = is_replay, load_callable(name)
         self.folder = str(working_folder(name))
         self.seeds_every_call = self.has_replied = self.has_forked = self.has_moved = False
 
@@ -170,6 +229,7 @@ class Caller:
                     inputs = _private(request.inputs)
                     continue
             self.has_replied = True
+            noted.update([("draws", request.call)] * self.seeds_every_call)
             row += reply.count
             yield reply
 
@@ -179,12 +239,13 @@ class Caller:
         """Calls from row ``first`` on, for a short while, or until one changes a shared setting."""
         step, adapter, title = request.step, request.adapter, request.title
         reply, parts = Reply(0), blanks(len(request.numbers) - first, request.shapes)
+        clock = [_processor_seconds()]
         rows: Iterable[Any] = zip(*(each[first:] for each in inputs), strict=True)
         rows = repeat(inputs) if request.vectorised or not inputs else rows
         os.chdir(self.folder)
         self.has_moved = False
         filters, start, given = list(warnings.filters), time.perf_counter(), set()
-        pause = start + (0 if request.careful or not self.has_replied else _SECONDS_PER_REPLY)
+        pause = start + (0 if request.one_by_one or not self.has_replied else _SECONDS_PER_REPLY)
         for call, arguments in zip(self._calls(request, first), rows, strict=False):
             if self.seeds_every_call:
                 seed_global_generators(call._seeded[1])
@@ -197,12 +258,16 @@ class Caller:
             except (Exception, SystemExit) as error:
                 if self.is_replay:
                     raise
-                if _is_out_of_memory(error):
-                    return Reply(step, error=describe(error), out_of_memory=True)
+                if lacked := _lacked(error):
+                    return Reply(step, error=describe(error), lacked=lacked)
                 for part, blank in zip(parts, blanks(step, request.shapes), strict=True):
                     part[reply.count : reply.count + step] = blank
-                reply.error = reply.error or describe(error)
+                reply.error, reply.place = (
+                    reply.error or describe(error),
+                    reply.place or place_of(error),
+                )
                 _log_first(title, "raised", request.place(row), error)
+            clock.append(_processor_seconds())
             if caught:
                 reply.warned += request.numbers[row : row + step].tolist()
                 reply.warning = reply.warning or describe(caught[0].message)
@@ -215,6 +280,7 @@ class Caller:
                 break
         reply.seconds = time.perf_counter() - start
         reply.parts = {index: parts[index][: reply.count] for index in given}
+        reply.parts[len(parts)] = np.diff(clock).repeat(step) / step
         return reply
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -224,14 +290,13 @@ class Caller:
             self.has_forked = True
 
     def _calls(self, request: Request, first: int) -> Iterator[Call]:
-        own, seeds, numbers = request.own, request.seeds, request.numbers[first:].tolist()
+        name, options, numbers = request.call, request.options, request.numbers[first:].tolist()
         if request.vectorised:
             unit = f"chunk {numbers[0] // CHUNK}"
-            return iter([Call(own.call, deepcopy(own.options), seeds, unit, request.step)])
-        options = (
-            map(deepcopy, repeat(own.options)) if own.has_mutable_options else repeat(own.options)
-        )
-        return map(Call, repeat(own.call), options, repeat(seeds), numbers, repeat(None))
+            return iter([Call(name, deepcopy(options), request.seeds, unit, request.step)])
+        is_mutable = any(isinstance(value, dict | list | set) for value in options.values())
+        copies = map(deepcopy, repeat(options)) if is_mutable else repeat(options)
+        return map(Call, repeat(name), copies, repeat(request.seeds), numbers, repeat(None))
 
 
 def blanks(rows: int, shapes: Sequence[Shape]) -> list[NDArray[Any]]:
@@ -253,13 +318,21 @@ def _next_global_draws() -> tuple[float, float]:
     return random.random(), np.random.random()  # noqa: NPY002
 
 
-def _is_out_of_memory(error: BaseException | None) -> bool:
-    """Also if a library wrapped the error, or reports that one of its workers was killed."""
+def _processor_seconds() -> float:
+    """With the programs that this process has waited for."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def _lacked(error: BaseException | None) -> str:
+    """Also if a library wrapped the error, or reports the error or the death of another process."""
     if error is None:
-        return False
-    refused = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
-    killed = "SIGKILL" in str(error)
-    return refused or killed or _is_out_of_memory(error.__cause__ or error.__context__)
+        return ""
+    text = f"{error} {getattr(error, 'stderr', '')}"
+    if any(os.strerror(number) in text for number in (errno.ENOSPC, errno.EDQUOT)):
+        return "disk space"
+    if isinstance(error, MemoryError) or "SIGKILL" in text or os.strerror(errno.ENOMEM) in text:
+        return "memory"
+    return _lacked(error.__cause__ or error.__context__)
 
 
 def _log_first(title: str, verb: str, place: str, problem: BaseException) -> None:

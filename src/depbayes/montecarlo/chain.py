@@ -1,23 +1,26 @@
 """simulate → fit → evaluate, for one chunk of replicates of any study."""
 
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
 from depbayes.montecarlo.calls import Call
 from depbayes.montecarlo.contracts import Evaluation, Outputs, Rule, Summary
-from depbayes.montecarlo.loading import load_callable
-from depbayes.montecarlo.own import PROCESS, FailureLog, OwnCode
+from depbayes.montecarlo.own import PROCESS, FailureLog, OwnCode, sessions
 from depbayes.montecarlo.returned import as_numbers
 from depbayes.montecarlo.run import Run, measure_arguments
-from depbayes.montecarlo.scores import DRAWS, Scores
+from depbayes.montecarlo.scores import DRAWS, SECONDS, Scores
 
 if TYPE_CHECKING:
     from depbayes.arrays import Floats
+
+
+MEASURES_RNG = "rng of a measure"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Draw:
     log: FailureLog
     checksums: "Floats"
 
+    def of(self, chunk: Chunk) -> "Draw":
+        """For a job that wants only some of its replicates."""
+        arrays = {key: values[: chunk.size] for key, values in self.arrays.items()}
+        return replace(self, chunk=chunk, arrays=arrays, checksums=self.checksums[: chunk.size])
+
+
+class Fitted(NamedTuple):
+    rule: Rule
+    seconds: float
+
 
 def simulate(run: Run, chunk: Chunk) -> Draw:
     log = FailureLog()
@@ -43,20 +56,24 @@ def simulate(run: Run, chunk: Chunk) -> Draw:
     return Draw(chunk, arrays, log, np.sum(checksums, axis=0))
 
 
-def fit(run: Run, mode: str, draw: Draw) -> dict[str, Rule]:
+def fit(run: Run, mode: str, draw: Draw) -> dict[str, Fitted]:
     """The rules that are a few coefficients, by method."""
     sample = run.sample(mode, draw.arrays, draw.chunk)
-    methods = {name: run.methods[name] for name in run.methods_in(mode)}
-    return {name: method.fit(sample) for name, method in methods.items() if method.fitted_in_batch}
+    names = (name for name in run.methods_in(mode) if run.methods[name].fitted_in_batch)
+    return {name: _fitted(run, name, sample) for name in names}
 
 
-def score(run: Run, mode: str, draw: Draw, rules: Mapping[str, Rule]) -> dict[str, Scores]:
-    """By method, from the ``rules`` that are fitted already. Any other method is fitted here."""
+def _fitted(run: Run, method: str, sample: Any) -> Fitted:
+    start = time.thread_time()
+    return Fitted(run.methods[method].fit(sample), time.thread_time() - start)
+
+
+def score(run: Run, mode: str, draw: Draw, fits: Mapping[str, Fitted]) -> dict[str, Scores]:
+    """By method, from the rules that are fitted already. Any other method is fitted here."""
     chunk, found = draw.chunk, {}
     sample, test = run.sample(mode, draw.arrays, chunk), run.process.test_set(draw.arrays, chunk)
     for method in run.methods_in(mode):
-        rule = rules[method] if method in rules else run.methods[method].fit(sample)
-        log = FailureLog()
+        (rule, seconds), log = fits.get(method) or _fitted(run, method, sample), FailureLog()
         with np.errstate(over="ignore"):
             result = rule.score(test, log)
         if isinstance(result, Evaluation) and np.isinf(result.sampled).any():
@@ -64,6 +81,14 @@ def score(run: Run, mode: str, draw: Draw, rules: Mapping[str, Rule]) -> dict[st
         shape, log.warned = result.failed.shape, log.warned | draw.log.warned
         scores = Scores(result.stored, {}) | _noted("", draw.log, chunk, shape)
         scores |= _noted("", log, chunk, shape)
+        # A method is called once for each size. Rules that are fitted in a batch share its time.
+        sizes, columns = np.unique(run.points, return_inverse=True)
+        times = (
+            np.transpose(log.seconds)[:, columns]
+            if log.seconds
+            else seconds / chunk.size / len(sizes)
+        )
+        scores.arrays[SECONDS] = np.where(result.failed, np.nan, times)
         if run.scenario.process:
             scores.arrays[DRAWS] = np.broadcast_to(draw.checksums[:, None], shape)
         found[method] = scores if run.STORES_RESULTS else scores | measured(run, result, chunk)
@@ -121,7 +146,7 @@ def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:
         arrays = result.at(point)
         for name in names if arrays else ():
             own = run.scenario.own_measures.get(name)
-            function = load_callable(own.call) if own else run.MEASURES[name].score
+            function = sessions[-1].describe(own.call) if own else run.MEASURES[name].score
             options = own.options if own else {}
             if (asked := measure_arguments(function, [*arrays, "rng", *options])) is None:
                 continue
@@ -136,6 +161,7 @@ def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:
             if own is None:
                 values[:, point] = function(**given)
                 continue
+            sessions[-1].noted.update([("takes", MEASURES_RNG)] * ("rng" in asked))
             (values[:, point],) = OwnCode(f"The measure {name}", own).call_each(
                 partial(_call_measure, list(given)[2:], "rng" in asked),
                 chunk,

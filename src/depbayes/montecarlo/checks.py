@@ -1,23 +1,23 @@
 """Refusing a run that would fail in a job, with the config key at fault."""
 
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from depbayes.errors import InputError, describe
-from depbayes.montecarlo.blocks import CHUNK
+from depbayes.montecarlo.blocks import CHUNK, fitting
 from depbayes.montecarlo.config import OwnCall, OwnMeasure, OwnMethod
 from depbayes.montecarlo.contracts import NO_MODE
 from depbayes.montecarlo.estimators import new_estimator
-from depbayes.montecarlo.loading import (
-    check_signature,
-    is_estimator,
-    load_callable,
-    named_arguments,
-)
+from depbayes.montecarlo.loading import load_callable, named_arguments
+from depbayes.montecarlo.own import sessions
 from depbayes.montecarlo.run import Run
 from depbayes.options import config_key, unknown
 
-_CHUNK_MB = 500
+_USUAL_MB, _MOST_MB = 100, 500  # for the replicates that are held at once
 
 
 def check_names(run: Run, home: Path) -> None:
@@ -39,6 +39,10 @@ def check_names(run: Run, home: Path) -> None:
                 raise InputError(f"set its sigma_modes to some of {run.sigma_modes}")
             if strangers := sorted(set(own.needs) - set(run.ORACLE_INPUTS)):
                 raise InputError("needs: " + unknown("need", strangers[0], run.ORACLE_INPUTS))
+            if own.keep and not run.STORES_RESULTS:
+                raise InputError("keep: this study stores no results of its methods; remove it")
+            for key in {*own.keep} & {*run.OUTPUTS, *run.measure_labels, "df", "further"}:
+                raise InputError(f"keep: an output or a measure is named {key}; choose another key")
     if not run.methods:
         raise InputError("methods: there are none; list one here or under own_methods")
     for mode in run.sigma_modes:
@@ -93,12 +97,22 @@ def check_process_keys(run: Run, required: Sequence[str], refused: Sequence[str]
         )
 
 
+def replicates_at_once(run: Run) -> int:
+    """Fewer than a chunk, if their data are large and all code takes one replicate at a time."""
+    is_vectorised = any(getattr(own, "vectorised", False) for own in run.own_calls.values())
+    fewest = 1 if run.STORES_RESULTS and not is_vectorised else CHUNK
+    return min(CHUNK, fitting(_USUAL_MB / megabytes(run, 1), fewest))
+
+
+def megabytes(run: Run, replicates: int) -> float:
+    return 8e-6 * replicates * (run.cost.working + 2 * run.cost.stored)
+
+
 def check_memory(run: Run) -> None:
-    needed = 8 * CHUNK * (run.cost.working + 2 * run.cost.stored) // 10**6
-    if needed > _CHUNK_MB:
+    if (needed := int(megabytes(run, count := replicates_at_once(run)))) > _MOST_MB:
         raise InputError(
-            f"{run.SIZE_KEYS}: {CHUNK} replicates would take {needed:,} MB, past the limit of"
-            f" {_CHUNK_MB}; make these smaller"
+            f"{run.SIZE_KEYS}: {count} replicate{'s' * (count > 1)} would take {needed:,} MB, past"
+            f" the limit of {_MOST_MB}; make these smaller"
         )
 
 
@@ -106,37 +120,45 @@ def check_signatures(run: Run) -> None:
     """Import the user's functions, and refuse one that does not take what it will be given."""
     for key, own in run.own_calls.items():
         with config_key(key):
+            function = sessions[-1].describe(own.call)
             if isinstance(own, OwnMeasure):
                 _check_arguments(own, run.SCORED_PAIR, (*run.MEASURE_ARGUMENTS, "rng"))
-            elif isinstance(own, OwnMethod):
-                _check_method(own, run)
-            else:
+            elif not isinstance(own, OwnMethod):
                 chunk = {"replicates": CHUNK} if run.scenario.process.vectorised else {}
-                check_signature(own.call, own.options | chunk, *run.PROCESS_ARGUMENTS)
+                _check_call(own, run.PROCESS_ARGUMENTS, chunk)
+            elif not function.is_estimator:
+                _check_arguments(own, run.METHOD_ARGUMENTS[:1], run.METHOD_ARGUMENTS[1:])
+            elif own.vectorised:
+                raise InputError("an estimator fits one replicate at a time; remove vectorised")
+            else:
+                sessions[-1].ask(_check_estimator, own.call, own.options)
 
 
-def _check_method(own: OwnMethod, run: Run) -> None:
-    found = load_callable(own.call)
-    if not is_estimator(found):
-        _check_arguments(own, run.METHOD_ARGUMENTS[:1], run.METHOD_ARGUMENTS[1:])
-        return
-    if own.vectorised:
-        raise InputError("an estimator fits one replicate at a time; remove vectorised")
+def _check_estimator(call: str, options: dict[str, Any]) -> None:
     try:
-        new_estimator(found, own.options, run.stream())
+        new_estimator(load_callable(call), options, np.random.default_rng(0))
     except (TypeError, ValueError, AttributeError) as error:
         raise InputError(f"cannot be called with its options ({describe(error)})") from None
 
 
 def _check_arguments(own: OwnCall, first: Sequence[str], offered: Sequence[str]) -> None:
     """It is called with the ``first``, and by name with those of the ``offered`` that it takes."""
-    function = load_callable(own.call)
-    try:
-        asked = named_arguments(function, [*offered, *own.options], len(first)) if offered else []
-    except (TypeError, ValueError):
-        asked = None
+    function = sessions[-1].describe(own.call)
+    asked = named_arguments(function, [*offered, *own.options], len(first)) if offered else []
     if asked is None:
         raise InputError(
             f"must take {' and '.join(first)}, then its options and any of {', '.join(offered)}"
         )
-    check_signature(own.call, dict.fromkeys(asked) | own.options, *first)
+    _check_call(own, first, dict.fromkeys(asked))
+
+
+def _check_call(own: OwnCall, first: Sequence[str], named: dict[str, Any]) -> None:
+    found = signature(sessions[-1].describe(own.call))
+    try:
+        found.bind(*first, **named | own.options)
+    except TypeError as error:
+        wanted = ", ".join([*first, *(f"{key}=…" for key in named | own.options)])
+        name = own.call.partition(":")[2]
+        raise InputError(
+            f"`{name}{found}` cannot be called as `{name}({wanted})`: {error}"
+        ) from None

@@ -1,7 +1,6 @@
 """The config keys that every study has."""
 
 import re
-from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
@@ -96,15 +95,12 @@ class OwnCall(Model):
     """Files and folders that it reads, relative to the config file, beyond those that it is
     [seen to use](reruns.md)."""
     time_limit: Positive | None = None
-    """Seconds. A call that takes longer is stopped, and counts as a failure."""
+    """Seconds. A call that takes longer is stopped, and counts as a failure. The import does not
+    count, and a first call that has to compile gets a further minute."""
 
     def as_call(self) -> "OwnCall":
         """Without the further keys of a method, a measure or a figure."""
         return OwnCall(**{key: value for key, value in self if key in OwnCall.model_fields})
-
-    @cached_property
-    def has_mutable_options(self) -> bool:
-        return any(isinstance(value, dict | list | set) for value in self.options.values())
 
 
 class OwnProcess(OwnCall):
@@ -112,6 +108,17 @@ class OwnProcess(OwnCall):
 
     vectorised: bool = False
     """Whether one call serves up to 100 replicates, which are the first axis of its arrays."""
+
+
+def _checked_resources(given: dict[str, Any]) -> dict[str, Any]:
+    for key, value in given.items():
+        is_count = key in ("mem_mb", "threads", "gpu", "runtime")
+        if (is_count or key == "seconds") and not (type(value) in (int, float) and value > 0):
+            raise ValueError(f"{key} must be a positive number")
+        if not (is_count or key in ("seconds", "gres", "gpu_model") or key.startswith("slurm_")):
+            known = ["mem_mb", "threads", "gpu", "gpu_model", "gres", "runtime", "seconds"]
+            raise ValueError(unknown("resource", key, [*known, "slurm_partition", "slurm_…"]))
+    return given
 
 
 class OwnMethod(OwnProcess):
@@ -122,6 +129,12 @@ class OwnMethod(OwnProcess):
     needs: Annotated[list[str], Distinct, AfterValidator(sorted)] = []
     """What else to give it, for which it is marked †: `prior` in regression, `correlation` in
     discrimination."""
+    keep: Annotated[list[Name], Distinct, AfterValidator(sorted)] = []
+    """In `estimation`: further keys of its result to store, for `replicates` and own measures."""
+    resources: Annotated[dict[str, int | float | str], AfterValidator(_checked_resources)] = {}
+    """What its jobs ask of a [cluster](cluster.md): `mem_mb`, `threads`, `gpu`, `gpu_model`,
+    `gres`, `runtime` in minutes, and any `slurm_…` resource. `seconds` is the time of one call, by
+    default 1. With any of them, it is not tried where the run is planned."""
 
 
 class OwnMeasure(OwnCall):

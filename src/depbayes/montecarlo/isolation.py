@@ -1,18 +1,24 @@
-"""Running users' code in a child process, so that a crash or a hang costs one call and no more."""
+"""The child process that runs users' code, so that a crash or a hang costs one call and no more.
+
+It is a new Python and no fork, since a fork hangs once a library has started threads.
+"""
 
 import atexit
 import faulthandler
-import mmap
+import gc
+import os
 import pickle
 import re
-import resource
+import select
 import signal
+import socket
+import subprocess
+import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +27,16 @@ from depbayes.montecarlo.loading import is_installed
 # The code's own faults. Any other signal comes from outside, such as the SIGKILL that a machine
 # sends when its memory runs out.
 _FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
-_SECONDS_BETWEEN_LOOKS = 0.2
-_SHARED_BYTES, _LEAST_SHARED_BYTES = 2**24, 2**12
+_SECONDS_BETWEEN_LOOKS, _SECONDS_TO_END = 0.25, 10
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Imports are most of a short child's time, and collecting garbage among them is a fifth of that.
+_START = f"import gc; gc.set_threshold(100_000); from {__name__} import answer; answer()"
+
+_parent: socket.socket  # in the child
 
 
 class Crash(Exception):
-    """The child died, or was stopped for taking too long. ``stack`` shows where it was."""
+    """The child died. ``stack`` shows where it was."""
 
     def __init__(self, cause: str, stack: str) -> None:
         frames = re.findall(r'File "(.+)", line (\d+)', stack)
@@ -40,113 +50,130 @@ class TimedOut(Crash):
     """The child was stopped for taking too long."""
 
 
-class Killed(RuntimeError):
-    """The child was ended from outside, which says nothing about the code that it ran."""
-
-
-class _Channel:
-    """Messages in one direction. Their arrays go through shared memory, while it has room.
-
-    That takes half the time of the pipe alone, which counts when the code itself is quick.
-    """
-
-    def __init__(self) -> None:
-        self._memory, self._filled = memoryview(mmap.mmap(-1, _SHARED_BYTES)), 0
-
-    def send(self, pipe: Connection, message: Any, *, is_first: bool) -> None:
-        """``is_first`` says that the other side has read all earlier messages."""
-        self._filled, spans = 0 if is_first else self._filled, []
-
-        def stays_in_the_pickle(buffer: pickle.PickleBuffer) -> bool:
-            start, stop = self._filled, self._filled + buffer.raw().nbytes
-            if is_shared := stop - start >= _LEAST_SHARED_BYTES and stop <= _SHARED_BYTES:
-                self._memory[start:stop], self._filled = buffer.raw(), stop
-                spans.append((start, stop))
-            return not is_shared
-
-        pickled = pickle.dumps(message, protocol=5, buffer_callback=stays_in_the_pickle)
-        pipe.send_bytes(pickle.dumps((spans, pickled)))
-
-    def receive(self, pipe: Connection) -> Any:
-        spans, pickled = pickle.loads(pipe.recv_bytes())
-        return pickle.loads(pickled, buffers=[bytearray(self._memory[a:b]) for a, b in spans])
+class Exhausted(RuntimeError):
+    """The memory or the disk ran out, which says nothing about the replicate that met it."""
 
 
 class Child:
-    """A fork of this process, which answers each request with the replies of ``serve``."""
+    """Calls each function that it is sent. Those answer with `reply`, as often as they like.
 
-    def __init__(self, serve: Callable[[Any], Iterator[Any]]) -> None:
-        context = get_context("fork")
+    In a ``trial``, what it prints is dropped, and its command line ends with the word `try`.
+    """
+
+    def __init__(self, *, trial: bool = False) -> None:
         self._stack = tempfile.TemporaryFile()  # noqa: SIM115
-        self._requests, self._replies = _Channel(), _Channel()
-        self._pipe, other_end = context.Pipe()
-        self._process = context.Process(target=self._answer, args=(serve, other_end))
-        self._process.start()
-        other_end.close()
+        (self._socket, theirs), (lifeline, self._lifeline) = socket.socketpair(), os.pipe()
+        handles = theirs.fileno(), lifeline, self._stack.fileno()
+        # The order of a set of strings, and the threads of BLAS, can both change a result.
+        fixed = dict.fromkeys(_THREADS, os.environ.get("DEPBAYES_THREADS", "1"))
+        printed = subprocess.DEVNULL if trial else None
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, *map(str, handles), *["try"] * trial],
+            env=os.environ | fixed | {"PYTHONHASHSEED": "0", "PYDANTIC_DISABLE_PLUGINS": "__all__"},
+            stdin=subprocess.DEVNULL,
+            stdout=printed,
+            stderr=printed,
+            pass_fds=handles,
+            start_new_session=True,  # So that the processes that it starts can be ended with it.
+        )
+        theirs.close()
+        os.close(lifeline)
         atexit.register(self.close)
 
-    def send(self, request: Any) -> None:
-        with suppress(BrokenPipeError, ConnectionResetError):  # `receive` says why it died.
-            self._requests.send(self._pipe, request, is_first=True)
+    def send(self, function: Callable[..., object], *arguments: Any) -> None:
+        with suppress(ConnectionError):  # `receive` says why it died.
+            _send(self._socket, (function, arguments))
 
-    def receive(self, seconds: float | None) -> Any:
-        """The next reply, which must come within ``seconds``."""
-        deadline = time.monotonic() + (seconds or float("inf"))
-        # The pipe alone would not show a death, since the code's own workers may hold it open.
-        while not self._pipe.poll(min(_SECONDS_BETWEEN_LOOKS, seconds or 1)):
-            if self._process.exitcode is not None and not self._pipe.poll():
+    def receive(
+        self, seconds: float | None = None, waiting: Callable[[float], None] | None = None
+    ) -> Any:
+        """The next reply, which must come within ``seconds``. ``waiting`` is told of a delay."""
+        start = time.monotonic()
+        while not select.select([self._socket], [], [], min(_SECONDS_BETWEEN_LOOKS, seconds or 1))[
+            0
+        ]:
+            # The socket alone would not show a death, since the code's own workers may hold it.
+            if self._process.poll() is not None:
                 raise self._death()
-            if time.monotonic() > deadline:
-                self._stop()
-                raise TimedOut(f"passed its time limit of {seconds:g} s", self._last_stack())
+            if seconds and time.monotonic() - start > seconds:
+                self._process.send_signal(signal.SIGUSR2)  # It writes its stack, and ends.
+                raise TimedOut("passed its time limit", self._ended(1))
+            if waiting:
+                waiting(time.monotonic() - start)
         try:
-            return self._replies.receive(self._pipe)
-        except (EOFError, OSError):
+            return _receive(self._socket)
+        except (EOFError, ConnectionError):
             raise self._death() from None
 
     def close(self) -> None:
+        """It ends as Python usually does, and so flushes its files."""
         atexit.unregister(self.close)
-        self.send(None)
-        self._process.join(timeout=2)
-        if self._process.exitcode is None:
-            self._stop()
-        self._pipe.close()
+        self._socket.close()
+        self._ended(_SECONDS_TO_END)
+        os.close(self._lifeline)
         self._stack.close()
 
-    def _answer(self, serve: Callable[[Any], Iterator[Any]], pipe: Connection) -> None:
-        self._pipe.close()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        faulthandler.enable(self._stack, all_threads=False)
-        faulthandler.register(signal.SIGUSR2, self._stack, all_threads=False, chain=True)
-        with suppress(EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt):
-            while (request := self._requests.receive(pipe)) is not None:
-                for number, reply in enumerate(serve(request)):
-                    self._replies.send(pipe, reply, is_first=not number)
-
-    def _stop(self) -> None:
-        """End the child and the processes that it started. It first writes its stack."""
-        import psutil
-
-        with suppress(psutil.NoSuchProcess):
-            child = psutil.Process(self._process.pid)
-            family = [child, *child.children(recursive=True)]
-            child.send_signal(signal.SIGUSR2)
-            self._process.join(timeout=1)
-            for process in family:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-        self._process.join()
-
-    def _death(self) -> Exception:
-        self._process.join()
-        code = self._process.exitcode or 0
-        if code >= 0:
-            return Crash(f"ended its process with exit code {code}", self._last_stack())
-        name = signal.Signals(-code).name
-        if -code in _FAULTS:
-            return Crash(f"crashed with {name}", self._last_stack())
-        return Killed(f"was killed by {name}, most likely because the memory ran out")
-
-    def _last_stack(self) -> str:
+    def _ended(self, seconds: float) -> str:
+        """Wait for it, end all that is left of its processes, and return its last stack."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
         self._stack.seek(0)
         return self._stack.read().decode(errors="replace").partition("\nExtension modules")[0]
+
+    def _death(self) -> Exception:
+        stack, code = self._ended(_SECONDS_TO_END), self._process.returncode
+        if code >= 0:
+            return Crash(f"ended its process with exit code {code}", stack)
+        name = signal.Signals(-code).name
+        if -code in _FAULTS:
+            return Crash(f"crashed with {name}", stack)
+        return Exhausted(f"was killed by {name}, most likely because the memory ran out")
+
+
+def answer() -> None:
+    """The child's whole life."""
+    import resource
+
+    global _parent
+    ours, lifeline, stack = map(int, sys.argv[1:4])
+    _parent = socket.socket(fileno=ours)
+    _parent.set_inheritable(False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.enable(stack, all_threads=False)
+    faulthandler.register(signal.SIGUSR2, stack, all_threads=False, chain=True)
+    threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            function, arguments = _receive(_parent)
+            function(*arguments)
+    gc.set_threshold(0)
+
+
+def reply(message: Any) -> None:
+    _send(_parent, message)
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)  # Nothing is ever written, so this returns when the parent is gone.
+    os.killpg(0, signal.SIGKILL)
+
+
+def _send(connection: socket.socket, message: Any) -> None:
+    pickled = pickle.dumps(message, protocol=5)
+    connection.sendall(len(pickled).to_bytes(8))
+    connection.sendall(pickled)
+
+
+def _receive(connection: socket.socket) -> Any:
+    def read(size: int) -> bytearray:
+        rest = memoryview(content := bytearray(size))
+        while rest:
+            if not (count := connection.recv_into(rest, 0, socket.MSG_WAITALL)):
+                raise EOFError
+            rest = rest[count:]
+        return content
+
+    return pickle.loads(read(int.from_bytes(read(8))))

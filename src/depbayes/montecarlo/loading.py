@@ -1,14 +1,18 @@
 """Importing a user's `module:function`, and checking that it takes what it will be given."""
 
+import os
+import pickle
 import random
 import sys
 import sysconfig
+import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +21,12 @@ import numpy as np
 from depbayes.errors import InputError, describe
 
 LIBRARY = Path(__file__).parents[1]
-_STANDARD = sysconfig.get_path("stdlib") + "/"
+# Under Homebrew, Python's prefix is a link, and its modules load from where that leads.
+_STANDARD = tuple(
+    f"{x}/"
+    for top in (sysconfig.get_path("stdlib"), Path(os.__file__).parent)
+    for x in (top, Path(top).resolve())
+)
 
 _chosen_folders: dict[str, Path] = {}
 
@@ -29,6 +38,10 @@ class Watcher:
         """Around an import, or around some calls."""
         return nullcontext()
 
+    def paused(self) -> AbstractContextManager[None]:
+        """Around work of ours, within `watching`."""
+        return nullcontext()
+
     def after_first_call(self) -> None:
         """Watching is slow, so it may stop here."""
 
@@ -36,16 +49,40 @@ class Watcher:
 watchers = [Watcher()]  # The last one counts.
 
 
+@dataclass(frozen=True)
+class Described:
+    """Stands for a user's function outside the child: it has its parameters, and its place."""
+
+    __signature__: Signature
+    is_estimator: bool
+    place: str
+
+    def __call__(self) -> None:
+        raise NotImplementedError
+
+
+class Given:
+    """Functions that were handed over as objects, by the names that stand for them in a config."""
+
+    pickled = pickle.dumps({})
+    loaded: dict[str, Any] | None = None
+
+
 def load_callable(call: str) -> Any:
     """The function or estimator that ``module:name`` names."""
     module, name = call.split(":")
     try:
-        if module not in sys.modules:
+        if Given.loaded is None:
+            with running_own_code():
+                Given.loaded = pickle.loads(Given.pickled)
+        if call not in Given.loaded and module not in sys.modules:
             _import(module)
-        found = getattr(sys.modules[module], name)
+        found = Given.loaded[call] if call in Given.loaded else getattr(sys.modules[module], name)
     except MemoryError:
         raise
     except (Exception, SystemExit) as error:
+        if place := place_of(error):
+            raise InputError(f"cannot load {call}: {place}: {describe(error)}") from None
         raise InputError(
             f"cannot load {call} ({describe(error)}); the module must be installed, or lie beside"
             " the config"
@@ -53,6 +90,34 @@ def load_callable(call: str) -> Any:
     if not (callable(found) or is_estimator(found)):
         raise InputError(f"{call} is neither a function nor an estimator")
     return found
+
+
+def describe_callable(call: str) -> Described:
+    """Defaults and annotations are left out, as they may be objects of the user's."""
+    found = load_callable(call)
+    parameters = [
+        Parameter("any", Parameter.VAR_POSITIONAL),
+        Parameter("named", Parameter.VAR_KEYWORD),
+    ]
+    with suppress(TypeError, ValueError):  # Compiled code may not tell.
+        parameters = [
+            Parameter(x.name, x.kind, default=x.empty if x.default is x.empty else "…")
+            for x in signature(found).parameters.values()
+        ]
+    code = getattr(getattr(found, "func", found), "__code__", None)
+    place = f"{Path(code.co_filename).name}, line {code.co_firstlineno}" if code else call
+    return Described(Signature(parameters), is_estimator(found), place)
+
+
+def place_of(error: BaseException) -> str:
+    """The last line of the user's code on the way to the error."""
+    lines = [
+        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    if isinstance(error, SyntaxError) and error.filename:
+        lines.append((error.filename, error.lineno or 0))
+    own = [(file, line) for file, line in lines if not (is_installed(file) or "<frozen" in file)]
+    return f"{Path(own[-1][0]).name}, line {own[-1][1]}" if own else ""
 
 
 def working_folder(call: str) -> Path:
@@ -63,23 +128,13 @@ def working_folder(call: str) -> Path:
 def forget_users_modules(folders: Collection[Path] = (Path("/"),)) -> None:
     """Make `load_callable` import those below ``folders`` again. Installed packages stay."""
     _chosen_folders.clear()
+    Given.loaded = None
     tops = tuple(f"{folder.resolve()}/".replace("//", "/") for folder in folders)
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         is_below = str(file).startswith(tops) and str(file).endswith(".py")
         if is_below and name != "__main__" and not is_installed(str(file)):
             del sys.modules[name]
-
-
-def check_signature(call: str, options: Mapping[str, Any], *arguments: str) -> None:
-    """Refuse a function that does not take its options after these ``arguments``."""
-    found = load_callable(call)
-    try:
-        signature(found).bind(*arguments, **options)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"cannot be called with its options, after ({', '.join(arguments)}): {describe(error)}"
-        ) from None
 
 
 def named_arguments(
@@ -99,7 +154,7 @@ def is_estimator(candidate: Any) -> bool:
 
 def is_installed(path: Path | str) -> bool:
     """Whether the file is Python's, ours or an installed package's, and so not the user's."""
-    return _in_site_packages(path) or str(path).startswith((_STANDARD, f"{LIBRARY}/"))
+    return _in_site_packages(path) or str(path).startswith((*_STANDARD, f"{LIBRARY}/"))
 
 
 def is_standard(path: Path) -> bool:

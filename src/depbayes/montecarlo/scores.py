@@ -10,6 +10,7 @@ from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.contracts import EXACT, SUCCEEDED
 
 DRAWS = "draws"  # a checksum of each replicate's data
+SECONDS = "seconds"  # the processor time of each call, which no two runs share
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,16 @@ class Scores:
         return next(iter(self.arrays.values())).shape
 
     @property
+    def numbers(self) -> Arrays:
+        """Those that come out the same when the scores are computed again."""
+        floats = (key for key, values in self.arrays.items() if values.dtype.kind == "f")
+        return {key: self.arrays[key] for key in floats if not key.endswith(SECONDS)}
+
+    @property
     def failed(self) -> Any:
         """The rows on which the method failed; of own measures alone, those on which they did."""
-        keys = self.arrays.keys() & {EXACT, SUCCEEDED} or self.arrays.keys()
-        numbers = (self.arrays[key] for key in keys if self.arrays[key].dtype.kind == "f")
-        return np.flatnonzero(sum(np.isnan(each).any(axis=1) for each in numbers))
+        keys = self.arrays.keys() & {EXACT, SUCCEEDED} or self.numbers
+        return np.flatnonzero(sum(np.isnan(self.arrays[key]).any(axis=1) for key in keys))
 
     def __getitem__(self, rows: slice) -> "Scores":
         return Scores({key: values[rows] for key, values in self.arrays.items()}, self.messages)

@@ -54,7 +54,7 @@ def write_pdfs(
     job: Job, home: Path, folder: Path, staging: Path, on_read: Callable[[Path], object] = bool
 ) -> dict[str, Path]:
     """Compile the job's files with the results in ``folder``."""
-    reads = {}
+    reads: dict[str, Path] = {}
     for pdf, name in job.task["files"].items():
         on_read(source := normal(home / name))
         reads |= write_pdf(source, [home, folder], folder / REPORTS, staging / pdf, on_read)

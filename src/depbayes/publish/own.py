@@ -5,29 +5,21 @@ Each has a process to itself, so whatever the function changes there reaches no 
 
 import logging
 import os
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from depbayes.errors import InputError, describe
-from depbayes.jobs.plan import Job
+from depbayes.jobs.plan import Job, Plan
 from depbayes.jobs.tasks import OwnTask
 from depbayes.jobs.worker import Context
-from depbayes.montecarlo.isolation import Child, Crash, Killed
-from depbayes.montecarlo.loading import (
-    is_installed,
-    load_callable,
-    running_own_code,
-    seed_global_generators,
-    working_folder,
-)
+from depbayes.montecarlo import loading
+from depbayes.montecarlo.isolation import Crash, Exhausted, TimedOut, reply
+from depbayes.montecarlo.own import sessions
 from depbayes.publish.results import StudyResults, planned_results
-
-_log = logging.getLogger(__name__)
-_log.addHandler(logging.NullHandler())  # Outside a job there is no log, and no traceback is shown.
 
 # By rule. They are named, since Matplotlib is slow to load.
 OWN_WRITERS = {
@@ -41,67 +33,64 @@ Caller = Callable[..., Any]
 
 @dataclass(frozen=True)
 class OwnStep:
-    """Its files go below ``staging``. What is read within ``untracked()`` is not the user's."""
+    """Its files go below ``staging``."""
 
     job: Job
     home: Path
     staging: Path
-    untracked: Callable[[], AbstractContextManager[None]] = nullcontext
 
     @property
     def task(self) -> OwnTask:
         return OwnTask(**self.job.task)
 
-    def run(self, results: StudyResults, make: Callable[[Caller], None]) -> None:
-        """Load the function here, and let ``make`` call it in a child process."""
-        own, title = self.task.own, f"paper.{self.job.rule}s.{self.job.name}"
-        try:
-            function = load_callable(own.call)
-        except InputError as error:
-            place = _place(error.__context__) if error.__context__ else ""
-            cause = f"{place}: {describe(error.__context__ or error)}" if place else error
-            raise InputError(f"{title}: {cause}") from None
+    @property
+    def title(self) -> str:
+        return f"paper.{self.job.rule}s.{self.job.name}"
 
-        def serve(_: object) -> Iterator[str]:
-            os.chdir(working_folder(own.call))
-            seed_global_generators(0)
-            try:
-                with running_own_code():
-                    make(lambda *more: function(results, *more, **own.options))
-            except (Exception, SystemExit) as error:
-                _log.exception(f"{title} failed")
-                yield f"{_place(error) or _definition(function) or own.call}: {describe(error)}"
-            else:
-                yield ""
-
-        child = Child(serve)
+    def write(self, plan: Plan, folder: Path) -> None:
+        """From the results in ``folder``. The time limit starts once the function is imported."""
+        own, session = self.task.own, sessions[-1]
+        session.end_child()
         try:
-            child.send(True)
-            failure = child.receive(own.time_limit)
-        except (Crash, Killed) as crash:
+            session.child.send(self._write_in_child, plan, folder)
+            failure = session.child.receive() or session.child.receive(own.time_limit)
+        except (Crash, Exhausted) as crash:
             failure = f"{own.call} {crash}"
+            if isinstance(crash, TimedOut):
+                failure = failure.replace("limit", f"limit of {own.time_limit:g} s", 1)
         finally:
-            child.close()
+            session.end_child()
         if failure:
-            raise InputError(f"{title}: {failure}")
+            raise InputError(f"{self.title}: {failure}")
+
+    def untracked(self) -> AbstractContextManager[None]:
+        """What is read within it is not the user's."""
+        return loading.watchers[-1].paused()
+
+    def run(self, results: StudyResults, make: Callable[[Caller], None]) -> None:
+        """For a writer: import the function, and let ``make`` call it."""
+        own = self.task.own
+        function = loading.load_callable(own.call)
+        reply("")
+        os.chdir(loading.working_folder(own.call))
+        loading.seed_global_generators(0)
+        try:
+            with loading.running_own_code():
+                make(lambda *more: function(results, *more, **own.options))
+        except (Exception, SystemExit) as error:
+            logging.exception(f"{self.title} failed")
+            place = loading.place_of(error) or loading.describe_callable(own.call).place
+            raise InputError(f"{place}: {describe(error)}") from None
+
+    def _write_in_child(self, plan: Plan, folder: Path) -> None:
+        try:
+            resolve_name(OWN_WRITERS[self.job.rule])(self, planned_results(plan, folder))
+        except InputError as error:
+            reply(str(error))
+        else:
+            reply("")
 
 
-def perform(context: Context, write: Callable[[OwnStep, StudyResults], None]) -> None:
+def perform(context: Context) -> None:
     """As a job of the workflow."""
-    home, recorder = Path(context.plan.home), context.tracker.recorder
-    step = OwnStep(context.job, home, context.staging, recorder.paused)
-    write(step, planned_results(context.plan, Path.cwd()))
-
-
-def _place(error: BaseException) -> str:
-    """The last line of the user's code on the way to the error."""
-    lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename:
-        lines.append((error.filename, error.lineno))
-    own = [(file, line) for file, line in lines if Path(file).is_file() and not is_installed(file)]
-    return f"{Path(own[-1][0]).name}, line {own[-1][1]}" if own else ""
-
-
-def _definition(function: Any) -> str:
-    code = getattr(function, "__code__", None)
-    return f"{Path(code.co_filename).name}, line {code.co_firstlineno}" if code else ""
+    OwnStep(context.job, Path(context.plan.home), context.staging).write(context.plan, Path.cwd())

@@ -17,7 +17,7 @@ _ASPECT, _TALLEST = 0.62, 3.5  # The height over the width, and in inches.
 
 
 def draw(context: Context) -> None:
-    perform(context, write_figure)
+    perform(context)
 
 
 def write_figure(step: OwnStep, results: StudyResults) -> None:

@@ -19,7 +19,7 @@ MOST_ROWS = 1000
 
 
 def tabulate(context: Context) -> None:
-    perform(context, write_table)
+    perform(context)
 
 
 def write_table(step: OwnStep, results: StudyResults) -> None:

@@ -3,10 +3,8 @@
 An own table and the manuscript count as figures here, under the names of their files.
 """
 
-import sys
 from contextlib import chdir
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 from depbayes.errors import InputError
@@ -54,11 +52,11 @@ def redraw(folder: Path, name: str) -> list[Path]:
 
 def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
     """From the results in the current folder. The imports are slow, and a listing needs none."""
+    from depbayes.montecarlo.own import running
     from depbayes.publish.figures import write_figures
     from depbayes.publish.manuscript import write_pdfs
-    from depbayes.publish.own import OWN_WRITERS, OwnStep
+    from depbayes.publish.own import OwnStep
     from depbayes.publish.reading import Tables
-    from depbayes.publish.results import planned_results
 
     home, folder = Path(plan.home), Path.cwd()
     if job.rule == "figures":
@@ -68,12 +66,8 @@ def _write(plan: Plan, job: Job, name: str, staging: Path) -> None:
     elif job.rule == "manuscript":
         write_pdfs(job, home, folder, staging)
     else:
-        usual, sys.path[:] = list(sys.path), plan.search_path
-        try:
-            write = resolve_name(OWN_WRITERS[job.rule])
-            write(OwnStep(job, home, staging), planned_results(plan, folder))
-        finally:
-            sys.path[:] = usual
+        with running(search_path=plan.search_path):
+            OwnStep(job, home, staging).write(plan, folder)
 
 
 def _name(file: str) -> str:

@@ -1,5 +1,7 @@
 """What the estimation study takes from users' code, and what it says of the rest."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -58,7 +60,7 @@ def test_a_crash_or_a_hang_costs_one_replicate():
         ("0.3", "must return a dict with an estimate, with lower and upper, or with a p_value"),
         ({"se": 1}, "not one with the keys ['se']"),
         ({"estimate": [1, 2]}, "its estimate must be a number, not a list of length 2"),
-        ({"estimate": 1, "se": 1, "dof": 3}, "the key 'dof'; name it 'df'"),
+        ({"estimate": 1, "se": 1, "dof": 3}, "did you mean 'df'?"),
         ({"estimate": 1, "lower": 0}, "both lower and upper"),
         ({"estimate": "inf"}, "an estimate that is infinite"),
         ({"estimate": 1, "se": "nan"}, "returned NaN as its se"),
@@ -68,9 +70,9 @@ def test_a_crash_or_a_hang_costs_one_replicate():
         ({"p_value": 5}, "a p_value outside 0 to 1"),
     ],
 )
-def test_a_result_that_cannot_be_used_is_a_failure_with_its_cause(value, message):
-    found = scores("normal", {"m": call("returning", value=value)})
-    assert np.isnan(found["succeeded"]).all() and message in found["errors"][0]
+def test_a_result_that_cannot_be_used_is_refused_with_its_cause(value, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        scores("normal", {"m": call("returning", value=value)})
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,7 @@ def test_a_result_that_cannot_be_used_is_a_failure_with_its_cause(value, message
         ({"process": call("wrapped", kind="generator")}, "cannot be stored.*generator"),
         ({"process": call("growing"), "sizes": [2, 3]}, "the same estimands at every size"),
         ({"process": call("fixed")}, "all its replicates are the same"),
-        ({"process": call("normal", True)}, "cannot be called with its options"),
+        ({"process": call("normal", True)}, "cannot be called as"),
         ({"own_methods": {"m": call("returning")}}, "must take data, then its options and any of"),
         ({"null": {"c": 1}}, "null: unknown estimand 'c'"),
         ({"level": 95}, "level: should be less than 1"),
@@ -111,9 +113,9 @@ def test_the_key_null_needs_no_quotes(tmp_path):
     assert [entry.run.load().nulls for entry in entries] == [[2], [0], [1]]
 
 
-def test_a_mistyped_estimand_is_a_failure_with_its_cause():
-    found = scores("two", {"m": call("returning", value={"a": 0.1, "B": 0.2})})
-    assert np.isnan(found["succeeded"]).all() and "key 'B'; name it 'b'" in found["errors"][0]
+def test_a_mistyped_estimand_is_refused_with_the_known_keys():
+    with pytest.raises(InputError, match="nothing reads its 'B'. The known keys are a, b, est"):
+        scores("two", {"m": call("returning", value={"a": 0.1, "B": 0.2})})
 
 
 @pytest.mark.parametrize("vectorised", [False, True])
@@ -124,8 +126,8 @@ def test_a_masked_result_is_a_failure(vectorised):
 
 
 def test_a_vectorised_estimate_must_have_a_number_for_each_replicate():
-    found = scores("normal", {"m": call("without_axis", True)})
-    assert np.isnan(found["succeeded"]).all() and "`axis=`" in found["errors"][0]
+    with pytest.raises(InputError, match="`axis=`"):
+        scores("normal", {"m": call("without_axis", True)})
 
 
 def test_a_method_that_remembers_its_first_size_is_refused(tmp_path):

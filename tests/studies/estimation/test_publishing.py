@@ -26,7 +26,7 @@ SCENARIOS = {
     ),
     "power": scenario("normal", {"test": "z_test"}, sweep={"process.options.centre": [0, 1]}),
     "no-size": scenario("normal", {"test": "z_test"}, null=1),
-    "broken": scenario("normal", {"m": call("returning", value="")}, measures=["bias"]),
+    "broken": scenario("normal", {"plain": call("returning", value="")}, measures=["bias"]),
 }
 PAPER = {"labels": {"estimands": {"a": "Slope"}}, "formats": ["png"], "width": "3.5in"}
 

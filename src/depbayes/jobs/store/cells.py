@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from depbayes.jobs.plan import Cell, fingerprint
+from depbayes.montecarlo.chain import MEASURES_RNG
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.trials import MEASURES_RNG
 
 # The fields of a run that cannot change a replicate.
 DESCRIPTIVE = ("setting", "inapplicable", "notes", "files", "replicate_times")
-_REACH_A_CALL = ("call", "vectorised", "needs")
+_REACH_A_CALL = ("call", "vectorised", "needs", "keep")
 
 
 def cells_of(entry: int, run: Run, search: str = "") -> Iterator[Cell]:

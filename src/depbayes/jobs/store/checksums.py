@@ -1,5 +1,6 @@
 """The checksums of files, remembered so that gigabytes of scores are not read at every start."""
 
+import hashlib
 import json
 import time
 from collections.abc import Callable
@@ -10,8 +11,10 @@ from typing import Any
 
 from depbayes.files.atomic import write_text
 from depbayes.files.ledger import checksum
+from depbayes.jobs.store.folder import OUR_FOLDERS
 
 MEMORY = ".snakemake/depbayes-checksums.json"
+MISSING = "missing"
 
 _SETTLED_SECONDS = 2  # A file could change again within one tick of its file system's clock.
 
@@ -41,6 +44,18 @@ class Checksums:
         if is_settled:
             self._known[name] = [*stamp, found]
         return found
+
+    def state(self, path: Path) -> str:
+        """The checksum of a file, or of the names in a folder."""
+        try:
+            if not path.is_dir():
+                return self.of(path) if path.is_file() else MISSING
+            names = {each.name for each in path.iterdir() if not each.name.startswith(".")}
+            return hashlib.sha256(
+                repr(sorted(names - OUR_FOLDERS - {"__pycache__"})).encode()
+            ).hexdigest()
+        except (OSError, ValueError):
+            return MISSING
 
     def save(self) -> None:
         with suppress(OSError):

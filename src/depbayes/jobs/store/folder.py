@@ -8,7 +8,6 @@ from typing import Any
 
 from depbayes.errors import InputError
 from depbayes.jobs.paths import WORK
-from depbayes.montecarlo.config import OwnCall
 
 MOST_FILES = 20_000
 OUR_FOLDERS = {"results", "reports", "logs"}
@@ -33,8 +32,8 @@ def normal(name: Any) -> Path:
     return Path(os.path.abspath(os.fsdecode(name)))  # noqa: PTH100
 
 
-def listed_files(home: Path, calls: Iterable[OwnCall]) -> set[Path]:
-    """Those that `inputs` lists, with all in its folders."""
+def listed_files(home: Path, calls: Iterable[Any]) -> set[Path]:
+    """Those that the `inputs` of these functions list, with all in its folders."""
     listed = (normal(home / name) for own in calls for name in own.inputs or ())
     return {path for top in listed for path in with_contents(top)}
 

@@ -14,28 +14,22 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from depbayes.jobs.plan import Plan, fingerprint
+from depbayes.jobs.plan import Plan
 from depbayes.jobs.store import source
+from depbayes.jobs.store.checksums import MISSING as MISSING
 from depbayes.jobs.store.checksums import Checksums
-from depbayes.jobs.store.folder import OUR_FOLDERS, SYSTEM, listed_files
+from depbayes.jobs.store.folder import SYSTEM, listed_files
+from depbayes.jobs.store.recorder import MODULE as MODULE
+from depbayes.jobs.store.recorder import PROGRAM as PROGRAM
+from depbayes.jobs.store.recorder import VARIABLE as VARIABLE
+from depbayes.jobs.store.recorder import VERSION
 from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.loading import is_installed
 from depbayes.options import Model
 
-MISSING, CHANGED = "missing", "changed while in use"
-MODULE, OUTSIDE = "module", "outside"
-VARIABLE, PROGRAM, VERSION = "the environment variable", "the program", "the version of"
+CHANGED = "changed while in use"
+OUTSIDE = "outside"
 PLANNERS_VARIABLES = "DEPBAYES_VARIABLES"  # A scheduler sets some variables anew for each job.
-
-# Known by their versions, as hashing them for every job would be slow: module and distribution.
-VERSIONED = {
-    "numpy": "numpy",
-    "scipy": "scipy",
-    "pandas": "pandas",
-    "matplotlib": "matplotlib",
-    "sklearn": "scikit-learn",
-    "statsmodels": "statsmodels",
-}
 
 
 class Dependency(NamedTuple):
@@ -76,6 +70,7 @@ class Places:
             "project": Path(plan.project),
         }
         self.variables = json.loads(os.environ.get(PLANNERS_VARIABLES, "{}")) or variable_states()
+        self.state = self.checksums.state
         self.package, self.is_unchanged = cache(self._package), cache(self._is_unchanged)
 
     def source_file(self, module: str) -> Path | None:
@@ -103,16 +98,6 @@ class Places:
         if used.anchor == OUTSIDE:
             return [Path(used.absolute), Path(os.path.normpath(self.home / used.name))]
         return [self.folders[used.anchor] / used.name] if used.anchor in self.folders else []
-
-    def state(self, path: Path) -> str:
-        """The checksum of a file, or of the names in a folder."""
-        try:
-            if not path.is_dir():
-                return self.checksums.of(path) if path.is_file() else MISSING
-            names = {each.name for each in path.iterdir() if not each.name.startswith(".")}
-            return fingerprint(sorted(names - OUR_FOLDERS - {"__pycache__"}))
-        except (OSError, ValueError):
-            return MISSING
 
     def setting(self, kind: str, name: str) -> Dependency:
         """A variable, a version, or the program that `PATH` leads to."""

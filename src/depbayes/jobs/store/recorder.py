@@ -14,15 +14,30 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from tempfile import gettempdir
 from types import FrameType, ModuleType
-from typing import IO, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from depbayes.jobs.store.checksums import Checksums
 from depbayes.jobs.store.folder import SYSTEM, normal, study_files, with_contents
-from depbayes.jobs.store.places import MODULE, PROGRAM, VARIABLE, VERSION, VERSIONED, Places
-from depbayes.montecarlo.config import OwnCall
-from depbayes.montecarlo.loading import LIBRARY, Watcher, is_installed, is_standard
+from depbayes.montecarlo.loading import LIBRARY, Watcher, is_installed, is_standard, watchers
 
-# The kinds of record, beside those of `Places.setting`. A program or a library that is `PASSED` a
+# Known by their versions, as hashing them for every job would be slow: module and distribution.
+VERSIONED = {
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "pandas": "pandas",
+    "matplotlib": "matplotlib",
+    "sklearn": "scikit-learn",
+    "statsmodels": "statsmodels",
+}
+
+MODULE, VARIABLE, PROGRAM, VERSION = (
+    "module",
+    "the environment variable",
+    "the program",
+    "the version of",
+)
+# The other kinds of record. A program or a library that is `PASSED` a
 # path may read that file or write it.
 READ, PASSED, IN_FOLDER, WRITTEN, STARTS = "read", "passed", "in the folder", "written", "starts"
 
@@ -42,21 +57,37 @@ _MOST_ITEMS = 100  # of an argument that may hold paths
 
 
 class Recorder(Watcher):
-    """Writes what this process and its forks use to a ``journal``, a line of JSON each.
+    """Writes what this process uses to a ``journal``, a line of JSON each.
 
-    With ``calls``, a user's code is running, and all is recorded but the system's files. Otherwise
-    only our own library's files are.
+    In a job, that is our own library's files. In its child, it is all that is used while the
+    ``calls`` run, but the system's files. If they start a process, that may read all of ``folders``
+    but the ``configs``.
     """
 
-    def __init__(self, places: Places, calls: Sequence[OwnCall], journal: IO[bytes]) -> None:
-        self._places, self._calls, self._journal = places, calls, journal
-        self._packages = {re.split(r"[.:]", own.call)[0] for own in calls} - VERSIONED.keys()
+    def __init__(
+        self,
+        journal: str,
+        here: Path,
+        calls: Sequence[str] = (),
+        folders: Sequence[Path] = (),
+        configs: Sequence[str] = (),
+    ) -> None:
+        self._journal = Path(journal).open("ab", buffering=0)  # noqa: SIM115
+        self._checksums, self._calls, self._folders, self._configs = (
+            Checksums(here),
+            calls,
+            folders,
+            configs,
+        )
+        self._packages = {re.split(r"[.:]", call)[0] for call in calls} - VERSIONED.keys()
+        self._is_watching = not calls
         self._noted: set[tuple[object, ...]] = set()
         self._paused: set[int] = set()  # the threads that are inside the recorder
         self._copied: set[str] = set()  # the variables that a copy of them all is about to read
         self._passes_paths, self._is_installed = False, cache(is_installed)
         sys.addaudithook(self._on_audit_event)
         if calls:
+            watchers.append(self)
             # Python has no audit event for these. joblib starts its workers with `fork_exec`.
             self._before(type(os.environ), "__getitem__", self._on_variable)
             self._before(type(os.environ), "keys", lambda names: self._copied.update(names))
@@ -77,7 +108,7 @@ class Recorder(Watcher):
                 self._noted.add((kind, path, stamp))
                 is_code = path.suffix == ".py" and stamp and not is_installed(path)
                 code = path.read_text("latin-1") if is_code else None
-                self._note(kind, str(path), self._places.state(path), code)
+                self._note(kind, str(path), self._checksums.state(path), code)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -90,12 +121,13 @@ class Recorder(Watcher):
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Look at the arguments of each call that the user's lines make of a library."""
-        usual = sys.gettrace()
-        sys.settrace(self._on_call if self._calls else usual)
+        usual, self._is_watching = (sys.gettrace(), self._is_watching), True
+        sys.settrace(self._on_call)
         try:
             yield
         finally:
-            sys.settrace(usual)
+            sys.settrace(usual[0])
+            self._is_watching = usual[1]
 
     def after_first_call(self) -> None:
         if not self._passes_paths:
@@ -146,7 +178,7 @@ class Recorder(Watcher):
                     self._read(name)
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or threading.get_ident() in self._paused:
+        if event not in _EVENTS or not self._is_watching or threading.get_ident() in self._paused:
             return
         caller, first = sys._getframe(1), arguments[0]
         with self.paused(), suppress(TypeError, ValueError, OSError):  # The call will say so.
@@ -178,10 +210,9 @@ class Recorder(Watcher):
             if "importlib._bootstrap" in frame.f_code.co_filename:
                 return  # A package is asking about the machine while it is imported.
             frame = frame.f_back
-        if (STARTS,) not in self._noted and any(own.inputs is None for own in self._calls):
-            folders, configs = self._places.folders, map(Path, self._places.plan.source["files"])
+        if (STARTS,) not in self._noted:
             with self.paused():
-                files = study_files([folders["config"], folders["folder"]]).difference(configs)
+                files = study_files(self._folders).difference(map(Path, self._configs))
             self.see(*files, kind=IN_FOLDER)
         self._note(STARTS)
         given = [command] if isinstance(command, str | bytes | os.PathLike) else command

@@ -16,8 +16,9 @@ from depbayes.jobs.store.batches import StoredBatch, damage, describe, read_cell
 from depbayes.jobs.store.cells import stem, with_taken
 from depbayes.jobs.store.places import Places
 from depbayes.montecarlo.blocks import CHUNK, Block
+from depbayes.montecarlo.own import SLOW_SECONDS
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.trials import CALLS_TO_CHECK, SLOW_SECONDS, Probe, Trial
+from depbayes.montecarlo.trials import CALLS_TO_CHECK, Probe, Trial
 
 Group = tuple[str, str]  # a rule and a label, whose batches are checked together
 Gaps = dict[tuple[Block, str], list[Cell]]  # with the batch that is to be measured, or ""
@@ -27,6 +28,11 @@ _OTHER_ANSWERS = "its code gives other answers than those stored, so something u
 
 def label_of(run: Run, method: str) -> str:
     return f"{run.study}/{run.name}" + f".{method}" * (method in run.scenario.own_methods)
+
+
+def resources_of(run: Run, method: str) -> dict[str, Any]:
+    own = run.scenario.own_methods.get(method)
+    return dict(own.resources) if own else {}
 
 
 class Store:
@@ -90,7 +96,11 @@ class Store:
         for group, versions in self._versions.items():
             trials = [cell.trial for cell in versions[0][-1].cells.values()]
             seconds = max(each.seconds + each.process_seconds for each in trials)
-            if calls[group] and (seconds < SLOW_SECONDS or group[1] in busy):
+            cells = (cell for batch in versions[0] for cell in self._cells_in(batch)[:1])
+            elsewhere = any(
+                resources_of(self.runs[x.entry], x.method) for x in cells if group[0] == "evaluate"
+            )
+            if calls[group] and not elsewhere and (seconds < SLOW_SECONDS or group[1] in busy):
                 affordable = 1 / max(seconds * len(calls), 1e-9)  # in about a second
                 most = min(affordable, CALLS_TO_CHECK / max(map(uses.__getitem__, calls[group])))
                 found[group] = [[*self._probes(each, max(1, int(most)))] for each in versions]

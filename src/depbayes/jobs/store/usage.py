@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 from depbayes.jobs.store import source
@@ -16,29 +17,48 @@ from depbayes.jobs.store.places import (
     MODULE,
     PROGRAM,
     VARIABLE,
-    VERSION,
-    VERSIONED,
     Dependency,
     Places,
     Usage,
 )
-from depbayes.jobs.store.recorder import IN_FOLDER, PASSED, READ, STARTS, WRITTEN, Recorder
+from depbayes.jobs.store.recorder import (
+    IN_FOLDER,
+    PASSED,
+    READ,
+    STARTS,
+    VERSION,
+    VERSIONED,
+    WRITTEN,
+    Recorder,
+)
 from depbayes.montecarlo.config import OwnCall
-from depbayes.montecarlo.loading import watchers
+from depbayes.montecarlo.own import sessions
 
 
 class Tracker:
-    """Follows this process from now on, as it runs the user's ``calls``."""
+    """Follows the children that run the user's ``calls`` from now on, and this process."""
 
     def __init__(self, places: Places, calls: Sequence[OwnCall]) -> None:
         self._places, self._calls = places, calls
-        self._journal = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._journal = tempfile.NamedTemporaryFile(prefix="depbayes-")  # noqa: SIM115
+        self._start = partial(Recorder, self._journal.name, places.folders["folder"])
+        is_open = any(own.inputs is None for own in calls)
+        folders = [places.home, places.folders["folder"]] * is_open
+        names = [own.call for own in calls]
+        if calls:
+            sessions[-1].close()  # A child that is there already records nothing.
+            recorder = partial(self._start, names, folders, [*places.plan.source["files"]])
+            sessions[-1].preparations.append(recorder)
+
+    @cached_property
+    def recorder(self) -> Recorder:
+        """Of this process. It starts with the files that `inputs` and the options name."""
+        home, calls = self._places.home, self._calls
         texts = (text for own in calls for text in own.options.values() if isinstance(text, str))
-        in_options = (normal(top / text) for text in texts for top in (places.home, Path()))
-        named = [*listed_files(places.home, calls), *filter(os.path.isfile, in_options)]
-        self.recorder = Recorder(places, calls, self._journal)
-        self.recorder.see(*named)
-        watchers.append(self.recorder)
+        in_options = (normal(top / text) for text in texts for top in (home, Path()))
+        recorder = self._start()
+        recorder.see(*listed_files(home, calls), *filter(os.path.isfile, in_options))
+        return recorder
 
     def usage(self, outputs: Collection[str] = ()) -> Usage:
         """``outputs`` are files that other programs or libraries write, as a trial has shown."""
@@ -51,12 +71,11 @@ class Tracker:
 
     def written(self) -> list[str]:
         """The names of the files that own code has written or changed so far."""
-        with self.recorder.paused():
-            records, places = self._records(), self._places
-            seen = (x for kind in (PASSED, IN_FOLDER) for x in records[kind])
-            changed = [name for name, state, _ in seen if places.state(Path(name)) != state]
-            paths = map(Path, {*changed, *(name for (name,) in records[WRITTEN])})
-            return sorted(places.dependency(path, "").name for path in paths if path.exists())
+        records, places = self._records(), self._places
+        seen = (x for kind in (PASSED, IN_FOLDER) for x in records[kind])
+        changed = [name for name, state, _ in seen if places.state(Path(name)) != state]
+        paths = map(Path, {*changed, *(name for (name,) in records[WRITTEN])})
+        return sorted(places.dependency(path, "").name for path in paths if path.exists())
 
     def _records(self) -> dict[str, list[list[str]]]:
         self._journal.seek(0)

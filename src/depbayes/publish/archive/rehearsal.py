@@ -9,7 +9,6 @@ import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -32,7 +31,6 @@ from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.workspace import Workspace
 from depbayes.publish.manuscript import write_pdfs
 from depbayes.publish.own import OWN_WRITERS, OwnStep
-from depbayes.publish.results import planned_results
 
 _FEW = 2
 
@@ -79,7 +77,7 @@ def _perform(config: str, originals: list[str], folder: str) -> Outcome:
     if outside := sorted({*used} & {*originals}):
         return Outcome(failure=f"it still reads {outside[0]}")
     for scenario, now, before in pairs:
-        for key in (key for key, values in now.arrays.items() if values.dtype.kind == "f"):
+        for key in (key for key, values in now.numbers.items() if values.dtype.kind == "f"):
             new, old = now.arrays[key], before.arrays.get(key, np.nan)
             if (np.isnan(new) & ~np.isnan(old)).any():
                 errors = (text for name, text in now.messages.items() if name.endswith("error"))
@@ -99,8 +97,7 @@ def _try_paper(plan: Plan, folder: Path, recorder: Recorder) -> str:
     with TemporaryDirectory() as scratch:
         staging = Path(scratch)
         for job in (job for rule in OWN_WRITERS for job in plan.jobs_of(rule)):
-            step = OwnStep(job, home, staging, recorder.paused)
-            resolve_name(OWN_WRITERS[job.rule])(step, planned_results(results, folder))
+            OwnStep(job, home, staging).write(results, folder)
             tables = (file for file in job.outputs if file.endswith(".csv"))
             if any((staging / t).read_bytes() != (folder / t).read_bytes() for t in tables):
                 unsteady = f"paper.tables.{job.name}"

@@ -4,16 +4,15 @@ import pickle
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from difflib import get_close_matches
 from functools import cache
 from math import isnan, nan
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.montecarlo import Call
+from depbayes.montecarlo.calls import noted
 from depbayes.montecarlo.returned import unexpected
 from depbayes.studies.estimation.data import unpacked
 from depbayes.studies.estimation.process import as_number
@@ -35,23 +34,40 @@ class StoredResult:
         return _as_dict, self._parts
 
 
+class _Result(dict[str, Any]):
+    """It notes the keys that a measure reads."""
+
+    def __getitem__(self, key: str) -> Any:
+        noted.add(("read", key))
+        return super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        noted.add(("read", key))
+        return super().get(key, default)
+
+    def __contains__(self, key: Any) -> bool:
+        noted.add(("read", key))
+        return super().__contains__(key)
+
+
 def _as_dict(further: bytes, numbers: Sequence[float]) -> dict[str, Any]:
     given = {field: x for field, x in zip(FIELDS, numbers, strict=True) if not isnan(x)}
-    return given | (pickle.loads(further) if further else {})
+    return _Result(given | (pickle.loads(further) if further else {}))
 
 
 def call_method(
-    names: Sequence[str], settings: Mapping[str, Any], call: Call, *stored: Any
+    names: Sequence[str], settings: Mapping[str, Any], keep: Sequence[str], call: Call, *stored: Any
 ) -> tuple[Any, Any]:
     """The method's numbers for each estimand and, if it has further keys, their pickles.
 
-    The numbers are the `FIELDS`, and then one whose bits say which of them were given. The method
-    gets the ``settings`` by name, with its generator as `rng`.
+    The numbers are the `FIELDS`, those to ``keep``, and then one whose bits say which fields were
+    given. The method gets the ``settings`` by name, with its generator as `rng`.
     """
     named = {key: call.rng if key == "rng" else copy(value) for key, value in settings.items()}
     entries = _by_estimand(call(unpacked(*stored), **named), names)
-    numbers = [_numbers(entry, call.replicates) for entry in entries]
     further = [{key: entry[key] for key in entry if key not in FIELDS} for entry in entries]
+    noted.update(("returned", str(key)) for each in further for key in each)
+    numbers = [_numbers(entry, keep, call.replicates) for entry in entries]
     if call.replicates is None:
         return numbers, list(map(_pickled, further)) if any(further) else None
     stacked = np.array([[np.broadcast_to(x, call.replicates) for x in each] for each in numbers])
@@ -61,18 +77,25 @@ def call_method(
 
 
 def _pickled(further: dict[str, Any]) -> bytes:
+    import cloudpickle  # Most results need none.
+
     with suppress(Exception):  # Nothing may ever read it, and a measure that does will say so.
         return cloudpickle.dumps(further)  # type: ignore[no-any-return]
     return b""
 
 
 def _by_estimand(result: Any, names: Sequence[str]) -> list[dict[str, Any]]:
-    """A dict for each estimand, which is empty if the method leaves that one out."""
+    """A dict for each estimand, which is empty if the method leaves that one out.
+
+    A key that is no estimand is a further key of them all.
+    """
     if names[0] and hasattr(result, "items"):
         given = {str(name): entry for name, entry in result.items() if entry is not None}
         if not given.keys().isdisjoint(names):
-            _check_spelling(tuple(given), tuple(names))
-            return [_entry(given[name]) if name in given else {} for name in names]
+            further = {key: given[key] for key in given if key not in names}
+            noted.update(("returned", key) for key in further)
+            further = {key: further[key] for key in further if key not in FIELDS}
+            return [further | _entry(given[name]) if name in given else {} for name in names]
     if len(names) == 1:
         return [_entry(result)]
     raise InputError(f"it must return a dict with a result for some of {', '.join(names)}")
@@ -91,25 +114,17 @@ def _entry(result: Any) -> dict[str, Any]:
 
 @cache
 def _check_keys(keys: tuple[Any, ...]) -> None:
-    _check_spelling(keys, FIELDS)
     if ("lower" in keys) != ("upper" in keys):
         raise InputError("it must return both lower and upper; an open end is ±inf")
     if {"estimate", "lower", "p_value"}.isdisjoint(keys):
         raise InputError(f"{_EXPECTED}, not one with the keys {list(keys)}")
 
 
-@cache
-def _check_spelling(keys: tuple[Any, ...], known: tuple[str, ...]) -> None:
-    """Further keys are allowed, but a mistyped `df` or estimand must not pass for one."""
-    absent = {name.lower(): name for name in known if name not in keys}
-    for key in (str(key) for key in keys if key not in known):
-        if nearest := get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
-            meant = absent[nearest[0]]
-            raise InputError(f"it returned the key '{key}'; name it '{meant}', or less alike")
-
-
-def _numbers(entry: dict[str, Any], replicates: int | None) -> list[Any]:
-    numbers: list[Any] = [nan] * len(FIELDS) + [0]
+def _numbers(entry: dict[str, Any], keep: Sequence[str], replicates: int | None) -> list[Any]:
+    numbers: list[Any] = [nan] * (len(FIELDS) + len(keep)) + [0]
+    for index, key in enumerate(keep, start=len(FIELDS)):
+        with suppress(LookupError, InputError):  # What is no number is kept for own measures alone.
+            numbers[index] = as_number(entry[key], replicates, "")
     for index, field in enumerate(FIELDS):
         if field in entry:
             if replicates and field in _NEVER_SHARED and np.ndim(entry[field]) == 0:

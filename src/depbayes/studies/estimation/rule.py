@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from depbayes.arrays import Floats
+from depbayes.errors import InputError
 from depbayes.montecarlo import Arrays, Chunk, FailureLog, Outputs, OwnCode
-from depbayes.montecarlo.loading import load_callable, named_arguments
+from depbayes.montecarlo.loading import named_arguments
+from depbayes.montecarlo.own import sessions
 from depbayes.studies.estimation.model import EstimationModel
 from depbayes.studies.estimation.results import FIELDS, StoredResult, call_method
 
@@ -42,24 +44,52 @@ class Estimator:
                 log.error = log.error or (f"returned {message}" if fault.any() else "")
                 failed |= fault
         values = {key: np.where(failed, np.nan, fields[key]) for key in FIELDS if given[key].any()}
+        self._check_settings(given)
+        for index, key in enumerate(self._keep, start=len(FIELDS)):
+            values[key] = np.where(failed, np.nan, numbers[..., index])
         values |= {"truth": truth} | ({_FURTHER: further} if further.any() else {})
         return Outputs(values, failed, lambda point: {})
 
+    @property
+    def _keep(self) -> list[str]:
+        return self.run.scenario.own_methods[self.name].keep
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        """Those of the scenario that it takes by name."""
+        scenario, options = self.run.scenario, self.code.own.options
+        offered = {"rng": None, "level": scenario.level, "null": scenario.null}
+        asked = named_arguments(self.code.function, [*offered, *options], after=1) or []
+        return {key: offered[key] for key in asked if key not in options}
+
+    def _check_settings(self, given: Mapping[str, Any]) -> None:
+        """A method's own p-value or interval must be for the scenario's null or level."""
+        unusual = {"null": np.array(self.run.nulls) != 0, "level": self.run.scenario.level != 0.95}
+        for key, field, what in (
+            ("null", "p_value", "a p_value"),
+            ("level", "lower", "an interval"),
+        ):
+            if key in self._settings or given[field].any():
+                sessions[-1].noted.add(("takes", key))
+            is_told = key in self._settings or key in self.code.own.options
+            if not is_told and (given[field] & unusual[key]).any():
+                raise InputError(
+                    f"own_methods.{self.name}: it returns {what}, but is not told that {key} is"
+                    f" {getattr(self.run.scenario, key)}. Give it the argument `{key}`, and use it."
+                )
+
     def _call(self, n: int, log: FailureLog) -> list[Any]:
-        """``(replicates, estimands, fields + 1)``, and its further keys for each estimand."""
+        """The numbers of `call_method`, ``(replicates, estimands, ...)``, and its pickles."""
         run, scenario, count = self.run, self.run.scenario, len(self.run.names)
-        own, offered = self.code.own, {"rng": None, "level": scenario.level, "null": scenario.null}
-        asked = named_arguments(load_callable(own.call), [*offered, *own.options], after=1) or []
-        settings = {key: offered[key] for key in asked if key not in own.options}
         rows = (
             [np.arange(self.chunk.size)] if scenario.process and scenario.process.vectorised else []
         )
         numbers, lists = self.code.call_each(
-            partial(call_method, run.names, settings),
+            partial(call_method, run.names, self._settings, self._keep),
             self.chunk,
             run.seeds("method", self.name, after=(n,)),
             log,
-            [(count, len(FIELDS) + 1), None],
+            [(count, len(FIELDS) + len(self._keep) + 1), None],
             inputs=[self.drawn[f"data {n}"], *rows],
             skipped=np.isnan(self.drawn[f"truth {n}"][:, 0]),  # The process has failed there.
             required=0,
