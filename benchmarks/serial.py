@@ -98,7 +98,7 @@ def ties():
     for kind in (*kinds, regimes, slow_regimes, faint, long_memory):
         cells = []
         for rows in ROWS:
-            differences = kind(np.random.default_rng(7), (BURN_IN + rows, TRIALS))[BURN_IN:]
+            differences = kind(np.random.default_rng(8), (BURN_IN + rows, TRIALS))[BURN_IN:]
             found, plain = p_values(differences), ttest_1samp(differences, 0).pvalue
             shares = found < SIGNIFICANCE, np.isnan(found), plain < SIGNIFICANCE
             cells.append("{:.1%} ({:.0%}; {:.0%})".format(*map(np.mean, shares)))

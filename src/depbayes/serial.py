@@ -169,4 +169,7 @@ def _seasonal_factor(residuals: Floats) -> float:
     if scores[best := scores.argmax()] <= np.sqrt(2 * np.log(len(lags))) + _SEASON_MARGIN:
         return 1.0
     rho = min(correlations[best] * (1 + 3 / rows), 1 - 1 / rows)
-    return float(min((1 + rho) / (1 - rho), rows / lags[best]))
+    # Noise lowers every autocorrelation alike, so that of two seasons tells how they decay.
+    twice = products[2 * lags[best]] / products[lags[best]]
+    decay = min(max(rho, twice), 1 - 1 / rows)
+    return float(min(1 + 2 * rho / (1 - decay), rows / lags[best]))

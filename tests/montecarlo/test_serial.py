@@ -66,6 +66,12 @@ def test_a_tie_of_seasonal_losses_rarely_gets_a_verdict(season):
     assert np.mean([row["verdict"] in (HOLDS, FAILS) for row in found]) <= 0.06
 
 
+def test_noise_does_not_hide_how_long_a_season_persists():
+    cycles = autoregression(0.8, 200, 12 * 40, seed=12).reshape(2400, 40)
+    errors = SerialMoments(cycles + autoregression(0, 2400, 40, seed=13)).standard_error
+    assert 0.9 < np.median(errors) / np.sqrt((9 + 1) / 2400) < 1.2
+
+
 def test_a_skewed_win_is_usually_found():
     """Using the lag of an AR(1) lowers the squared error from 1 to 0.36."""
     series = autoregression(0.8, 201, 400, seed=6)

@@ -41,17 +41,15 @@ def ideal_rates(results: Results[Any], pair: Pair) -> Floats:
 def adjusted_power(results: Results[Any], pair: Pair, others: Sequence[Pair] = ()) -> Floats:
     """Pseudo-values; NaN where no setting has the truth at the null and differs in one key."""
     run, own = results.run, _p_values(results, pair, others)
-    under_null, places = np.full(own.shape, np.nan), [*zip(run.points, run.estimands, strict=True)]
+    under_null = np.full(own.shape, np.nan)
     # The last that is written counts: its own setting, or else the first of the sweep.
     for other in reversed([results, *results.settings]):
         changes = sum(other.run.setting[key] != value for key, value in run.setting.items())
-        if changes > 1 or other.pages != results.pages or not {pair, *others} <= {*other.pairs}:
-            continue
-        theirs = [*zip(other.run.points, other.run.estimands, strict=True)]
-        at_null = np.flatnonzero(ideal_rates(other, pair) == other.run.alpha)
-        if points := [point for point in at_null if theirs[point] in places]:
-            columns = [places.index(theirs[point]) for point in points]
-            under_null[:, columns] = _p_values(other, pair, others)[:, points]
+        layouts = [(x.pages, x.pairs, x.run.points, x.run.estimands) for x in (results, other)]
+        if changes <= 1 and layouts[0] == layouts[1]:
+            at_null = ideal_rates(other, pair) == other.run.alpha
+            if at_null.any():
+                under_null = np.where(at_null, _p_values(other, pair, others), under_null)
     return delta.at_each_point(partial(delta.adjusted_power, run.alpha), own, under_null)
 
 

@@ -67,10 +67,6 @@ def claims(results: Sequence[Results[Run]]) -> Iterator[Row]:
         )
 
 
-def findings(results: Sequence[Results[Run]]) -> Iterator[Row]:
-    yield from ()
-
-
 def _gain(results: Results[Run]) -> Contrast:
     by_mode = {
         f"Σ {mode}": {(rule, mode): sign for rule, sign in PAPERS_RULES.items()}
