@@ -24,6 +24,7 @@ _COSINES_PER_ROOT, _FEWEST_COSINES, _MOST_COSINES = 1.4, 3, 24
 # A slow component is looked for in so many autocorrelations, and counts past this χ² statistic.
 _LAGS, _CLEAR_GAIN = 6, 4
 _PERSISTENCES = np.array([0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98])
+_STEP, _MOST_STEPS, _BISECTIONS = 1.25, 30, 12  # of the search for the ends of a ratio's interval
 _SEASON_MARGIN = 0.5  # standard errors past the largest autocorrelation that chance would give
 
 
@@ -124,19 +125,28 @@ def ratio_interval(losses: Floats, others: Floats, horizon: int = 1) -> tuple[fl
     losses, others = losses[shared], others[shared]
     if not others.any() or serial_mean(losses - others, horizon).withheld:
         return math.nan, math.nan
+    estimate = float(losses.mean() / others.mean())
 
-    def end(angle: float, side: int) -> float:
-        """Of the interval at r = tan(angle). It falls as r grows."""
-        return serial_mean(losses - math.tan(angle) * others, horizon).interval()[side]
+    def is_tie(ratio: float) -> bool:
+        lower, upper = serial_mean(losses - ratio * others, horizon).interval()
+        return lower <= 0 <= upper
 
-    def root(side: int) -> float:
-        one = math.atan(1)
-        outer = 2 * one if serial_mean(losses - others, horizon).interval()[side] > 0 else 0
-        if end(outer, side) * end(one, side) > 0:
-            return math.inf if outer else 0.0
-        return math.tan(scipy.optimize.brentq(end, one, outer, (side,), xtol=1e-15, rtol=1e-8))
+    def end(inner: float, step: float) -> float:
+        """The nearest one: far out, the losses alone may be too persistent to reject anything."""
+        for _ in range(_MOST_STEPS):
+            outer = 1 if (inner - 1) * (inner * step - 1) < 0 else inner * step
+            if not is_tie(outer):
+                break
+            inner = outer
+        else:
+            return math.inf if step > 1 else 0.0
+        for _ in range(_BISECTIONS):
+            middle = (inner + outer) / 2
+            inner, outer = (middle, outer) if is_tie(middle) else (inner, middle)
+        return inner
 
-    return (1.0, 1.0) if np.array_equal(losses, others) else (root(0), root(1))
+    lower, upper = sorted([estimate, 1.0 if is_tie(1) else estimate])
+    return (end(lower, 1 / _STEP), end(upper, _STEP)) if upper else (0.0, 0.0)
 
 
 def _slow_component_factor(correlations: Floats, rows: int) -> float:

@@ -6,6 +6,7 @@ import pytest
 from scipy.fft import dct
 from scipy.signal import lfilter
 from scipy.stats import t
+from statsmodels.datasets import macrodata
 
 from depbayes.montecarlo.moments import Moments, SerialMoments
 from depbayes.montecarlo.verdicts import FAILS, HOLDS, MIXED, NO_VERDICT, Contrast
@@ -116,7 +117,17 @@ def test_a_ratios_interval_holds_the_truth_and_is_never_negative(ratio):
     assert np.mean((lower < ratio) & (ratio < upper)) > 0.95 - 2 * np.sqrt(0.05 * 0.95 / 150)
     assert lower.min() >= 0 and np.median(lower / upper) > 0.2
     is_tie = [serial_mean(each).p_value > 0.05 for each in ratio * losses - others]
-    np.testing.assert_array_equal((lower < 1) & (upper > 1), is_tie)
+    np.testing.assert_array_equal((lower <= 1) & (upper >= 1), is_tie)
+
+
+def test_a_ratios_interval_ends_at_the_nearest_ratio_that_is_rejected():
+    """The recession of 2008 makes these losses so persistent that a ratio of 0 is not rejected."""
+    growth = 100 * np.diff(np.log(macrodata.load_pandas().data["realcons"].to_numpy()))[-142:]
+    losses, others = (0.3 * growth[:-1] + 0.6 - growth[1:]) ** 2, np.diff(growth) ** 2
+    ends = ratio_interval(losses, others)
+    p_values = [serial_mean(losses - ratio * others).p_value for ratio in (0, *ends)]
+    assert ends[0] > 0.3 and p_values[0] > 0.05
+    assert p_values[1] == pytest.approx(0.05, abs=0.001)
 
 
 def test_a_clear_win_holds_and_no_more_replicates_are_advised():

@@ -25,8 +25,12 @@ class Run(EstimationModel):
         "error",
         "rejected",
     )
-    WHY_NO_MEASURE = "returns too little"
     BLOCK_SIZE = 2000
+
+    @property
+    def WHY_NO_MEASURE(self) -> str:  # type: ignore[override]
+        is_asked = "adjusted_power" in self.scenario.measures
+        return "returns too little" + " or has no setting where the null is true" * is_asked
 
     def sample(self, mode: str, drawn: Arrays, chunk: Chunk) -> tuple[Arrays, Chunk]:
         return drawn, chunk
