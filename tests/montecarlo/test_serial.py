@@ -122,8 +122,11 @@ def test_a_ratios_interval_holds_the_truth_and_is_never_negative(ratio):
 
 def test_a_ratios_interval_ends_at_the_nearest_ratio_that_is_rejected():
     """The recession of 2008 makes these losses so persistent that a ratio of 0 is not rejected."""
-    growth = 100 * np.diff(np.log(macrodata.load_pandas().data["realcons"].to_numpy()))[-142:]
-    losses, others = (0.3 * growth[:-1] + 0.6 - growth[1:]) ** 2, np.diff(growth) ** 2
+    levels = macrodata.load_pandas().data[["realinv", "realgdp", "realcons"]].to_numpy()
+    growth = np.diff(np.log(levels), axis=0)
+    lags, y = np.c_[np.ones(201), growth[:-1]], growth[1:, -1]
+    forecasts = [lags[row] @ np.linalg.lstsq(lags[:row], y[:row])[0] for row in range(60, 201)]
+    losses, others = (forecasts - y[60:]) ** 2, np.diff(y)[59:] ** 2
     ends = ratio_interval(losses, others)
     p_values = [serial_mean(losses - ratio * others).p_value for ratio in (0, *ends)]
     assert ends[0] > 0.3 and p_values[0] > 0.05
