@@ -30,7 +30,7 @@ test-slurm: .venv/installed
 test-wheel: .venv/installed
 	$(BIN)/pytest -m wheel tests/wheel
 
-# Needs pdflatex. With DEPBAYES_REPORTS set to a run's reports/, its tables are compiled too.
+# Needs the TeX packages in .ci/run. With DEPBAYES_REPORTS set to a run's reports/, its tables are compiled too.
 test-latex: .venv/installed
 	$(BIN)/pytest -m latex
 

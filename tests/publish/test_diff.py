@@ -1,12 +1,10 @@
 """What `depbayes diff` lists, for small archives. `test_round_trip` gives it a real folder."""
 
-import hashlib
 import shutil
 
 import pytest
 
 from depbayes.publish.archive.container import Manifest, write_zip
-from depbayes.publish.diff.revision import InputFile
 from tests.publish.archive.helpers import invoke
 
 MANIFEST = Manifest(
@@ -58,7 +56,7 @@ def test_a_revision_is_listed_with_what_the_manuscript_quotes_first(diff):
     changes = {
         "inputs/study/config.yaml": "seed: 2\nregression: {sizes: [20, 60], replicates: 9}",
         "inputs/study/mine.py": "open('ran', 'a')",
-        "inputs/data-1/new.txt": "",
+        "inputs/data-1/new.txt": "1",
         "reports/tables/measures.csv": MEASURES.format(0.505, 0.42, 0.7),
         "reports/tables/findings.csv": FINDINGS.format("mixed"),
         "reports/paper/numbers.tex": NUMBERS % ("0.505", "0.420", "0.700"),
@@ -74,6 +72,7 @@ def test_a_revision_is_listed_with_what_the_manuscript_quotes_first(diff):
         "Verdicts:",
         "  findings.csv, row 2 (statement obr < iid): holds → mixed",
         "Quoted in the manuscript:",
+        "  obr/n=20: 0.500 → 0.505 (0.5 standard errors)",
         "  obr/n=60: 0.400 → 0.420 (2.0 standard errors)",
         "Estimates that moved by more than their Monte Carlo error:",
         "  measures.csv:",
@@ -104,6 +103,54 @@ def test_a_number_that_the_authors_package_quotes_is_listed(diff):
     assert "Quoted in the manuscript:\n  iid/n=20: 0.600 → 0.700" in diff(changes)
 
 
+@pytest.mark.parametrize(
+    ("field", "fields", "listed"),
+    [
+        ("", "{0.913}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.913 (0.5 standard errors)"),
+        ("", "{0.899}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.899 (0.0 standard errors)"),
+        ("", r"{0.898\ensuremath{^{\ddagger}}}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.898‡"),
+        ("", "{0.898}{0.030}{0.8}{1.0}{fails}", "k [verdict]: holds → fails"),
+        ("[se]", "{0.913}{0.031}{0.8}{1.0}{holds}", "k [se]: 0.030 → 0.031"),
+        ("[lower]", r"{0.898}{0.030}{\ensuremath{-}0.1}{1.1}{holds}", "k [lower]: 0.8 → -0.1"),
+    ],
+)
+def test_every_quoted_number_that_prints_differently_is_listed(diff, field, fields, listed):
+    text = {"inputs/study/results.tex": rf"\depbayes{field}{{k}}"}
+    old, new = (
+        text | {"reports/paper/numbers.tex": rf"\set{{k}}{{{each}}}"}
+        for each in ("{0.898}{0.030}{0.8}{1.0}{holds}", fields)
+    )
+    assert diff(new, before=old).splitlines() == ["Quoted in the manuscript:", f"  {listed}"]
+
+
+def test_a_supplement_counts_as_the_manuscript(diff):
+    both = {
+        "inputs/study/config.yaml": "paper: {manuscript: [manuscript.tex, more.tex]}",
+        "inputs/study/more.tex": r"\depbayes{iid/n=20}",
+    }
+    changed = {"reports/paper/numbers.tex": NUMBERS % ("0.500", "0.400", "0.601")}
+    assert "iid/n=20: 0.600 → 0.601" in diff(both | changed, before=both)
+
+
+def test_processor_time_is_no_difference(diff):
+    def timed(x, risk=0.5):
+        keys = ("m/seconds/n=20", "m/seconds", "s/a < b on seconds")
+        numbers = [rf"\set{{{key}}}{{{{{x}}}{{0.01}}{{}}{{}}{{}}}}" for key in keys]
+        tidy = f"measure,value,value_se\nseconds,{x},0.01\nrisk,{risk},0.01"
+        return {
+            "inputs/study/results.tex": r"\depbayes{m/seconds} \input{reports/paper/mine}",
+            "reports/tables/measures.csv": tidy,
+            "reports/tables/mine.csv": tidy,
+            "reports/tables/findings.csv": f"statement,measure,verdict\na < b,seconds,{x}",
+            "reports/paper/numbers.tex": "\n".join(numbers),
+            **{f"reports/paper/{n}.tex": f"{x}" for n in ("e.s.seconds", "findings.e.s", "mine")},
+        }
+
+    assert diff(timed(0.9), before=timed(0.1)).startswith("Nothing differs")
+    listed = diff(timed(0.9, risk=0.6), before=timed(0.1))
+    assert "row 3 (measure risk), column value: 0.5 → 0.6" in listed and "seconds" not in listed
+
+
 def test_a_long_list_is_cut_unless_all_is_asked_for(diff):
     old, new = (
         {"reports/tables/t.csv": "n,a,a_se\n" + "".join(f"{n},{n + x},0.1\n" for n in range(25))}
@@ -120,15 +167,6 @@ def test_a_difference_in_the_latex_alone_is_not_hidden(diff):
 def test_a_folder_that_holds_no_study_gets_a_message(tmp_path):
     result = invoke("diff", tmp_path, tmp_path)
     assert result.exit_code == 1 and "holds no run" in result.output
-
-
-def test_a_file_is_compared_as_the_run_read_it_and_not_as_it_is_now(tmp_path):
-    first, second = b"def f():\n    return 1\n", b"def f():\n    return 2\n"
-    (path := tmp_path / "mine.py").write_bytes(second)
-    old, new = InputFile(path, True, hashlib.sha256(first).hexdigest()), InputFile(path)
-    assert old.matches(InputFile(first)) and new.matches(InputFile(second))
-    assert not old.matches(new) and not old.matches(InputFile(second))
-    assert not new.matches(InputFile(second + b"# a comment"))
 
 
 def test_the_degrees_of_freedom_of_a_sampling_error_are_no_estimate(diff):

@@ -1,4 +1,4 @@
-"""The manuscript and its archive. The tests that need pdflatex run with `make test-latex`."""
+"""The manuscript and its archive. The tests that need latexmk run with `make test-latex`."""
 
 import json
 import os
@@ -12,9 +12,9 @@ from PIL import Image
 
 from depbayes.errors import InputError
 from depbayes.jobs.ending import closing_lines
-from depbayes.jobs.manuscripts import named_files
-from depbayes.publish.archive.container import read_zip
-from depbayes.publish.manuscript import write_pdf
+from depbayes.jobs.manuscripts import sources
+from depbayes.publish.archive.container import read_archive
+from depbayes.publish.manuscript import NO_LATEXMKRC, Manuscript
 from tests.planned import PROCESS, due, run_jobs, state_of
 from tests.plotting.pdfs import text_of
 from tests.publish.archive.helpers import files_in, invoke, write
@@ -78,9 +78,11 @@ FILES = {
     "library/refs.bib": BIB,
     "far/count.txt": "41\n",
 }
+XR = r"\usepackage{xr}\externaldocument{%s}"
+LIBRARY = "../../library/refs.bib"
 READ = {
     *("my paper.tex", "macros.sty", "parts/one.tex", "x.dat", "pictures/photo.png"),
-    *("../../library/refs.bib", "reports/paper/numbers.tex", "reports/paper/counted.tex"),
+    *(LIBRARY, "reports/paper/numbers.tex", "reports/paper/counted.tex"),
     "../reports/figures/regression_mse.pdf",
 }
 
@@ -105,22 +107,24 @@ def check_archive(top):
     """It holds what the manuscript and the table read, and names the rest on the console alone."""
     result = invoke("archive", top / "out", "--out", top / "study.zip")
     assert result.exit_code == 0, result.output
-    members = read_zip(top / "study.zip")
+    members = read_archive(top / "study.zip")
     text = next(name for name in members if name.endswith("/my paper.tex")).rpartition("/")[0]
     others = ("../config.yaml", "../mine.py", "../tool", "../../far/count.txt")
-    expected = {os.path.normpath(f"{text}/{name}") for name in (*READ, *others)}
+    expected = {os.path.normpath(f"{text}/{name}") for name in {*READ, *others} - {LIBRARY}}
     assert {name for name in members if name.startswith("inputs/")} == expected
-    left_out = result.stdout.partition("Left out")[2].splitlines()[1:]
-    assert left_out == ["  text/commented.txt", "  text/my paper.aux", "  text/private.csv"]
+    unread, withheld = (x.splitlines()[1:] for x in result.stdout.split("Left out")[1:])
+    assert unread == ["    text/commented.txt", "    text/my paper.aux", "    text/private.csv"]
+    assert withheld == ["    ../library/refs.bib  (outside the study's folder)"]
     assert b"private.csv" not in members["README.md"]
     return text
 
 
-def test_without_pdflatex_it_says_so_and_still_knows_the_manuscripts_files(tmp_path, monkeypatch):
+def test_without_latexmk_it_says_so_and_still_knows_the_manuscripts_files(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     top = run_study(tmp_path)
-    assert "pdflatex is not installed" in closing_lines(top / "out")[-1]
-    assert named_files(top / "study/text/my paper.tex", top / "out/reports").keys() == READ
+    assert "latexmk is not installed" in closing_lines(top / "out")[-1]
+    named = Manuscript(["text/my paper.tex"], top / "study", top / "out").named
+    assert {os.path.relpath(path, top / "study/text") for path in named} == READ
     check_archive(top)
     write(top, {"study/text/x.dat": r"\input{new.dat}", "study/text/new.dat": "1"})
     assert not due(state_in(top))
@@ -170,14 +174,14 @@ def test_an_error_is_brief_and_leaves_no_old_pdf(top):
 
 
 @pytest.mark.latex
-def test_its_archive_compiles_when_unzipped_and_verifies_without_pdflatex(top, monkeypatch):
+def test_its_archive_compiles_when_unzipped_and_verifies_without_latexmk(top, monkeypatch):
     text = check_archive(top)
     for folder in ("study", "far", "library", "out"):
         shutil.rmtree(top / folder)
     with zipfile.ZipFile(top / "study.zip") as file:
         file.extractall(top / "unzipped")
-    for program in (["pdflatex", "-interaction=batchmode"], ["bibtex"]):
-        subprocess.run([*program, "my paper"], cwd=top / "unzipped" / text, check=True)
+    write(top / "unzipped" / text, {LIBRARY: BIB})  # It lay outside the study's folder.
+    subprocess.run(["latexmk", "-pdf", "-quiet"], cwd=top / "unzipped" / text, check=True)
     (top / "bin").mkdir()
     (top / "bin/bash").symlink_to(shutil.which("bash"))
     monkeypatch.setenv("PATH", str(top / "bin"))
@@ -187,12 +191,80 @@ def test_its_archive_compiles_when_unzipped_and_verifies_without_pdflatex(top, m
     assert "counted.csv: identical" in result.output
 
 
-def compiled(folder, body, preamble="", **files):
-    document = rf"\documentclass{{article}}{preamble}" + "\n" + r"\begin{document}"
-    write(folder, {"m.tex": f"{document}\n{body}\n\\end{{document}}", **files})
-    (folder / "out/reports").mkdir(parents=True, exist_ok=True)
-    reads = write_pdf(folder / "m.tex", [], folder / "out/reports", folder / "out/m.pdf")
-    return text_of(folder / "out/m.pdf"), set(reads)
+def document(body, preamble=""):
+    return f"\\documentclass{{article}}{preamble}\n\\begin{{document}}\n{body}\n\\end{{document}}"
+
+
+def compiled(folder, body, preamble="", names=("m.tex",), **files):
+    """The first PDF's text, and the files that were read. The author's folder stays as it is."""
+    write(folder, {"m.tex": document(body, preamble), **files})
+    (folder / "out").mkdir(exist_ok=True)
+    before, pdfs = files_in(folder), [folder / "out" / f"{name}.pdf" for name in names]
+    reads = Manuscript(names, folder, folder / "out").compile(pdfs)
+    assert {path for path, _ in files_in(folder).items() - before.items()} == {
+        folder / "out",
+        *pdfs,
+    }
+    return text_of(pdfs[0]), {path.name for path in reads}
+
+
+EPS = "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 90 20\n{} showpage\n"
+
+
+@pytest.mark.latex
+def test_it_has_an_eps_figure_an_index_and_a_bibliography_for_each_chapter(tmp_path):
+    files = {
+        "drawn.eps": EPS.format("0 0 moveto 90 20 lineto stroke"),
+        "refs.bib": BIB + "\n" + BIB.replace("key", "other").replace("A Title", "Another"),
+        "a.tex": r"\cite{key}\bibliographystyle{plain}\bibliography{refs}",
+        "b.tex": r"\cite{other}\bibliographystyle{plain}\bibliography{refs}",
+        "a.bbl": r"\damaged",
+    }
+    body = r"\includegraphics{drawn}\index{Zebra}\include{a}\include{b}\printindex"
+    preamble = r"\usepackage{graphicx,makeidx,chapterbib}\makeindex"
+    text, reads = compiled(tmp_path, body, preamble, **files)
+    assert "Zebra" in text and text.count("A Title") == text.count("Another") == 1
+    assert reads == {"m.tex", *files} - {"a.bbl"}
+    assert b"/Subtype /Form" in (tmp_path / "out/m.tex.pdf").read_bytes()
+
+
+@pytest.mark.latex
+@pytest.mark.parametrize("program", ["pdflatex", "lualatex", "xelatex"])
+def test_the_first_line_chooses_the_program_and_a_broken_figure_fails(tmp_path, program):
+    test = rf"\if{program.removesuffix('latex')}tex \else\wrong\fi \includegraphics{{f.eps}}"
+    text = f"% !TeX program = {program}\n" + document(test, r"\usepackage{iftex,graphicx}")
+    for folder in (tmp_path / "one", tmp_path / "two"):
+        found = compiled(folder, "", **{"m.tex": text, "f.eps": EPS.format("")})
+        assert found[1] == {"m.tex", "f.eps"}
+    assert len({path.read_bytes() for path in tmp_path.glob("*/out/*.pdf")}) == 1
+    with pytest.raises(InputError, match=r"EPS figure, of 'f'|f\.eps"):
+        compiled(tmp_path, "", **{"m.tex": text, "f.eps": EPS.format("nonsense")})
+
+
+@pytest.mark.latex
+@pytest.mark.parametrize("names", [["m.tex"], ["m.tex", "more.tex"]])
+def test_a_manuscript_and_its_supplement_refer_to_each_other(tmp_path, capsys, names):
+    more = document(r"\setcounter{section}{6}\section{B}\label{b}See \ref{a}.", XR % "m")
+    body = r"\section{A}\label{a}See \ref{b}."
+    assert "See 7." in compiled(tmp_path, body, XR % "more", names, **{"more.tex": more})[0]
+    assert all("See 1." in text_of(pdf) for pdf in tmp_path.glob("out/more*"))
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.latex
+def test_the_authors_latexmkrc_is_followed_but_not_by_verify(tmp_path, monkeypatch):
+    ran = tmp_path / "ran"
+    settings = {"latexmkrc": f"mkdir '{ran}'; $out_dir = 'build'; $pdf_mode = 1;"}
+    assert compiled(tmp_path / "a", "A", **settings)[1] == {"m.tex", "latexmkrc"}
+    ran.rmdir()
+    monkeypatch.setenv(NO_LATEXMKRC, "1")
+    compiled(tmp_path / "b", "A", **settings)
+    assert not ran.exists()
+
+
+def test_two_files_may_not_become_one_pdf(tmp_path):
+    with pytest.raises(InputError, match="one PDF"):
+        sources(["main.tex", "more/Manuscript.tex"], tmp_path)
 
 
 @pytest.mark.latex
@@ -200,8 +272,8 @@ def compiled(folder, body, preamble="", **files):
     ("body", "message"),
     [
         (r"\input{gone}", r"m\.tex, line 3: LaTeX Error: File `gone.tex' not found"),
-        (r"\cite{a}\bibliographystyle{plain}\bibliography{gone}", "bibtex failed:\n.*gone.bib"),
-        ("", "has no pages"),
+        (r"\cite{a}\bibliographystyle{plain}\bibliography{gone}", "latexmk failed:\n.*gone.bib"),
+        ("", "No pages"),
     ],
 )
 def test_what_cannot_be_compiled_is_refused_with_its_cause(tmp_path, body, message):
@@ -221,12 +293,7 @@ def test_it_runs_no_command_and_warns_of_what_is_undefined(tmp_path, capsys):
 def test_it_warns_of_a_part_of_a_table_that_is_not_input(tmp_path, capsys):
     parts = {"t.tex": "Part 1 of 3.", "t.2.tex": "Part 2 of 3.", "t.3.tex": "Part 3 of 3."}
     files = {f"out/reports/paper/{name}": text for name, text in parts.items()}
-    write(tmp_path, files)
-    body = r"\input{reports/paper/t} \input{reports/paper/t.2}"
-    write(
-        tmp_path, {"m.tex": rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"}
-    )
-    write_pdf(tmp_path / "m.tex", [tmp_path], tmp_path / "out/reports", tmp_path / "out/m.pdf")
+    compiled(tmp_path, r"\input{reports/paper/t} \input{reports/paper/t.2}", **files)
     (warning,) = capsys.readouterr().err.splitlines()
     assert "inputs t.tex, but not t.3.tex" in warning
 
@@ -234,7 +301,7 @@ def test_it_warns_of_a_part_of_a_table_that_is_not_input(tmp_path, capsys):
 @pytest.mark.latex
 def test_another_runs_results_are_never_read(finished, tmp_path):
     shutil.copytree(finished / "out/reports", tmp_path / "reports")
-    with pytest.raises(InputError, match="left from another run"):
+    with pytest.raises(InputError, match=r"counted\.tex. not found"):
         compiled(tmp_path, r"\input{reports/paper/counted}", r"\usepackage{booktabs}")
 
 

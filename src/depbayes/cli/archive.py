@@ -26,13 +26,5 @@ def command(folder: Path, out: Path) -> None:
     """
     from depbayes.publish.archive.packing import archive
 
-    contents = archive(folder, out)
-    click.echo(f"Wrote {out} ({out.stat().st_size / 10**6:.1f} MB), with the checksums of:")
-    for line in contents.listing:
-        click.echo(f"  {line}")
-    if contents.left_out:
-        click.echo("Left out, because the study does not read them:")
-    for line in contents.left_out:
-        click.echo(f"  {line}")
-    for warning in contents.warnings:
+    for warning in archive(folder, out, click.echo):
         click.echo(f"Warning: {warning}", err=True)

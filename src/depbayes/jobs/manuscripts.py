@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from depbayes.errors import InputError
@@ -15,23 +15,22 @@ MANUSCRIPT_READS = "results/paper/manuscript.json"
 Given = str | list[str] | None  # the value of `paper.manuscript`
 
 _COMMAND = re.compile(
-    r"""\\(?P<name>input|[a-zA-Z]+[iI]nput(listing)?|include\w*|subfile|(sub)?import|bibliography(style)?|addbibresource
-        |usepackage|RequirePackage|documentclass|LoadClass|pgfplotstable(read|typeset)|csv\w+
-        |addplot[^;]*?\b(table|file|graphics))\*?
-    \s*(\[[^\]]*\]\s*)*\{(?P<first>[^{}]*)\}(\{(?P<second>[^{}]*)\})?""",
+    r"""\\(input|[a-zA-Z]+[iI]nput(?:listing)?|include\w*|subfile|(?:sub)?import|bibliography(?:style)?
+        |addbibresource|externaldocument|usepackage|RequirePackage|documentclass|LoadClass
+        |pgfplotstable(?:read|typeset)|csv\w+|addplot[^;]*?\b(?:table|file|graphics))\*?
+    \s*(?:\[[^\]]*\]\s*)*\{([^{}]*)\}(?:\{([^{}]*)\})?""",
     re.VERBOSE,
 )
+_LATEX = (".tex", ".sty", ".cls")
 _SUFFIXES = {
-    "includegraphics": (".pdf", ".png", ".jpg", ".jpeg", ".PDF", ".PNG", ".JPG", ".JPEG"),
-    "includepdf": (".pdf",),
-    "bibliography": (".bib",),
-    "bibliographystyle": (".bst",),
-    **dict.fromkeys(["usepackage", "RequirePackage"], (".sty",)),
-    **dict.fromkeys(["documentclass", "LoadClass"], (".cls",)),
-}
-_READS_LATEX = {
-    *("input", "include", "subfile", "import", "subimport", "includestandalone"),
-    *("usepackage", "RequirePackage", "documentclass", "LoadClass"),
+    "includegraphics": ".pdf .png .jpg .jpeg .PDF .PNG .JPG .JPEG .eps",
+    "includepdf": ".pdf",
+    "bibliography": ".bib",
+    "bibliographystyle": ".bst",
+    "usepackage": ".sty",
+    "RequirePackage": ".sty",
+    "documentclass": ".cls",
+    "LoadClass": ".cls",
 }
 
 
@@ -56,7 +55,7 @@ def sources(given: Given, home: Path) -> list[str]:
 
 def compiled_files(given: Given) -> dict[str, str]:
     """The caption of each PDF that can be made here."""
-    pdfs = by_pdf(given) if shutil.which("pdflatex") else {}
+    pdfs = by_pdf(given) if shutil.which("latexmk") else {}
     return {pdf: f"The manuscript, compiled from {Path(name).name}." for pdf, name in pdfs.items()}
 
 
@@ -76,55 +75,33 @@ def manuscript_jobs(given: Given, earlier: Sequence[Job]) -> Iterator[Job]:
 
 def not_compiled(plan: Plan) -> list[str]:
     names = () if plan.jobs_of("manuscript") else plan.source["manuscript"]
-    return [f"{name} was not compiled, because pdflatex is not installed." for name in names]
+    return [f"{name} was not compiled, because latexmk is not installed." for name in names]
 
 
-def named_files(manuscript: Path, reports: Path) -> dict[str, Path]:
-    """Each file by the name that leads to it from the manuscript's folder.
+def named_files(sources: Sequence[Path], read: Callable[[Path], bytes | None]) -> dict[Path, str]:
+    """The files that a manuscript's commands name, with the text of those that are LaTeX.
 
-    A name that goes through `reports/` leads into ``reports``, if that has the file.
+    It needs no LaTeX. ``read`` gives the content of a file, or None if there is none.
     """
-    found, folders = {manuscript.name: manuscript}, [""]
-    waiting = [manuscript] if manuscript.is_file() else []
-    while waiting:
-        text = without_comments(waiting.pop().read_text("utf-8", errors="replace"))
+    found, folders = dict[Path, str](), [""]
+
+    def add(path: Path, top: Path, *, is_latex: bool) -> None:
+        content = (read(path) or b"") if is_latex else b""
+        found[path] = text = re.sub(r"(?<!\\)%.*", "", content.decode(errors="replace"))
         for listed in re.findall(r"\\graphicspath\s*\{((?:\s*\{[^{}]*\})+)", text):
-            folders += re.findall(r"\{([^{}]*)\}", listed)
-        for command, names in _candidates(text, folders):
-            paths = ((name, _place(name, manuscript.parent, reports)) for name in names)
-            name, path = next((each for each in paths if os.path.isfile(each[1])), ("", manuscript))  # noqa: PTH113
-            if name and name not in found:
-                found[name] = path
-                if command in _READS_LATEX and not path.is_relative_to(reports):
-                    waiting.append(path)
+            folders.extend(re.findall(r"\{([^{}]*)\}", listed))
+        for command, first, second in _COMMAND.findall(text):
+            for name in (f"{first}/{second}" if command.endswith("import") else first).split(","):
+                ends = (*_SUFFIXES.get(command, ".tex").split(), "")
+                names = (start + name.strip(' \n"') + end for end in ends for start in folders)
+                tried = (Path(os.path.normpath(top / each)) for each in names)
+                if (file := next((x for x in tried if read(x) is not None), path)) not in found:
+                    add(
+                        file,
+                        top,
+                        is_latex=file.suffix in _LATEX or command == "input",
+                    )
+
+    for source in sources:
+        add(source, source.parent, is_latex=True)
     return found
-
-
-def without_comments(text: str) -> str:
-    return re.sub(r"(?<!\\)%.*", "", text)
-
-
-def latex_inputs(text: str) -> list[str]:
-    """Each name that LaTeX would try for the chapters, packages and classes that a text loads."""
-    found = _candidates(text, [""])
-    return [name for command, names in found if command in _READS_LATEX for name in names]
-
-
-def _candidates(text: str, folders: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """For each file that a command names: the command, and the names that LaTeX would try."""
-    for command in _COMMAND.finditer(text):
-        argument = command["first"]
-        if command["name"].endswith("import"):
-            argument = f"{argument}/{command['second']}"
-        suffixes = (*_SUFFIXES.get(command["name"], (".tex",)), "")
-        starts = folders if command["name"] == "includegraphics" else [""]
-        for name in (each.strip(' \n"') for each in argument.split(",")):
-            tried = [os.path.normpath(start + name + end) for end in suffixes for start in starts]
-            yield command["name"], tried
-
-
-def _place(name: str, folder: Path, reports: Path) -> Path:
-    through = re.fullmatch(rf"(?:\.\./)*{reports.name}/(.+)", name)
-    if through and os.path.isfile(reports / through[1]):  # noqa: PTH113 (any text may be here)
-        return reports / through[1]
-    return Path(os.path.normpath(folder / name))

@@ -1,6 +1,7 @@
 """Reading what earlier versions left in a folder. No other module knows their formats."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -15,6 +16,12 @@ from depbayes.montecarlo.blocks import Block, split
 from depbayes.montecarlo.scores import Scores
 
 FIRST_LISTS = ("reports/.studies.json", "reports/.cases.json")  # of what format 1 published
+
+
+def is_rounding(version: str | None, place: str, old: str, new: str) -> bool:
+    """Version 0.2.0 lost all but four decimals of the theorem's ratios."""
+    is_ratio = version == "0.2.0" and re.search(r"/sgts_theorem\.csv|/theorem/", place)
+    return bool(is_ratio) and abs(float(old.strip("‡")) - float(new.strip("‡"))) < 1e-4
 
 
 def plan_fields(old: dict[str, Any], folder: Path) -> dict[str, Any]:

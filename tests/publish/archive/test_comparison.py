@@ -76,6 +76,16 @@ def test_a_case_study_is_allowed_the_rounding_of_its_optimiser(folder, new, expe
     assert worst(found[name]).change == expected
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_standard_errors_the_larger_is_the_scale(order):
+    """The move is 0.049 of the larger error, and 0.051 of the smaller."""
+    tables = ["risk,risk_se\n0.5,0.01", "risk,risk_se\n0.50051,0.0104"][::order]
+    moved = next(each for each in differences(*tables) if each.column == "risk")
+    assert (moved.change, moved.errors) == (Change.NEGLIGIBLE, pytest.approx(0.00051 / 0.0104))
+    latex = [rb"\set{k}{{0.50}{0.01}{}{}{}}", rb"\set{k}{{0.60}{0.04}{}{}{}}"][::order]
+    assert worst(compare_all(*({"n.tex": x} for x in latex))["n.tex"]).errors == pytest.approx(2.5)
+
+
 def test_the_worst_cell_is_the_largest_real_difference():
     found = worst(differences("n,a,b\n1,1.0,1e-17\n2,2.0,3.0", "n,a,b\n1,1.01,9e-17\n2,2.0,3.3"))
     assert (found.place, found.old, found.new) == ("row 3 (n 2), column b", "3.0", "3.3")
@@ -155,8 +165,8 @@ def test_quotations_are_read_back_as_they_were_typeset():
         "spoiled": Estimate(12.3, 2.0, marks="‡"),
     }
     assert quotations(quoting_files(estimates.items())["numbers.tex"].encode()) == {
-        "a/plain": ("0.248", "0.003", ""),
-        "a/b < c": ("-1.52e-9", "3e-11", "too close to call"),
-        "formula": ("0.1541", "", ""),
-        "spoiled": ("12", "2", ""),
+        "a/plain": ["0.248", "0.003", "", "", ""],
+        "a/b < c": ["-1.52e-9", "3e-11", "-2.00e-9", "-1.00e-9", "too close to call"],
+        "formula": ["0.1541", "", "", "", ""],
+        "spoiled": ["12‡", "2", "", "", ""],
     }

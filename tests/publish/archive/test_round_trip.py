@@ -11,10 +11,7 @@ from contextlib import chdir
 import numpy as np
 import pytest
 
-from depbayes.jobs.state import State
-from depbayes.publish.archive.container import read_zip, write_zip
-from depbayes.publish.archive.inventory import take_inventory
-from depbayes.publish.archive.rehearsal import rehearse
+from depbayes.publish.archive.container import read_archive, write_zip
 from tests.publish.archive.helpers import USER, files_in, invoke, write
 
 METHODS = """
@@ -50,7 +47,10 @@ MORE = """
 paper: {style: journal.mplstyle}
 regression:
   own_methods:
-    shrunk: {call: "mine.methods:shrunk", options: {scale: "%s"}}
+    shrunk:
+      call: "mine.methods:shrunk"
+      options: {scale: "%s"}
+      inputs: [../data/shift.txt, ../lib/far_helper.py]
 """
 
 
@@ -95,20 +95,20 @@ def archived(top):
 
 @pytest.fixture
 def members(archived):
-    return {name: each for name, each in read_zip(archived[0]).items() if name != "SHA256SUMS"}
+    return {name: each for name, each in read_archive(archived[0]).items() if name != "SHA256SUMS"}
 
 
 def test_it_holds_and_lists_what_the_study_used_and_nothing_else(top, archived, members):
     assert {name for name in members if name.startswith("inputs/")} == {
-        "inputs/study/inner/config.yaml",
-        "inputs/study/inner/mine/__init__.py",
-        "inputs/study/inner/mine/methods.py",
+        "inputs/study/paper/config.yaml",
+        "inputs/study/paper/mine/__init__.py",
+        "inputs/study/paper/mine/methods.py",
         "inputs/study/data/shift.txt",
-        "inputs/folder-1/far_helper.py",
+        "inputs/study/lib/far_helper.py",
         "inputs/data-1/scale.txt",
         "inputs/data-2/journal.mplstyle",
     }
-    assert b"seed: 7" in members["inputs/study/inner/config.yaml"]
+    assert b"seed: 7" in members["inputs/study/paper/config.yaml"]
     table = "reports/tables/measures.csv"
     assert members[table] == (top / "out" / table).read_bytes()
     assert all(name in archived[1] for name in members)
@@ -148,7 +148,7 @@ def test_it_gives_no_path_away(top, archived, members):
 def test_a_copy_gives_the_same_bytes_and_replaces_an_earlier_archive(top, archived, tmp_path):
     copy = shutil.copytree(top / "out", tmp_path / "deep/er", copy_function=shutil.copyfile)
     earlier = tmp_path / "earlier.zip"
-    write_zip({"manifest.json": read_zip(archived[0])["manifest.json"]}, earlier)
+    write_zip({"manifest.json": read_archive(archived[0])["manifest.json"]}, earlier)
     usual = os.umask(0o077)
     try:
         assert invoke("archive", copy, "--out", earlier).exit_code == 0
@@ -192,28 +192,9 @@ def test_it_refuses_a_folder_that_is_not_up_to_date(top, tmp_path, name, old, ne
     assert not files_in(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("new", "failure", "unsteady"),
-    [
-        ("np.loadtxt(os.environ['SCALE'])", "it still reads", ""),
-        ("np.loadtxt('scale.txt')", "FileNotFoundError", ""),
-        ("len(os.getcwd())", "", "regression/a"),
-    ],
-)
-def test_the_rehearsal_finds_code_that_would_not_verify(
-    top, members, monkeypatch, new, failure, unsteady
-):
-    monkeypatch.setenv("SCALE", str(top / "far/away/scale.txt"))
-    code = "import os" + METHODS.replace("np.loadtxt(scale)", new)
-    state = State.recalled(top / "out")
-    altered = members | {"inputs/study/inner/mine/methods.py": code.encode()}
-    outcome = rehearse(altered, state, take_inventory(state).inputs)
-    assert (outcome.failure[: len(failure) or None], outcome.unsteady) == (failure, unsteady)
-
-
 def test_it_verifies_when_the_original_is_gone(top, archived, tmp_path, monkeypatch):
     """One cell is nudged, so the tables must have been computed again to tell."""
-    members = dict(read_zip(archived[0]))
+    members = dict(read_archive(archived[0]))
     del members["SHA256SUMS"]
     table = "reports/tables/measures.csv"
     value = next(csv.DictReader(members[table].decode().splitlines()))["value"]

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from depbayes.publish.archive import container, verifying
-from depbayes.publish.archive.container import Manifest, read_archive, read_zip, write_zip
+from depbayes.publish.archive.container import Manifest, read_archive, write_zip
 from depbayes.publish.archive.workspace import Workspace
+from depbayes.publish.manuscript import NO_LATEXMKRC
 from tests.publish.archive.helpers import files_in, invoke, write
 
 MANIFEST = Manifest(
@@ -129,7 +130,7 @@ def by_windows(members):
 @pytest.mark.parametrize("unzipped", [False, True])
 def test_an_archive_may_be_unzipped_or_zipped_again(small, tmp_path, repacked, unzipped):
     write_zip(SMALL | {"inputs/é/a.py": b"", "inputs/é/b.py": b"", "inputs/ü.txt": b"1"}, small)
-    members = read_zip(small)
+    members = read_archive(small)
     with zipfile.ZipFile(small, "w") as file:
         for name, content in repacked(members).items():
             file.writestr(name.replace("\\", "/") if unzipped else name, content)
@@ -153,12 +154,26 @@ def test_an_unzipped_archive_is_checked_and_left_as_it_is(small, tmp_path, monke
 
 
 def test_joblib_works_in_a_folder_whose_name_is_not_ascii(tmp_path):
+    """The archive's own module stands in for Snakemake."""
     code = b"import joblib; joblib.Parallel(2)(joblib.delayed(abs)(i) for i in range(2))"
-    members = SMALL | {"inputs/study/parallel.py": code}
+    members = SMALL | {"inputs/study/snakemake.py": code}
     manifest = MANIFEST.replace('"module_path":[]', '"module_path":["inputs/study"]')
-    workspace = Workspace.unpacked(members | encoded({"manifest.json": manifest}), tmp_path / "é")
-    with (tmp_path / "log").open("wb") as log:
-        assert workspace.run("parallel", log=log), (tmp_path / "log").read_text()
+    assert Workspace(members | encoded({"manifest.json": manifest}), tmp_path / "é").run() == ""
+
+
+def test_the_workflow_is_told_to_run_no_latexmkrc(tmp_path):
+    members = SMALL | {
+        "inputs/study/snakemake.py": f"import os; os.environ['{NO_LATEXMKRC}']".encode()
+    }
+    manifest = MANIFEST.replace('"module_path":[]', '"module_path":["inputs/study"]')
+    assert Workspace(members | encoded({"manifest.json": manifest}), tmp_path).run() == ""
+
+
+def test_a_program_that_is_missing_is_named(small, monkeypatch):
+    monkeypatch.setattr(verifying, "_rerun", lambda *_: SMALL)
+    manifest = MANIFEST.replace('"programs":[]', '"programs":["no-such-solver","sh"]')
+    write_zip(SMALL | encoded({"manifest.json": manifest}), small)
+    assert "not installed here: 'no-such-solver'.\n" in invoke("verify", small).output
 
 
 def test_verify_touches_no_folder_that_holds_files(small, tmp_path, monkeypatch):
@@ -194,7 +209,7 @@ def link(name):
 )
 def test_verify_refuses_before_it_unpacks(small, tmp_path, monkeypatch, change, message):
     monkeypatch.setattr(container, "MOST_BYTES", 100_000)
-    changed = {**read_zip(small), **change}
+    changed = {**read_archive(small), **change}
     with zipfile.ZipFile(small, "w", zipfile.ZIP_DEFLATED) as file:
         for name, content in changed.items():
             if content is not None:
@@ -216,4 +231,4 @@ def test_verify_refuses_a_cut_file_and_a_folder_outside_its_own(small, tmp_path)
 
 def test_the_checksums_are_in_the_usual_format(small):
     line = f"{hashlib.sha256(SMALL['reports/t.csv']).hexdigest()}  reports/t.csv\n"
-    assert line.encode() in read_zip(small)["SHA256SUMS"]
+    assert line.encode() in read_archive(small)["SHA256SUMS"]

@@ -7,10 +7,13 @@ from pathlib import Path
 from depbayes.jobs.paths import WORK
 from depbayes.jobs.plan import Job, fingerprint
 from depbayes.jobs.store.batches import describe
-from depbayes.jobs.store.places import MISSING, Dependency, Places, Usage
+from depbayes.jobs.store.folder import OUR_FOLDERS
+from depbayes.jobs.store.places import MISSING, PROGRAM, Dependency, Places, Usage
 from depbayes.options import Model
 
 NOT_RUN = "it has not run with this config"
+# Own code's caches outlive our records, so `clean` keeps this list of them.
+_WRITTEN = "results/written-by-own-code.jsonl"
 
 
 class Record(Model):
@@ -57,6 +60,25 @@ def used_by(jobs: Iterable[Job], places: Places) -> set[Dependency]:
             x
             for each in (batch.used if batch else [record.usage] if record else ())
             for x in each.used
+            if each.calls or x.anchor != PROGRAM
         )
         found |= {x for x in used if job.rule == "evaluate" or results.isdisjoint(places.locate(x))}
     return {each for each in found if each.state != MISSING}
+
+
+def ever_written(places: Places) -> set[Path]:
+    """What own code has made in any run here, though a later run may only read it."""
+    file = places.folders["folder"] / _WRITTEN
+    lines = file.read_bytes().splitlines() if file.exists() else ()
+    return {path for line in lines for path in places.locate(Dependency(*json.loads(line)))}
+
+
+def note_written(paths: Iterable[Path], places: Places) -> None:
+    """Add those that lie in the study's folders to `ever_written`."""
+    file = places.folders["folder"] / _WRITTEN
+    for path in filter(Path.exists, set(paths) - ever_written(places)):
+        made = places.dependency(path, "")
+        if made.anchor in ("config", "folder") and made.name.split("/")[0] not in OUR_FOLDERS:
+            file.parent.mkdir(exist_ok=True)
+            with file.open("a") as stream:
+                stream.write(json.dumps(made) + "\n")

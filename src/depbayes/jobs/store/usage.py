@@ -31,6 +31,7 @@ from depbayes.jobs.store.recorder import (
     WRITTEN,
     Recorder,
 )
+from depbayes.jobs.store.steps import note_written
 from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.own import sessions
 
@@ -74,7 +75,9 @@ class Tracker:
         records, places = self._records(), self._places
         seen = (x for kind in (PASSED, IN_FOLDER) for x in records[kind])
         changed = [name for name, state, _ in seen if places.state(Path(name)) != state]
-        paths = map(Path, {*changed, *(name for (name,) in records[WRITTEN])})
+        paths = {*filter(Path.is_file, map(Path, changed)), *(Path(x) for (x,) in records[WRITTEN])}
+        note_written(paths, places)
+        paths.update(map(Path, changed))
         return sorted(places.dependency(path, "").name for path in paths if path.exists())
 
     def _records(self) -> dict[str, list[list[str]]]:
@@ -87,6 +90,7 @@ class Tracker:
     def _usage(self, records: dict[str, list[list[str]]], outputs: Collection[str]) -> Usage:
         places, calls = self._places, self._calls
         written = {Path(name) for (name,) in records[WRITTEN]}
+        note_written(written if calls else (), places)
         scratch = {Path(tempfile.gettempdir()), Path("/dev/shm")}  # joblib uses the second.
         files: dict[Path, tuple[str, Dependency]] = {}
         for kind in (READ, PASSED, IN_FOLDER):

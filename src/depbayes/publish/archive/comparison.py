@@ -5,11 +5,12 @@ import io
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
 from itertools import zip_longest
+from pathlib import Path
 
 from depbayes.publish.archive.container import Members
 from depbayes.publish.archive.privacy import REMOVED
@@ -32,10 +33,15 @@ _KEYS = (
 _WEAK_KEYS = ("statement", "times", "range", "ar", "delta", "x", "y")
 _COUNT = re.compile(r"[+-]?\d+")
 _DECIMAL = re.compile(r"\d+\.\d+")
-_PRINTED = r"(-?[\d.]+(?:e-?\d+)?)?"
-_QUOTATION = re.compile(rf"\\set{{(.*?)}}{{{{{_PRINTED}.*?}}{{{_PRINTED}.*{{(.*)}}}}")
+_FIELD = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
+_FIELDS = ("estimate", "se", "lower", "upper", "verdict")
+# Processor time is never the same twice. These find its keys, and the names of its LaTeX tables.
+_SECONDS = "seconds"
+_KEY_OF_SECONDS = r"\\set\{[^}]*(/seconds(/n=\d+)?\}| on seconds\b).*\n?"
+_TABLE_OF_SECONDS = r"\.seconds(\.average)?(\.\d+)?\.tex"
 
 Row = dict[str, str]
+Rows = dict[int, Row]  # by their numbers in a spreadsheet
 
 
 class Change(IntEnum):
@@ -70,55 +76,104 @@ class Difference:
 
 
 def compare_all(old: Members, new: Members) -> dict[str, list[Difference]]:
-    """The differences in each table that either side has, by the table's name."""
-    names = sorted(name for name in old.keys() | new.keys() if name.endswith(TABLES))
-    found: dict[str, list[Difference]] = {name: [] for name in names}
-    for name in sorted(names, key=lambda name: name.endswith(".tex")):
+    """The differences in each table that either side has, by the table's name.
+
+    The measure `seconds` is left out, with every LaTeX table that may show it.
+    """
+    found, moved, timed = dict[str, list[Difference]](), False, [_TABLE_OF_SECONDS]
+    for name in (x for end in TABLES for x in sorted({*old, *new}) if x.endswith(end)):
+        before, now = old.get(name, b""), new.get(name, b"")
+        if b"seconds" in before + now and _SECONDS in (
+            x.get("measure") for text in (before, now) for x in _read(text)[1].values()
+        ):
+            timed.append(rf"/{re.escape(Path(name).stem)}\.(.*\.)?tex")
+        if re.search("|".join(timed), name):
+            continue
         if name not in old or name not in new:
-            found[name] += [_on_one_side(name in old, "the table")]
-        elif old[name] != new[name] and name.endswith(".csv"):
+            found[name] = [_on_one_side(name in old, "the table")]
+        elif before == now:
+            found[name] = []
+        elif name.endswith(".csv"):
             rounding = RELATIVE_IN_CASES if name.startswith("reports/cases/") else RELATIVE
-            found[name] += compare_csv(old[name], new[name], rounding)
-        elif old[name] != new[name]:
-            moved = any(found[each] for each in names if each.endswith(".csv"))
-            found[name] += _compare_latex(old[name], new[name], numbers_moved=moved)
-            found[name] += _compare_quotations(old[name], new[name])
+            found[name] = [*compare_csv(before, now, rounding)]
+            moved |= bool(found[name])
+        else:
+            found[name] = [*_compare_latex(before, now, numbers_moved=moved)]
     return found
 
 
 def share_an_estimate(old: Members, new: Members) -> bool:
     """Whether `compare_all` finds any number with a decimal point that both sides report."""
-    for name in (name for name in old if name in new and name.endswith(".csv")):
-        (old_header, old_rows), (new_header, new_rows) = _read(old[name]), _read(new[name])
-        columns = [column for column in old_header if column in new_header]
-        keys = _key_columns(columns, old_rows)
-        rows = (old_rows[index] for index in _matched_rows(old_rows, new_rows, keys))
-        if any(_DECIMAL.search(row[key]) for row in rows for key in set(columns) - set(keys)):
-            return True
-    return False
+    tables = (_Tables(old[name], new[name]) for name in old if name in new and ".csv" in name)
+    cells = (
+        x.old[i][key] for x in tables for i in x.pairs for key in x.columns if key not in x.keys
+    )
+    return any(map(_DECIMAL.search, cells))
 
 
 def compare_csv(old: bytes, new: bytes, rounding: float = RELATIVE) -> Iterator[Difference]:
-    (old_header, old_rows), (new_header, new_rows) = _read(old), _read(new)
-    columns = [column for column in old_header if column in new_header]
-    for is_old, header in (True, old_header), (False, new_header):
-        if others := [column for column in header if column not in columns]:
+    both = _Tables(old, new)
+    pairs, is_old = both.pairs, True
+    for header, rows, matched in zip(
+        both.headers, (both.old, both.new), (pairs, pairs.values()), strict=True
+    ):
+        if others := [column for column in header if column not in both.columns]:
             yield _on_one_side(is_old, f"column{'s' * (len(others) > 1)} {', '.join(others)}")
-    keys = _key_columns(columns, old_rows)
-    pairs = _matched_rows(old_rows, new_rows, keys)
-    for is_old, rows, matched in (True, old_rows, pairs), (False, new_rows, set(pairs.values())):
-        alone = (index for index in range(len(rows)) if index not in matched)
-        yield from (_on_one_side(is_old, _label(i, rows[i], keys)) for i in alone)
-    in_order = columns == [column for column in new_header if column in old_header]
-    if not in_order or list(pairs.values()) != sorted(pairs.values()):
+        for i in sorted(rows.keys() - matched):
+            yield _on_one_side(is_old, both.label(i, rows[i]))
+        is_old = False
+    in_order = both.columns == [column for column in both.headers[1] if column in both.columns]
+    if not in_order or [*pairs.values()] != sorted(pairs.values()):
         yield Difference(Change.LAYOUT, row="the rows or columns", old="in order", new="reordered")
     for i, j in pairs.items():
-        before, now = old_rows[i], new_rows[j]
-        if changed := [key for key in columns if not _same_text(before[key], now[key])]:
-            yield from _compare_row(_label(i, before, keys), before, now, changed, rounding)
+        before, now = both.old[i], both.new[j]
+        changed = [key for key in both.columns if not _same_text(before[key], now[key])]
+        for column in changed:
+            # `replicates_needed` follows from the estimate, and magnifies its rounding.
+            if column != "replicates_needed" or "estimate" not in changed:
+                judged = _compare_cell(before, now, column, rounding)
+                yield Difference(
+                    *judged, both.label(i, before), column, before[column], now[column]
+                )
 
 
-def _read(content: bytes) -> tuple[list[str], list[Row]]:
+class _Tables:
+    """Two CSV files, with the ``columns`` that they share, and their ``pairs`` of rows.
+
+    The ``keys`` are the columns that we know, and as many first ones as tell the rows apart. Rows
+    are matched by all their keys. A reworded statement is then recognised by its estimate. What
+    remains is matched in order, among rows that agree in `_KEYS`.
+    """
+
+    def __init__(self, old: bytes, new: bytes) -> None:
+        (header, self.old), (new_header, self.new) = _read(old), _read(new)
+        self.headers, sides = (header, new_header), (self.old, self.new)
+        for rows in sides:
+            for number in [i for i in rows if rows[i].get("measure") == _SECONDS]:
+                del rows[number]
+        self.columns = columns = [x for x in header if x in new_header]
+        self.keys = keys = [column for column in columns if column in _KEYS + _WEAK_KEYS]
+        for column in (column for column in columns if column not in keys):
+            distinct = {tuple(map(row.get, keys)) for row in self.old.values()}
+            if _error_column(column) in columns or len(distinct) == len(self.old):
+                break
+            keys.append(column)
+        pairs, firm = dict[int, int](), [key for key in keys if key in _KEYS]
+        for columns in (keys, [*firm, "estimate"], firm):
+            groups = defaultdict[tuple[str, ...], list[list[int]]](lambda: [[], []])
+            for side, taken in enumerate([pairs, pairs.values()]):
+                for i in sorted(sides[side].keys() - taken):
+                    groups[tuple(_shortened(sides[side][i], x) for x in columns)][side].append(i)
+            for before, now in groups.values():
+                pairs.update(zip(before, now, strict=True) if len(before) == len(now) else ())
+        self.pairs = dict(sorted(pairs.items()))
+
+    def label(self, number: int, row: Row) -> str:
+        cells = ", ".join(f"{key} {_shortened(row, key)}" for key in self.keys if row[key])
+        return f"row {number} ({cells})".removesuffix(" ()")
+
+
+def _read(content: bytes) -> tuple[list[str], Rows]:
     """Cells beyond the header, and columns that repeat a name, are named by their position."""
     text = io.StringIO(content.decode("utf-8-sig", errors="replace"), newline="")
     names, *rows = list(csv.reader(text)) or [[]]
@@ -126,38 +181,7 @@ def _read(content: bytes) -> tuple[list[str], list[Row]]:
     header = [
         name if name and name not in names[:i] else f"#{i + 1}" for i, name in enumerate(names)
     ]
-    return header, [dict(zip_longest(header, row, fillvalue="")) for row in rows]
-
-
-def _key_columns(columns: list[str], rows: list[Row]) -> list[str]:
-    """Those that we know, and as many of a table's first columns as tell its rows apart."""
-    keys = [column for column in columns if column in _KEYS + _WEAK_KEYS]
-    for column in (column for column in columns if column not in keys):
-        is_estimate = _error_column(column) in columns
-        if is_estimate or len({tuple(map(row.get, keys)) for row in rows}) == len(rows):
-            break
-        keys.append(column)
-    return keys
-
-
-def _matched_rows(old: list[Row], new: list[Row], keys: list[str]) -> dict[int, int]:
-    """The index in ``new`` of each row of ``old`` that has a counterpart.
-
-    Rows are matched by all their keys. A reworded statement is then recognised by its estimate.
-    What remains is matched in order, among rows that agree in `_KEYS`.
-    """
-    pairs: dict[int, int] = {}
-    firm = [key for key in keys if key in _KEYS]
-    for columns in (keys, [*firm, "estimate"], firm):
-        groups: dict[tuple[str, ...], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, (rows, taken) in enumerate([(old, pairs), (new, set(pairs.values()))]):
-            for index, row in enumerate(rows):
-                if index not in taken:
-                    groups[tuple(_shortened(row, column) for column in columns)][side].append(index)
-        for before, now in groups.values():
-            if len(before) == len(now):
-                pairs.update(zip(before, now, strict=True))
-    return dict(sorted(pairs.items()))
+    return header, {i: dict(zip_longest(header, x, fillvalue="")) for i, x in enumerate(rows, 2)}
 
 
 def _shortened(row: Row, column: str) -> str:
@@ -166,40 +190,22 @@ def _shortened(row: Row, column: str) -> str:
     return cell if column in _KEYS or (value := _number(cell)) is None else f"{value:z.8g}"
 
 
-def _label(index: int, row: Row, keys: Sequence[str]) -> str:
-    """The row's number in a spreadsheet, and its keys."""
-    cells = ", ".join(f"{key} {_shortened(row, key)}" for key in keys if row[key])
-    return f"row {index + 2} ({cells})" if cells else f"row {index + 2}"
-
-
-def _compare_row(
-    label: str, old: Row, new: Row, changed: list[str], rounding: float
-) -> Iterator[Difference]:
-    sizes = (abs(_number(cell) or 0) for cell in old.values() if not _COUNT.fullmatch(cell))
-    floor = NEAR_ZERO * min(1.0, max(sizes, default=0.0))
-    for column in changed:
-        if column == "replicates_needed" and "estimate" in changed:
-            continue  # It follows from the estimate, and magnifies its rounding.
-        se = max(abs(_number(row.get(_error_column(column), "")) or 0) for row in (old, new))
-        found = _compare_cell(old[column], new[column], se, rounding, floor)
-        # Whatever stands beside a verdict belongs to the way in which it was judged.
-        if column == "verdict" or ("verdict" in old and found.change == Change.NUMBER):
-            found = replace(found, change=Change.VERDICT)
-        yield replace(found, row=label, column=column, old=old[column], new=new[column])
-
-
-def _compare_cell(old: str, new: str, se: float, rounding: float, floor: float) -> Difference:
-    a, b = _number(old), _number(new)
-    if a is None or b is None:
-        return Difference(Change.WORDING) if a is None else Difference(Change.NUMBER, math.inf)
-    errors = abs(a - b) / se if se else math.inf
-    relative = abs(a - b) / max(abs(a), abs(b)) if a != b else 0.0
-    counts = _COUNT.fullmatch(old) and _COUNT.fullmatch(new)
-    if not counts and math.isclose(a, b, rel_tol=rounding, abs_tol=floor):
-        return Difference(Change.ROUNDING, 0, relative)
-    return Difference(
-        Change.NEGLIGIBLE if errors <= NEGLIGIBLE else Change.NUMBER, errors, relative
-    )
+def _compare_cell(old: Row, new: Row, column: str, rounding: float) -> tuple[Change, float, float]:
+    """The first three fields of its `Difference`. Of two standard errors, the larger counts."""
+    a, b = _number(old[column]), _number(new[column])
+    # Whatever stands beside a verdict belongs to the way in which it was judged.
+    moved = Change.VERDICT if "verdict" in old else Change.NUMBER
+    if a is None:
+        return Change.VERDICT if column == "verdict" else Change.WORDING, 0, 0
+    if b is None:
+        return moved, math.inf, 0
+    se = max(abs(_number(row.get(_error_column(column), "")) or 0) for row in (old, new))
+    errors, relative = abs(a - b) / se if se else math.inf, abs(a - b) / (max(abs(a), abs(b)) or 1)
+    largest = max(0 if _COUNT.fullmatch(x) else abs(_number(x) or 0) for x in old.values())
+    counts = _COUNT.fullmatch(old[column]) and _COUNT.fullmatch(new[column])
+    if not counts and math.isclose(a, b, rel_tol=rounding, abs_tol=NEAR_ZERO * min(1, largest)):
+        return Change.ROUNDING, 0, relative
+    return Change.NEGLIGIBLE if errors <= NEGLIGIBLE else moved, errors, relative
 
 
 def _error_column(column: str) -> str:
@@ -211,58 +217,64 @@ def _error_column(column: str) -> str:
 
 def _compare_latex(old: bytes, new: bytes, *, numbers_moved: bool) -> Iterator[Difference]:
     """It shows the CSV tables' numbers, rounded, so the least move of one can turn a last digit."""
-    lines = (text.decode(errors="replace").splitlines() for text in (old, new))
-    for number, (before, now) in enumerate(zip_longest(*lines, fillvalue=""), 1):
-        if _same_text(before, now):
-            continue
-        pairs = zip(*(map(Decimal, _DECIMAL.findall(line)) for line in (before, now)), strict=False)
+    lines = zip_longest(_latex(old).splitlines(), _latex(new).splitlines(), fillvalue="")
+    for before, now in (pair for pair in lines if not _same_text(*pair)):
         same_words = _DECIMAL.split(before) == _DECIMAL.split(now)
-        close = numbers_moved and same_words and all(_within_a_last_digit(*two) for two in pairs)
-        change = Change.ROUNDING if close else Change.LAYOUT
-        yield Difference(change, row=f"line {number}", old=before, new=now)
-        if not close:
-            return  # The later lines may only have shifted.
+        close = same_words and all(map(_is_close, _DECIMAL.findall(before), _DECIMAL.findall(now)))
+        change = Change.ROUNDING if close and numbers_moved else Change.LAYOUT
+        yield Difference(change, row="a line", old=before, new=now)
+        if change == Change.LAYOUT:
+            break  # The later lines may only have shifted.
+    yield from (each for each in compare_quotations(old, new) if each.change > Change.LAYOUT)
 
 
-def _compare_quotations(old: bytes, new: bytes) -> Iterator[Difference]:
-    """The numbers that a manuscript can quote, by key. Each `Difference.row` is a key."""
-    before, now = quotations(old), quotations(new)
-    for key in (key for key in before if key in now):
-        (a, a_se, a_verdict), (b, b_se, b_verdict) = before[key], now[key]
-        if a_verdict != b_verdict:
-            yield Difference(Change.VERDICT, 0, 0, key, "verdict", a_verdict, b_verdict)
-        if a and b and not _within_a_last_digit(Decimal(a), Decimal(b)):
-            se = max(float(a_se or 0), float(b_se or 0))
-            errors = float(abs(Decimal(a) - Decimal(b))) / se if se else math.inf
-            change = Change.VERDICT if a_verdict else Change.NUMBER
-            yield Difference(change, errors, 0, key, "", a, b)
+def compare_quotations(old: bytes, new: bytes) -> Iterator[Difference]:
+    """Each field of `numbers.tex` that prints differently. Its `Difference.row` is the key."""
+    now = quotations(new)
+    for key, before in quotations(old).items():
+        if key not in now:
+            yield _on_one_side(True, key)
+            continue
+        for field, a, b in zip(_FIELDS, before, now[key], strict=False):
+            change, errors = Change.VERDICT if field == "verdict" else Change.LAYOUT, 0.0
+            x, y = a.removesuffix("‡"), b.removesuffix("‡")
+            if field == "estimate" and None not in (_number(x), _number(y)):
+                se = max(_number(each[1]) or 0 for each in (before, now[key]))
+                errors = abs(float(x) - float(y)) / se if se else math.inf
+                if not _is_close(x, y):
+                    change = Change.VERDICT if before[-1] else Change.NUMBER
+            if a != b:
+                yield Difference(change, errors, 0, key, field, a, b)
 
 
-def quotations(latex: bytes) -> dict[str, tuple[str, str, str]]:
-    """The estimate, standard error and verdict under each key of `numbers.tex`; "" for none."""
-    text = latex.decode(errors="replace").replace(r"\ensuremath{-}", "-")
+def quotations(latex: bytes) -> dict[str, list[str]]:
+    """What each key of `numbers.tex` prints for each of its fields; "" for nothing."""
+    text = _latex(latex).replace(r"\ensuremath{-}", "-").replace(r"\depbayes@none", "")
     text = re.sub(r"\\ensuremath\{([\d.-]+)\{\\times\}10\^\{(-?\d+)\}\}", r"\1e\2", text)
-    found = _QUOTATION.findall(text.replace(r"\depbayes@none", ""))
-    return {key: (value, se, verdict) for key, value, se, verdict in found}
+    text = text.replace(r"\ensuremath{^{\ddagger}}", "‡")
+    found = re.findall(r"\\set\{(.*?)\}\{(.*)\}", text)
+    return {key: re.findall(_FIELD, fields) for key, fields in found}
 
 
-def _within_a_last_digit(a: Decimal, b: Decimal) -> bool:
-    return abs(a - b) <= Decimal(10) ** max(int(x.as_tuple().exponent) for x in (a, b))
+def _latex(content: bytes) -> str:
+    return re.sub(_KEY_OF_SECONDS, "", content.decode(errors="replace"))
+
+
+def _is_close(*printed: str) -> bool:
+    """Whether two numbers differ by one in their last digit at most."""
+    a, b = numbers = [*map(Decimal, printed)]
+    return abs(a - b) <= Decimal(10) ** max(int(x.as_tuple().exponent) for x in numbers)
 
 
 def _on_one_side(is_old: bool, what: str) -> Difference:
-    old, new = ONLY_OLD if is_old else ONLY_NEW
-    return Difference(Change.LAYOUT, row=what, old=old, new=new)
+    return Difference(Change.LAYOUT, 0, 0, what, "", *(ONLY_OLD if is_old else ONLY_NEW))
 
 
 def _same_text(old: str, new: str) -> bool:
     """Where an archive has a path removed, only what comes before it can be compared."""
-    if old == new:
-        return True
-    cut = (text.partition(REMOVED) for text in (old, new))
-    return any(
-        removed and other and other.startswith(start)
-        for (start, removed, _), other in zip(cut, (new, old), strict=True)
+    return old == new or any(
+        REMOVED in a and b and b.startswith(a.partition(REMOVED)[0])
+        for a, b in ((old, new), (new, old))
     )
 
 

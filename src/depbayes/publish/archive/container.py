@@ -57,6 +57,8 @@ class Manifest(Model):
     """Folders that the study's code lists or finds in a listing. A zip file would drop them."""
     executables: list[InputName] = []
     """The study's own programs. Unzipping does not always keep that permission."""
+    programs: list[str] = []
+    """Those that own code started, and found on `PATH`."""
     copied_results: list[InputName] = []
     """Published files that lie beside the manuscript too, so that it compiles when unzipped."""
     targets: list[Literal["all", "cases"]]
@@ -83,7 +85,7 @@ def check_size(size: int, count: int) -> None:
 
 def write_zip(members: Members, path: Path, executables: Collection[str] = ()) -> None:
     """Add the checksums. No date or permission of this machine goes into the file."""
-    sums = "".join(f"{_digest(members[name])}  {name}\n" for name in sorted(members))
+    sums = "".join(f"{digest(members[name])}  {name}\n" for name in sorted(members))
     everything = {**members, CHECKSUMS: sums.encode()}
     check_size(sum(map(len, everything.values())), len(everything))
     with atomic(path) as draft, ZipFile(draft, "w") as file:
@@ -95,75 +97,61 @@ def write_zip(members: Members, path: Path, executables: Collection[str] = ()) -
 
 
 def read_archive(path: Path) -> Members:
-    """The members of a zip file, or of the folder that it was unzipped to. See `read_zip`."""
-    if not path.is_dir():
-        return read_zip(path)
-    if (top := unzipped_top(path)) is None:
-        raise InputError(f"{path} has no {CHECKSUMS}: it was altered, or is not a study's archive.")
-    files = {file.relative_to(top).as_posix(): file for file in top.rglob("*") if not file.is_dir()}
-    stats = {name: file.lstat() for name, file in files.items()}
-    check_size(sum(each.st_size for each in stats.values()), len(files))
-    for name, each in stats.items():
-        _check_plain_file(name, each.st_mode)
-    return _as_packed({name: file.read_bytes() for name, file in files.items()}, path)
-
-
-def unzipped_top(folder: Path) -> Path | None:
-    """The folder with an archive's checksums and manifest: this one, or the only one within it."""
-    found = [*folder.glob(CHECKSUMS)] or [*folder.glob(f"*/{CHECKSUMS}")]
-    tops = [file.parent for file in found if file.with_name(MANIFEST).is_file()]
-    return tops[0] if len(tops) == 1 else None
-
-
-def read_zip(path: Path) -> Members:
     """The members, once they are known to be safe to unpack and to match their checksums.
 
-    They have the names under which they were packed, even if the archive was zipped again.
+    They have the names under which they were packed, even if it was unzipped, or zipped again.
     """
+    if path.is_dir():
+        files = [x for x in path.rglob("*") if not x.is_dir()] if is_unzipped(path) else []
+        _check_files([(x.name, x.lstat().st_mode, x.lstat().st_size) for x in files])
+        return _as_packed([(str(x.relative_to(path)), x.read_bytes()) for x in files], path)
     check_size(path.stat().st_size, 1)
-    members: dict[str, bytes] = {}
     try:
         with ZipFile(path) as file:
-            listed = [each for each in file.infolist() if not each.filename.endswith(("/", "\\"))]
-            check_size(sum(member.file_size for member in listed), len(listed))
-            for member in listed:
-                name = member.filename.replace("\\", "/").removeprefix("./")
-                _check_plain_file(name, member.external_attr >> 16)
-                # The other methods cannot be stopped at the size that a member declares.
-                if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                    raise InputError(f"{path} has an unusual compression. Verify it unzipped.")
-                if name in members:
-                    raise InputError(f"The archive was altered: it holds {name!r} twice.")
-                with file.open(member) as stream:
-                    members[name] = stream.read(member.file_size)
+            listed = [x for x in file.infolist() if not x.filename.endswith(("/", "\\"))]
+            _check_files([(x.filename, x.external_attr >> 16, x.file_size) for x in listed])
+            # The other methods cannot be stopped at the size that a member declares.
+            if {x.compress_type for x in listed} - {ZIP_STORED, ZIP_DEFLATED}:
+                raise InputError(f"{path} has an unusual compression. Verify it unzipped.")
+            found = [(x.filename, file.open(x).read(x.file_size)) for x in listed]
     except (BadZipFile, EOFError, RuntimeError, UnicodeError, zlib.error) as error:
         raise InputError(f"{path} is damaged, or is no zip file: {error}") from None
-    return _as_packed(members, path)
+    return _as_packed([(x.replace("\\", "/").removeprefix("./"), y) for x, y in found], path)
 
 
-def _check_plain_file(name: str, mode: int) -> None:
-    if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
-        raise InputError(f"The archive's {name!r} is a link or a device, not a plain file.")
+def is_unzipped(folder: Path) -> bool:
+    """Whether an archive's checksums and manifest are in this folder, or in one within it."""
+    found = (*folder.glob(CHECKSUMS), *folder.glob(f"*/{CHECKSUMS}"))
+    return any(file.with_name(MANIFEST).is_file() for file in found)
 
 
-def _as_packed(found: Members, path: Path) -> Members:
+def _check_files(files: list[tuple[str, int, int]]) -> None:
+    """Each has its name, mode and size."""
+    check_size(sum(size for *_, size in files), len(files))
+    for name, mode, _ in files:
+        if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
+            raise InputError(f"The archive's {name!r} is a link or a device, not a plain file.")
+
+
+def _as_packed(files: list[tuple[str, bytes]], path: Path) -> Members:
     """Undo what unzipping and zipping again do to the names, and check what remains."""
+    found = dict(files)
     lists = [name for name in found if name.rpartition("/")[2] == CHECKSUMS]
     if not lists:
         raise InputError(f"{path} has no {CHECKSUMS}: it was altered, or is not a study's archive.")
     top = min(lists, key=len).removesuffix(CHECKSUMS)
     lines = found[top + CHECKSUMS].decode(errors="replace").splitlines()
-    expected = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
+    expected = {name: its for its, _, name in (line.partition("  ") for line in lines)}
     # Systems respell a name that is not ASCII in many ways, so its file is found by its content.
     respelled = [name for name in expected if top + name not in found and not name.isascii()]
     members: dict[str, bytes] = {}
-    for spelling, content in found.items():
+    for spelling, content in files:
         name = spelling.removeprefix(top)
         if name not in expected:
             if _ADDED_BY_SYSTEMS.search(name):
                 continue
-            digest = _digest(content)
-            same = (each for each in respelled if expected[each] == digest and each not in members)
+            its = digest(content)
+            same = (each for each in respelled if expected[each] == its and each not in members)
             name = next(same, name)
         if not is_safe(name):
             raise InputError(f"The archive has a file with the unsafe name {name!r}.")
@@ -173,31 +161,23 @@ def _as_packed(found: Members, path: Path) -> Members:
         if name in members:
             raise InputError(f"The archive was altered: it holds {name!r} twice.")
         members[name] = content
-    if faults := _faults(members, expected):
-        raise InputError(f"{path} was altered after it was made. {' '.join(faults)}")
+    wrong = {x for x in members.keys() & expected if digest(members[x]) != expected[x]}
+    converted = {x for x in wrong if expected[x] in _with_other_line_ends(members[x])}
+    faults = {
+        "Wrong checksum": wrong - converted,
+        "Added": members.keys() - {*expected, CHECKSUMS},
+        "Missing": expected.keys() - members,
+        "Git and `unzip -a` can convert files, so use the zip file. Changed line ends": converted,
+    }
+    if text := " ".join(f"{x}: {quoted(sorted(names))}." for x, names in faults.items() if names):
+        raise InputError(f"{path} was altered after it was made. {text}")
     return members
 
 
-def _faults(members: Members, expected: Mapping[str, str]) -> list[str]:
-    wrong = {name for name in members if name in expected}
-    wrong = {name for name in wrong if _digest(members[name]) != expected[name]}
-    converted = {name for name in wrong if expected[name] in _with_other_line_ends(members[name])}
-    faults = {
-        "Wrong checksum": wrong - converted,
-        "Added": members.keys() - expected.keys() - {CHECKSUMS},
-        "Missing": expected.keys() - members.keys(),
-        "Changed line ends": converted,
-    }
-    texts = [f"{fault}: {quoted(sorted(names))}." for fault, names in faults.items() if names]
-    advice = "Git and `unzip -a` can convert line ends. Verify the original zip file instead."
-    return [*texts, advice] if converted else texts
-
-
-def _with_other_line_ends(content: bytes) -> set[str]:
+def _with_other_line_ends(content: bytes) -> list[str]:
     """The checksums that it would have with the line ends of Unix, and with those of Windows."""
-    unix = content.replace(b"\r\n", b"\n")
-    return {_digest(unix), _digest(unix.replace(b"\n", b"\r\n"))}
+    return [digest(re.sub(rb"\r?\n", end, content)) for end in (b"\n", b"\r\n")]
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

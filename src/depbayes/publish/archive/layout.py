@@ -2,126 +2,77 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from depbayes.jobs.store.folder import with_contents
 from depbayes.options import Written
 from depbayes.publish.archive.container import INPUTS
-from depbayes.publish.archive.inventory import Inventory, Keys
+from depbayes.publish.archive.inventory import Inventory, Keys, rewritten
 
-_STUDY = f"{INPUTS}/study"
-_WORKFLOWS_OWN = {"results", "reports", "logs", "__pycache__"}
+_IN_PLACE = {"inputs", "options", "sweep", "manuscript"}  # Code may know the way to such a file.
 
 
-@dataclass(frozen=True)
-class ArchiveLayout:
-    """``roots`` names folders in the archive. The workflow will run in ``folder``'s place.
+class Layout:
+    """Files keep their places around the config, below `inputs/study`.
 
-    A path follows the root that holds it, or else the first, which holds the config.
+    Something outside the config's folder goes to `inputs/data-N` if no code can rely on the way to
+    it, or if that way would show the top of the disk or the ``user``'s name.
+
+    Attributes
+    ----------
+    folder
+        The workflow will run in its place.
     """
 
-    inventory: Inventory
-    roots: dict[Path, str]
-    folder: Path
+    def __init__(self, inventory: Inventory, packed: list[Path], user: str) -> None:
+        self._inventory, home, ran = inventory, inventory.home, inventory.folder
+        outside = [x for x in (*packed, *inventory.copies) if not x.is_relative_to(home)]
+        is_nested = ran.is_relative_to(home) or home.is_relative_to(ran)
+        has_inputs = any(x.is_relative_to(ran) for x in outside if x not in inventory.copies)
+        self.folder = ran if is_nested or has_inputs else home
+
+        def is_far(path: Path) -> bool:
+            top = Path(os.path.commonpath([home, path]))
+            return (
+                top == top.parent or user in (home.relative_to(top) / path.relative_to(top)).parts
+            )
+
+        moves = {path: is_far(path) for path in (self.folder, *inventory.module_path)}
+        for path, text, keys in inventory.named:
+            stays = _IN_PLACE.intersection(keys) and not (Path(text).is_absolute() or is_far(path))
+            path = path.parent if "manuscript" in keys else path
+            moves[path] = moves.get(path, True) and not stays
+        moved = [x for x in moves if moves[x] and not x.is_relative_to(home)]
+        self._roots = {
+            part: f"{INPUTS}/data-{number}/{part.name}"
+            for number, path in enumerate(moved, 1)
+            for part in (with_contents(path) if path.suffix == ".shp" else [path])
+        }
+        staying = (x for x in (self.folder, *outside, *moves) if not self._root(x))
+        top = os.path.commonpath([home, *staying])
+        self._roots[home] = f"{INPUTS}/study/{home.relative_to(top)}"
 
     def name(self, path: Path) -> str:
-        root = _nearest(path, self.roots) or next(iter(self.roots))
-        return posixpath.normpath(f"{self.roots[root]}/{os.path.relpath(path, root)}")
-
-    @property
-    def files(self) -> dict[str, Path]:
-        found = {self.name(path): path for path in sorted(self.inventory.inputs) if path.is_file()}
-        published = set(self.inventory.published)
-        return found | {name: path for name, path in self._for_latex if path not in published}
-
-    @property
-    def copied_results(self) -> dict[str, Path]:
-        """The published files that the manuscript reads, by their names beside it."""
-        published = set(self.inventory.published)
-        return {name: path for name, path in self._for_latex if path in published}
-
-    @property
-    def _for_latex(self) -> Iterator[tuple[str, Path]]:
-        if manuscript := self.inventory.manuscript:
-            folder = posixpath.dirname(self.name(manuscript))
-            for name, path in self.inventory.manuscript_reads.items():
-                yield posixpath.normpath(f"{folder}/{name}"), path
-
-    @property
-    def unread(self) -> list[Path]:
-        """What the code saw in a folder that it listed, and never opened."""
-        inputs = {*self.inventory.inputs, *self.inventory.beside_manuscript}
-        seen = (path for folder in self.listed for path in folder.iterdir())
-        return sorted(
-            path
-            for path in seen
-            if path not in inputs and path.name not in _WORKFLOWS_OWN and path.name[0] != "."
-        )
-
-    @property
-    def listed(self) -> list[Path]:
-        return sorted(filter(Path.is_dir, self.inventory.used))
-
-    @property
-    def config_name(self) -> str:
-        """The usual name, unless the study's code reads a file of that name."""
-        name, taken = self.name(self.inventory.home / "config.yaml"), self.files
-        while name in taken:
-            name = name.removesuffix(".yaml") + "-merged.yaml"
-        return name
+        root = self._root(path) or self._inventory.home
+        return posixpath.normpath(f"{self._roots[root]}/{os.path.relpath(path, root)}")
 
     @property
     def config(self) -> bytes:
         yaml, text = YAML(typ="safe", pure=True), StringIO()
         yaml.representer.sort_base_mapping_type_on_output = False
-        yaml.dump(self.inventory.renamed(self._renamed), text)
+        yaml.dump(rewritten(self._inventory.config, self._renamed), text)
         return text.getvalue().encode()
 
+    def _root(self, path: Path) -> Path | None:
+        return next((each for each in (path, *path.parents) if each in self._roots), None)
+
     def _renamed(self, text: Written, keys: Keys) -> str:
-        path = self.inventory.named_by(text, keys)
-        start = self.folder if "options" in keys else self.inventory.home
-        return posixpath.relpath(self.name(path), self.name(start)) if path else str(text)
-
-
-def layouts(inventory: Inventory) -> Iterator[ArchiveLayout]:
-    """First one that is the same wherever the study lies; then those for code that minds where."""
-    yield _portable(inventory)
-    files = [*inventory.inputs, *inventory.beside_manuscript]
-    places = [inventory.home, *(path.parent for path in files)]
-    for folder in dict.fromkeys([inventory.home, inventory.folder]):
-        top = Path(os.path.commonpath([folder, *places]))
-        if top != top.parent:  # From the top of the disk, the names would spell absolute paths.
-            yield ArchiveLayout(inventory, {top: _STUDY}, folder)
-
-
-def _portable(inventory: Inventory) -> ArchiveLayout:
-    """The folders that hold inputs get neutral names, and keep what lies below them."""
-    home, folder, inputs = inventory.home, inventory.folder, inventory.inputs
-    holders = {_nearest(path, [home, folder, *inventory.module_path]) for path in inventory.used}
-    folder = folder if folder in holders else home
-    bases = dict.fromkeys([home, *inventory.module_path, folder])
-    outermost = [base for base in bases if not _nearest(base, bases.keys() - {base})]
-    first, *others = sorted(outermost, key=lambda base: not home.is_relative_to(base))
-    roots = {first: _STUDY}
-    roots |= {base: f"{INPUTS}/folder-{number}" for number, base in enumerate(others, 1)}
-    far = dict.fromkeys(path for path in inventory.named if not _nearest(path, outermost))
-    far.pop(inventory.manuscript or home, None)  # It stays among the files that it reads.
-    for number, named in enumerate(far, 1):
-        # A shapefile is several files, which differ in their suffix.
-        parts = (path for path in inputs if (path.parent, path.stem) == (named.parent, named.stem))
-        roots |= {path: f"{INPUTS}/data-{number}/{path.name}" for path in parts}
-    # Code that reads `../data` needs room above its folder.
-    paths = (*inputs, *inventory.beside_manuscript)
-    strays = (os.path.relpath(path, first) for path in paths if not _nearest(path, roots))
-    depth = max((Path(stray).parts.count("..") for stray in strays), default=0)
-    roots[first] = "/".join([_STUDY, *("inner" for _ in range(depth))])
-    return ArchiveLayout(inventory, roots, folder)
-
-
-def _nearest(path: Path, folders: Iterable[Path]) -> Path | None:
-    """The innermost of ``folders`` that is or holds ``path``."""
-    return max(filter(path.is_relative_to, folders), default=None)
+        """The tables show a swept value, and only own code knows where a relative option starts."""
+        path = self._inventory.named_by(text, keys)
+        if not path or "sweep" in keys or ("options" in keys and not Path(text).is_absolute()):
+            return str(text)
+        start = self.folder if "options" in keys else self._inventory.home
+        return posixpath.relpath(self.name(path), self.name(start))

@@ -1,210 +1,198 @@
 """`depbayes archive`: from a finished folder to its zip file."""
 
 import os
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from depbayes.errors import InputError
+from depbayes.errors import InputError, quoted
+from depbayes.jobs.config import Source
+from depbayes.jobs.manuscripts import not_compiled
 from depbayes.jobs.paths import project_folder
+from depbayes.jobs.publishing import REPORTS
 from depbayes.jobs.state import State
+from depbayes.jobs.store.folder import OUR_FOLDERS, files_below
+from depbayes.jobs.store.places import MODULE, PROGRAM, VARIABLE, Places
+from depbayes.jobs.store.steps import Record, used_by
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.container import (
     MANIFEST,
     Manifest,
     check_size,
     is_safe,
-    read_zip,
+    read_archive,
     write_zip,
 )
-from depbayes.publish.archive.inventory import Inventory, take_inventory
-from depbayes.publish.archive.layout import ArchiveLayout, layouts
+from depbayes.publish.archive.inventory import Inventory
+from depbayes.publish.archive.layout import Layout
 from depbayes.publish.archive.privacy import REMOVED, Privacy
-from depbayes.publish.archive.rehearsal import Outcome, rehearse
+from depbayes.publish.archive.workspace import Workspace
 
 _MOST_LISTED = 10
-_PROGRAM_STARTS = (
-    b"#!",
-    b"\x7fELF",
-    b"\xcf\xfa\xed\xfe",
-    b"\xca\xfe\xba\xbe",
-)  # The last two: macOS.
+_OURS = {*OUR_FOLDERS, "__pycache__"}
+# A script, and a program of Linux and of macOS.
+_PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-@dataclass
 class Contents:
-    """The members, with ``remarks`` on some for the referee.
+    """An archive's ``members``, with ``warnings`` for the author. No path may be among them."""
 
-    The ``warnings`` are for the author alone, and so are the names of the files ``left_out``.
-    """
+    def __init__(self, inventory: Inventory, published: list[Path], parts: list[str]) -> None:
+        self.members, self._remarks = dict[str, bytes](), dict[str, str]()
+        self.warnings, needed = list[str](), inventory.needed
+        packed = [path for path in needed if not needed[path]]
+        check_size(sum(x.stat().st_size for x in packed + published), len(packed + published))
+        folders = [inventory.home, inventory.folder, project_folder(), *(x.parent for x in needed)]
+        self._privacy = privacy = Privacy.of(folders)
+        layout = Layout(inventory, packed, privacy.user)
 
-    members: dict[str, bytes] = field(default_factory=dict)
-    remarks: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
+        # Code that lists a folder must find the same names there.
+        seen = {x for path in packed if path in inventory.used for x in path.glob("[!.]*")}
+        unread = {x for x in seen.difference(needed, inventory.written) if x.name not in _OURS}
+        for path in filter(Path.is_file, unread):
+            self._add(layout.name(path), b"", path, "empty: the code saw only its name")
+        executables = []
+        for path in filter(Path.is_file, packed):
+            self._add(name := layout.name(path), content := path.read_bytes(), path)
+            if privacy.names_user(name.encode() + b"\n" + content):
+                self.warnings.append(f"{path} has the word '{privacy.user}', your user name.")
+            # On some disks every file may be executed, so it must also start as a program does.
+            if os.access(path, os.X_OK) and content.startswith(_PROGRAM_STARTS):
+                executables.append(name)
+        config = layout.name(inventory.home / "config.yaml")
+        while self.members.get(config):  # The study's code reads a file of that name.
+            config = config.removesuffix(".yaml") + "-merged.yaml"
+        self._add(config, layout.config, "The merged config")
+
+        files = {x.relative_to(inventory.folder).as_posix(): x for x in published}
+        copies = {layout.name(place): path for place, path in inventory.copies.items()}
+        originals = {name: path.read_bytes() for name, path in (files | copies).items()}
+        for name, content in privacy.cleaned(originals).items():
+            remark = f"{REMOVED} stands for a path or a user name" * (content != originals[name])
+            self._add(
+                name, content, name, "a copy, for the manuscript" if name in copies else remark
+            )
+        self.manifest = manifest = Manifest(
+            config=config,
+            folder=layout.name(layout.folder),
+            module_path=list(map(layout.name, inventory.module_path)),
+            empty_folders=sorted(map(layout.name, filter(Path.is_dir, [*packed, *unread]))),
+            executables=executables,
+            programs=sorted(inventory.others[PROGRAM]),
+            copied_results=list(copies),
+            targets=["cases" if part == "cases" else "all" for part in parts],
+            versions=versions.versions_for(inventory.others[MODULE], cases="cases" in parts),
+        )
+        readme = Path(__file__).with_name("readme.md").read_text(encoding="utf-8")
+        self.members |= {
+            MANIFEST: f"{manifest.model_dump_json(indent=1)}\n".encode(),
+            "requirements.txt": versions.requirements(manifest.versions).encode(),
+            "README.md": readme.format(
+                report=min((name for name in files if name.endswith("/report.html")), key=len),
+                manifest=manifest,
+                programs=", ".join(manifest.programs) or "none",
+                contents=self.listing,
+            ).encode(),
+        }
 
     @property
-    def listing(self) -> list[str]:
-        return [
-            f"{name}  ({self.remarks[name]})" if name in self.remarks else name
-            for name in sorted(self.members)
-        ]
+    def listing(self) -> str:
+        return "\n".join(f"    {x}{self._remarks.get(x, '')}" for x in sorted(self.members))
+
+    def _add(self, name: str, content: bytes, shown: object, remark: str = "") -> None:
+        if not is_safe(name):
+            raise InputError(f"{shown} has a name that a zip file cannot hold safely. Rename it.")
+        self._privacy.check(name, content, shown)
+        self.members[name], self._remarks[name] = content, remark and f"  ({remark})"
 
 
-def archive(folder: Path, out: Path) -> Contents:
+def archive(folder: Path, out: Path, say: Callable[[str], None]) -> list[str]:
+    """Returns the warnings."""
     _check_free(out)
     state = State.recalled(folder.resolve())
-    inventory = take_inventory(state)
-    contents = _first_that_runs(inventory, state)
-    if "cases" in state.plan.targets and "cases" not in inventory.parts:
-        contents.warnings.append("The config's cases have not been run, and are left out.")
-    if inventory.variables:
-        contents.warnings.append(
-            f"Your code reads the environment variables {', '.join(sorted(inventory.variables))}."
-            " Their values are not archived, so `verify` needs them set as they are here. An option"
-            " in the config would be archived."
+    plan, parts = state.plan, _finished_parts(state)
+    config, cases = Source.of(plan).merged(), plan.targets.get("cases", [])
+    skipped = [] if "cases" in parts else cases
+    if skipped:
+        del config["cases"]
+    jobs = [job for job in plan.jobs.values() if job.id not in skipped]
+    places = Places(plan, state.folder)
+    inventory = Inventory(places, config, used_by(jobs, places))
+    published = [state.folder / REPORTS / name for job in jobs for name in state.made(job.id)]
+    if both := sorted(inventory.needed.keys() & published):
+        raise InputError(
+            f"{both[0]} is both a result of the study and one of its inputs. Copy it out of"
+            f" {REPORTS}/, read the copy, and run again."
         )
-    if inventory.manuscript and not state.plan.jobs_of("manuscript"):
-        contents.warnings.append(
-            f"pdflatex is not installed, so the archive holds the files that the commands in"
-            f" {inventory.manuscript.name} name, and may lack others that it reads."
+    contents = Contents(inventory, published, parts)
+    withheld = {path: x for path, x in inventory.needed.items() if x and path.is_file()}
+    with TemporaryDirectory(prefix="depbayes-") as root:  # Planning tries the study's own code.
+        failure = Workspace(contents.members, Path(root)).run("--dry-run", "--quiet", "--cores=1")
+    if failure and not withheld:
+        raise InputError(
+            f"The study does not start from its archive:\n{failure}\nName its data from its"
+            " module's folder, as in `Path(__file__).parent / 'data.csv'`, and list the files that"
+            " another process reads under `inputs`. Then run again."
         )
-    contents.left_out = _by_folder(inventory.left_out)
-    write_zip(contents.members, out, Manifest.of(contents.members).executables)
-    return contents
+    write_zip(contents.members, out, contents.manifest.executables)
+    size = out.stat().st_size / 10**6
+    say(f"Wrote {out} ({size:.1f} MB), with the checksums of:\n{contents.listing}")
+    unused = set(files_below(inventory.home)).difference(inventory.needed, Source.of(plan).files)
+    for title, files in {
+        "because the study does not read them": {x: "" for x in unused if x.suffix != ".zip"},
+        "although the study used them. To pack one, name it under `inputs`": withheld,
+    }.items():
+        if files:
+            say("\n    ".join([f"Left out, {title}:", *_by_folder(files, inventory.home)]))
+    programs, variables = (quoted(sorted(inventory.others[x])) for x in (PROGRAM, VARIABLE))
+    warnings = {
+        f"Without what is left out, the study does not start from its archive:\n{failure}": failure,
+        "The config's cases have not been run, and are left out.": skipped,
+        f"Your code starts the programs {programs}, which a referee must install.": programs,
+        f"Your code reads the environment variables {variables}. Their values are not archived, so"
+        " `verify` needs them set as they are here. An option would be archived.": variables,
+        "latexmk is not installed, so the archive holds the files that the manuscript's commands"
+        " name, and may lack others that it reads.": not_compiled(plan),
+    }
+    return contents.warnings + [text for text in warnings if warnings[text]]
 
 
-def gather(layout: ArchiveLayout) -> Contents:
-    """Refuses what would give a path away."""
-    inventory, contents = layout.inventory, Contents()
-    files = [*layout.files.values(), *inventory.published]
-    check_size(sum(path.stat().st_size for path in files), len(files))
-    folders = {inventory.home, inventory.folder, *(path.parent for path in inventory.inputs)}
-    privacy = Privacy.of({*folders, project_folder()})
-    _add_inputs(contents, layout, privacy)
-    _add_published(contents, inventory, privacy)
-    for name, path in layout.copied_results.items():
-        original = path.relative_to(inventory.folder).as_posix()
-        contents.members[name] = contents.members[original]
-        contents.remarks[name] = "a copy, for the manuscript"
-    _add_instructions(contents, layout)
-    return contents
+def _finished_parts(state: State) -> list[str]:
+    """The studies, the cases or both. Beside studies, cases count only if they ran."""
+    parts: list[str] = []
+    reasons = [f"{REPORTS / name} is left from an earlier config" for name in state.outdated]
+    for part, names in state.plan.targets.items():
+        if not parts or any(Record.of(state.plan.jobs[name], state.folder) for name in names):
+            parts.append(part)
+            reasons[:0] = filter(None, map(state.reasons.get, names))
+    if reasons:
+        how = ", with the target `cases` too" * ("cases" in parts)
+        raise InputError(f"{state.folder} is not up to date: {reasons[0]}. Run it again{how}.")
+    return parts
 
 
-def _by_folder(names: list[str]) -> list[str]:
+def _by_folder(reasons: dict[Path, str], home: Path) -> list[str]:
     """A folder with many of these files stands for them."""
-    folders = Counter(name.partition("/")[0] for name in names)
-    counts = ((name, top, folders[top]) for name in names for top in [name.partition("/")[0]])
-    lines = (name if n <= _MOST_LISTED else f"{top}/ ({n:,} files)" for name, top, n in counts)
-    return sorted(set(lines))
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path, reason in sorted(reasons.items()):
+        name = os.path.relpath(path, home)
+        top = re.split(r"(?<!\.\.)/", name)[0]
+        groups.setdefault((top, reason and f"  ({reason})"), []).append(name)
+    return [
+        name + reason
+        for (top, reason), names in groups.items()
+        for name in (names if len(names) <= _MOST_LISTED else [f"{top}/ ({len(names):,} files)"])
+    ]
 
 
 def _check_free(out: Path) -> None:
     if not (out.exists() or out.is_symlink()):
         return
     try:
-        Manifest.of(read_zip(out))
+        Manifest.of(read_archive(out))
     except (InputError, OSError):
         raise InputError(
             f"{out} exists, and is not an archive as this command wrote it. Move it away, or"
             " choose another name."
         ) from None
-
-
-def _first_that_runs(inventory: Inventory, state: State) -> Contents:
-    tried: list[tuple[Contents, Outcome]] = []
-    for layout in layouts(inventory):
-        try:
-            contents = gather(layout)
-        except InputError:
-            if not tried:
-                raise
-            break
-        outcome = rehearse(contents.members, state, inventory.inputs)
-        if outcome == Outcome():
-            return contents
-        tried.append((contents, outcome))
-    contents, outcome = min(tried, key=lambda each: bool(each[1].failure))
-    if outcome.failure:
-        raise InputError(
-            f"The study would not run from its archive: {outcome.failure}\nKeep its modules beside"
-            " the config or on PYTHONPATH, and name their data from there, as in"
-            " `Path(__file__).parent / 'data.csv'`. List the files that it reads without Python's"
-            " `open` under its key `inputs`. Then run again."
-        )
-    contents.warnings.append(
-        f"Your code gave other results in {outcome.unsteady} when it ran again, so `verify` will"
-        " find a difference. Draw only from the rng that it is handed, and take no input from the"
-        " clock or the environment."
-    )
-    return contents
-
-
-def _add_inputs(contents: Contents, layout: ArchiveLayout, privacy: Privacy) -> None:
-    def add(name: str, content: bytes, shown: object) -> None:
-        if not is_safe(name):
-            raise InputError(f"{shown} has a name that a zip file cannot hold safely. Rename it.")
-        privacy.check(name, content, shown)
-        if privacy.names_user(name.encode() + b"\n" + content):
-            contents.warnings.append(f"{shown} has the word '{privacy.user}', your user name.")
-        contents.members[name] = content
-
-    for path in filter(Path.is_file, layout.unread):
-        if (name := layout.name(path)) != layout.config_name:
-            add(name, b"", path)
-            contents.remarks[name] = "empty: the code saw only its name"
-    for name, path in layout.files.items():
-        add(name, path.read_bytes(), path)
-    add(layout.config_name, layout.config, "The merged config")
-
-
-def _add_published(contents: Contents, inventory: Inventory, privacy: Privacy) -> None:
-    paths = {path.relative_to(inventory.folder).as_posix(): path for path in inventory.published}
-    published = {name: path.read_bytes() for name, path in paths.items()}
-    for name, content in privacy.cleaned(published).items():
-        privacy.check(paths[name].name, content, paths[name])
-        contents.members[name] = content
-        if content != published[name]:
-            contents.remarks[name] = f"{REMOVED} stands for a path or a user name"
-
-
-def _add_instructions(contents: Contents, layout: ArchiveLayout) -> None:
-    inventory = layout.inventory
-    folders = [*layout.listed, *filter(Path.is_dir, layout.unread)]
-    manifest = Manifest(
-        config=layout.config_name,
-        folder=layout.name(layout.folder),
-        module_path=list(map(layout.name, inventory.module_path)),
-        empty_folders=sorted(map(layout.name, folders)),
-        executables=[name for name, path in layout.files.items() if _is_program(path)],
-        copied_results=list(layout.copied_results),
-        targets=["cases" if part == "cases" else "all" for part in inventory.parts],
-        versions=versions.versions_for(inventory.packages, cases="cases" in inventory.parts),
-    )
-    pages = [name for name in contents.members if name.endswith("/report.html")]
-    readme = Path(__file__).with_name("readme.md").read_text(encoding="utf-8")
-    texts: Mapping[str, str] = {
-        MANIFEST: manifest.model_dump_json(indent=1) + "\n",
-        "requirements.txt": versions.requirements(manifest.versions),
-        "README.md": readme.format(
-            report=min((name for name in pages if name.startswith("reports/")), key=len),
-            config=manifest.config,
-            manuscript=_on_the_manuscript(layout),
-            python=manifest.versions[versions.PYTHON],
-            contents="\n".join(f"    {line}" for line in contents.listing),
-        ),
-    }
-    contents.members |= {name: text.encode() for name, text in texts.items()}
-
-
-def _is_program(path: Path) -> bool:
-    """On some disks every file may be executed, so it must also start as a program does."""
-    with path.open("rb") as file:
-        return os.access(path, os.X_OK) and file.read(4).startswith(_PROGRAM_STARTS)
-
-
-def _on_the_manuscript(layout: ArchiveLayout) -> str:
-    if manuscript := layout.inventory.manuscript:
-        return f"| `{layout.name(manuscript)}` | The manuscript, which compiles in its folder |\n"
-    return ""

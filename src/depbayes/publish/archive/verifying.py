@@ -1,15 +1,17 @@
 """`depbayes verify`: running an archived study again, and judging its tables."""
 
 import math
+import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 
-from depbayes.errors import InputError
-from depbayes.files.atomic import remove
+from depbayes.errors import InputError, quoted
+from depbayes.jobs import older
 from depbayes.jobs.manuscripts import MANUSCRIPT
-from depbayes.jobs.paths import LOGS, project_folder
+from depbayes.jobs.paths import LOGS
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.comparison import (
@@ -24,8 +26,7 @@ from depbayes.publish.archive.comparison import (
 from depbayes.publish.archive.container import INPUTS, Manifest, Members, read_archive
 from depbayes.publish.archive.workspace import Workspace
 
-_LOG = "verify.log"
-_LINES_SHOWN, _DIFFERENCES_SHOWN = 30, 5
+_DIFFERENCES_SHOWN = 5
 _AGREEMENT = {
     Change.NONE: "identical",
     Change.ROUNDING: "equal to rounding",
@@ -42,21 +43,27 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     manifest = Manifest.of(members)
     say(f"The checksums of all {len(members) - 1} files in {archive} match.")
     out = _new_folder(archive, out)
-    workspace = Workspace.unpacked(members, out)
+    workspace = Workspace(members, out)
     code = [name for name in members if name.startswith(f"{INPUTS}/") and name.endswith(".py")]
     say(
         f"This will run the archive's code, with your rights: {', '.join([manifest.config, *code])}"
     )
-    changed = versions.differences(manifest.versions)
-    say("\n  ".join(["These versions differ:", *changed]) if changed else "No version differs.")
-    say(f"Running the study in {out}. Its progress is in {out / _LOG}.")
+    changed, made_by = versions.differences(manifest.versions), manifest.versions.get("depbayes")
+    lines = [f"{x}: {manifest.versions[x]} in the archive, {changed[x]} here" for x in changed]
+    say("\n  ".join(["These versions differ:", *lines]) if lines else "No version differs.")
+    if missing := [name for name in manifest.programs if not shutil.which(name)]:
+        say(f"The study starts programs that are not installed here: {quoted(missing)}.")
+    say(f"Running the study in {out}. Its progress is in {workspace.log}.")
     published = {name: each for name, each in members.items() if name.startswith(f"{REPORTS}/")}
     rerun = _rerun(workspace, cores, say)
     found = compare_all(published, rerun)
     # Another version may word, judge and lay out the same estimates in its own way.
-    other_version = versions.is_other_depbayes(manifest.versions)
-    if other_version and manifest.versions.get("depbayes") == "0.2.0":
-        found = {name: [_allowing_for_0_2(name, each) for each in found[name]] for name in found}
+    other_version = changed.keys() & {"depbayes", versions.SOURCE}
+    for name, differences in found.items() if other_version else ():
+        for i, x in enumerate(differences):
+            is_number = x.change == Change.NUMBER and x.errors < math.inf
+            if is_number and older.is_rounding(made_by, name + x.row, x.old, x.new):
+                differences[i] = replace(x, change=Change.ROUNDING)
     numbers_only = other_version and share_an_estimate(published, rerun)
     failing = Change.NUMBER if numbers_only else Change.LAYOUT
     verified = all(each.change < failing for table in found.values() for each in table)
@@ -67,47 +74,31 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     return verified
 
 
-def _allowing_for_0_2(table: str, difference: Difference) -> Difference:
-    """Version 0.2.0 lost all but four decimals of the theorem's ratios to rounding."""
-    is_ratio = table.endswith("/sgts_theorem.csv") or "/theorem/" in difference.row
-    is_number = difference.change == Change.NUMBER and math.isfinite(difference.errors)
-    if is_ratio and is_number and abs(float(difference.old) - float(difference.new)) < 1e-4:
-        return replace(difference, change=Change.ROUNDING)
-    return difference
-
-
 def _new_folder(archive: Path, out: Path | None) -> Path:
     if out is None:
-        endings = (f"-{number}" if number > 1 else "" for number in count(1))
         whole = archive.resolve()
         # Within an unzipped archive, the new folder would count as an addition to it.
         place = whole.parent if Path.cwd().is_relative_to(whole) else Path()
-        stem = whole.name if archive.is_dir() else archive.stem
-        names = (place / f"{stem}-verified{ending}" for ending in endings)
-        out = next(name for name in names if not (name.exists() or name.is_symlink()))
-    elif out.exists() and any(out.iterdir()):
+        first = f"{whole.name if archive.is_dir() else archive.stem}-verified"
+        names = (place / f"{first}-{number}".removesuffix("-1") for number in count(1))
+        out = next(filterfalse(os.path.lexists, names))
+    elif any(out.glob("*")):
         raise InputError(f"{out} is not empty. Choose a new folder.")
     out.mkdir(parents=True, exist_ok=True)
     return out
 
 
 def _rerun(workspace: Workspace, cores: str, say: Callable[[str], None]) -> Members:
-    """The tables that the study publishes now."""
-    call = [*workspace.manifest.targets, "--snakefile", project_folder() / "Snakefile"]
-    call += ["--configfile", workspace.config, "--cores", cores]
-    call += ["--config", "notebooks=false"]  # The tutorials hold none of the study's tables.
-    log = workspace.root / _LOG
-    with log.open("xb") as file:
-        succeeded = workspace.run("snakemake", *call, log=file)
-        tried_latex = (workspace.folder / LOGS / "manuscript").exists()
-        # This machine's LaTeX may lack a package, which says nothing against the results.
-        if not succeeded and tried_latex and not (workspace.folder / MANUSCRIPT).exists():
-            say(f"The manuscript does not compile here, and is skipped. {log} says why.")
-            succeeded = workspace.run("snakemake", *call, "paper={manuscript: null}", log=file)
-    remove(workspace.scratch)
-    if not succeeded:
-        last = "\n".join(log.read_text(errors="replace").splitlines()[-_LINES_SHOWN:])
-        raise InputError(f"The study did not run, so it is not verified. {log} ends:\n{last}")
+    """The tables that the study publishes now. The tutorials hold none of them."""
+    call, log = ["--cores", cores, "--config", "notebooks=false"], workspace.log
+    failure = workspace.run(*call)
+    tried_latex = (workspace.folder / LOGS / "manuscript").exists()
+    # This machine's LaTeX may lack a package, which says nothing against the results.
+    if failure and tried_latex and not (workspace.folder / MANUSCRIPT).exists():
+        say(f"The manuscript does not compile here, and is skipped. {log} says why.")
+        failure = workspace.run(*call, "paper={manuscript: null}")
+    if failure:
+        raise InputError(f"The study did not run, so it is not verified. {log} ends:\n{failure}")
     owned = published_files(workspace.folder)
     names = [(REPORTS / name).as_posix() for name in owned if name.endswith(TABLES)]
     return {name: (workspace.folder / name).read_bytes() for name in names}
@@ -116,35 +107,30 @@ def _rerun(workspace: Workspace, cores: str, say: Callable[[str], None]) -> Memb
 def _report(found: Mapping[str, list[Difference]], failing: Change) -> Iterator[str]:
     """A line for each table with its main differences, and then the verdict."""
     worst = {name: max(each, default=Difference()) for name, each in found.items()}
-    for name, differences in found.items():
-        change = worst[name].change
-        yield f"  {name}: {'different' if change >= failing else _AGREEMENT[change]}"
-        listed = [each for each in differences if Change.NEGLIGIBLE < each.change < failing]
-        listed.sort(key=lambda each: (each.old, each.new) != ONLY_OLD)
-        if change and worst[name] not in listed:
-            yield f"    {_described(worst[name])}"
-        verdicts = [each for each in listed if each.is_verdict]
-        others = [each for each in listed if not each.is_verdict and name.endswith(".csv")]
-        yield from (f"    {_described(each)}" for each in verdicts + others[:_DIFFERENCES_SHOWN])
-        if len(others) > _DIFFERENCES_SHOWN:
-            yield f"    and {len(others) - _DIFFERENCES_SHOWN:,} more"
+    for name, first in worst.items():
+        yield f"  {name}: {'different' if first.change >= failing else _AGREEMENT[first.change]}"
+        others = [x for x in found[name] if Change.NEGLIGIBLE < x.change < failing and x != first]
+        others.sort(key=lambda x: (not x.is_verdict, (x.old, x.new) != ONLY_OLD))
+        shown = sum(x.is_verdict for x in others) + _DIFFERENCES_SHOWN
+        yield from (f"    {_described(x)}" for x in (first, *others[:shown]) if x.change)
+        if others[shown:]:
+            yield f"    and {len(others) - shown:,} more"
     name = max(worst, key=worst.__getitem__)
     change = worst[name].change
-    if change >= failing:
-        different = sum(each.change >= failing for each in worst.values())
-        yield f"Not verified: different in {different} of {len(found)} tables."
-    elif change > Change.NEGLIGIBLE:
-        reworded = sum(each.change > Change.NEGLIGIBLE for each in worst.values())
+    unlike = sum(
+        x.change >= (failing if change >= failing else Change.LAYOUT) for x in worst.values()
+    )
+    if Change.NEGLIGIBLE < change < failing:
         yield (
             "Verified: the estimates that both versions report agree. This version words, judges or"
-            f" lays out {reworded} of the {len(found)} tables differently, as listed above."
+            f" lays out {unlike} of the {len(found)} tables differently, as listed above. What is"
+            " only in the archive was not checked."
         )
-        if any((each.old, each.new) == ONLY_OLD for table in found.values() for each in table):
-            yield "What is only in the archive was not checked."
         return
+    if unlike:
+        yield f"Not verified: different in {unlike} of {len(found)} tables."
     else:
-        tables = f"{'the' if change else 'all'} {len(found)} tables"
-        yield f"Verified: {tables} are {_AGREEMENT[change]}."
+        yield f"Verified: all {len(found)} tables are {_AGREEMENT[change]}."
     if change:
         yield f"The worst is in {name}, {_described(worst[name])}."
 

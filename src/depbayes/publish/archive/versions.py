@@ -1,7 +1,7 @@
 """The versions of the software behind a study."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
 from pathlib import Path
@@ -20,17 +20,12 @@ _ABSENT = "not installed"
 
 def versions_for(packages: Collection[str], *, cases: bool) -> dict[str, str]:
     """The versions of Python, depbayes, its requirements, and the providers of ``packages``."""
-    names = {"depbayes"}
-    for requirement in requires("depbayes") or ():
-        extra = re.search(r"extra == .(\w+)", requirement)
-        if not extra or (cases and extra[1] in ("cases", "gis")):
-            names.add(re.split(r"[^\w.-]", requirement)[0])
-    if others := set(packages) - {"depbayes"}:
-        providers = packages_distributions()
-        names |= {name for package in others for name in providers.get(package, ())}
-    canonical = {re.sub(r"[_.]", "-", name).lower() for name in names}
-    found = _installed([PYTHON, SOURCE, *sorted(canonical)])
-    return {name: number for name, number in found.items() if number != _ABSENT}
+    other_extra = "extra == .(?!cases|gis)" if cases else "extra =="
+    needed = (x for x in requires("depbayes") or () if not re.search(other_extra, x))
+    names = ["depbayes", *(re.split(r"[^\w.-]", each)[0] for each in needed)]
+    names += [x for key, its in packages_distributions().items() if key in packages for x in its]
+    canonical = sorted({re.sub(r"[_.]", "-", name).lower() for name in names})
+    return {x: here for x in (PYTHON, SOURCE, *canonical) if (here := _version(x)) != _ABSENT}
 
 
 def requirements(versions: Mapping[str, str]) -> str:
@@ -38,20 +33,9 @@ def requirements(versions: Mapping[str, str]) -> str:
     return f"# For Python {versions[PYTHON]}\n{''.join(pins)}"
 
 
-def differences(archived: Mapping[str, str]) -> list[str]:
-    return [
-        f"{name}: {archived[name]} in the archive, {here} here"
-        for name, here in _installed(archived).items()
-        if here != archived[name]
-    ]
-
-
-def is_other_depbayes(archived: Mapping[str, str]) -> bool:
-    return any(archived[name] != _version(name) for name in archived.keys() & {"depbayes", SOURCE})
-
-
-def _installed(names: Iterable[str]) -> dict[str, str]:
-    return {name: _version(name) for name in names}
+def differences(archived: Mapping[str, str]) -> dict[str, str]:
+    """The versions here that are not as ``archived``."""
+    return {name: here for name in archived if (here := _version(name)) != archived[name]}
 
 
 def _version(name: str) -> str:

@@ -2,21 +2,19 @@
 
 import json
 import math
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from depbayes.jobs.manuscripts import latex_inputs, without_comments
 from depbayes.publish.archive.comparison import (
-    ONLY_NEW,
-    ONLY_OLD,
     Change,
     Difference,
     compare_all,
-    quotations,
+    compare_quotations,
 )
+from depbayes.publish.archive.container import digest
 from depbayes.publish.diff.revision import HIDDEN_FOLDER, Revision
 
 _MEASURES = "reports/tables/measures.csv"
@@ -41,7 +39,7 @@ def list_changes(old: Revision, new: Revision, most: int | None) -> list[str]:
         "Config": _config_changes(old, new),
         "Files": _file_changes(old, new),
         "Verdicts": _verdict_changes(tables),
-        "Quoted in the manuscript": _quoted_changes(old, new, found),
+        "Quoted in the manuscript": dict.fromkeys(_quoted_changes(old, new, found)),
         f"Estimates that moved by more than their {error}": _moves(tables, most),
         "Other differences in the tables": _other_changes(tables),
     }
@@ -68,9 +66,9 @@ def _config_changes(old: Revision, new: Revision) -> Iterator[str]:
     for key in before | now:
         a, b = before.get(key, _UNSET), now.get(key, _UNSET)
         if isinstance(a, str) and isinstance(b, str):
-            last = posixpath.basename(a)  # An archive gives a file a new folder.
+            last = Path(a).name  # An archive gives a file a new folder.
             is_path = (last in old.files and last in new.files) or HIDDEN_FOLDER in a + b
-            if is_path and last == posixpath.basename(b):
+            if is_path and last == Path(b).name:
                 continue
         if a != b:
             yield f"{key}: {_shown(a)} → {_shown(b)}"
@@ -89,18 +87,11 @@ def _shown(value: Any) -> str:
 
 
 def _file_changes(old: Revision, new: Revision) -> Iterator[str]:
-    names = old.files.keys() | new.files.keys()
-    if old.file(new.manuscript) and new.file(new.manuscript):
-        names.add(new.manuscript)
-    for name in sorted(names):
-        before, now = old.file(name), new.file(name)
-        if not (before and now):
-            yield f"{name}: {'added' if now else 'removed'}"
-            continue
-        # An archive holds a file empty if the study only saw its name.
-        is_unread = b"" in (before.place, now.place) and (name in old.files) != (name in new.files)
-        if not (is_unread or before.matches(now)):
-            yield f"{name}: changed"
+    """An archive holds a file empty if the study only saw its name."""
+    for name in sorted({*old.files, *new.files}):
+        before, now = old.files.get(name), new.files.get(name)
+        if before != now and {before, now} != {None, digest(b"")}:
+            yield f"{name}: {'removed' if not now else 'changed' if before else 'added'}"
 
 
 def _verdict_changes(tables: Differences) -> Iterator[str]:
@@ -112,34 +103,21 @@ def _verdict_changes(tables: Differences) -> Iterator[str]:
 
 
 def _quoted_changes(old: Revision, new: Revision, found: Differences) -> Iterator[str]:
-    """In the manuscript's order. A key may hold the argument of a macro, such as `n=#1`."""
-    author = new if new.file(new.manuscript) else old
-    text = _latex(author, author.manuscript, set())
-    quoted = re.findall(r"\\depbayes\s*(?:\[\w+\])?\s*\{([^{}]*)\}", text)
-    patterns = [re.sub(r"\\#\d", ".*", re.escape(" ".join(key.split()))) for key in quoted]
-    before, now = (quotations(each.tables.get(_NUMBERS, b"")) for each in (old, new))
-    changes = {key: [f"{key}: no longer exists"] for key in before if key not in now}
-    for each in found.get(_NUMBERS, ()):
-        if each.is_verdict or each.errors > 1:
-            changes.setdefault(each.row, []).append(f"{each.row}: {_move(each)}")
-    keys = (key for pattern in patterns for key in changes if re.fullmatch(pattern, key))
-    yield from (line for key in dict.fromkeys(keys) for line in changes[key])
-    for name in sorted(found.keys() - {_NUMBERS}):
-        table = re.escape(posixpath.basename(name).removesuffix(".tex"))
-        if found[name] and re.search(rf"paper/{table}(\.tex)?\}}", text):
+    """All that prints differently. A key may hold the argument of a macro, such as `n=#1`."""
+    text = "".join(new.latex.values()) or "".join(old.latex.values())
+    changes = [*compare_quotations(*(each.tables.get(_NUMBERS, b"") for each in (old, new)))]
+    for field, key in re.findall(r"\\depbayes\s*(?:\[([#\w]+)\])?\s*\{([^{}]*)\}", text):
+        pattern = re.sub(r"\\#\d", ".*", re.escape(" ".join(key.split())))
+        for each in (each for each in changes if re.fullmatch(pattern, each.row)):
+            if not each.column:
+                yield f"{each.row}: no longer exists"
+            elif each.column in (field or "estimate", "verdict") or "#" in field:
+                yield f"{each.row} [{each.column}]".removesuffix(" [estimate]") + f": {_move(each)}"
+    for name in found:
+        table = re.escape(Path(name).stem)
+        is_quoted = name.endswith(".tex") and re.search(rf"paper/{table}(\.tex)?\}}", text)
+        if is_quoted and name != _NUMBERS and old.tables.get(name) != new.tables.get(name):
             yield f"{_short(name)}: the table {'changed' if name in new.tables else 'is gone'}"
-
-
-def _latex(revision: Revision, name: str, seen: set[str]) -> str:
-    """A file's text without its comments, and then that of the user's files that it inputs."""
-    if name in seen or not (file := revision.file(name)):
-        return ""
-    seen.add(name)
-    text = without_comments(file.read().decode(errors="replace"))
-    inputs = (each for each in latex_inputs(text) if "reports/" not in each)
-    folder = posixpath.dirname(revision.manuscript)
-    paths = (posixpath.normpath(posixpath.join(folder, each)) for each in inputs)
-    return text + "".join(_latex(revision, path, seen) for path in paths)
 
 
 def _moves(tables: Differences, most: int | None) -> Iterator[str]:
@@ -159,22 +137,22 @@ def _moves(tables: Differences, most: int | None) -> Iterator[str]:
 def _other_changes(tables: Differences) -> Iterator[str]:
     """A line for each table, with all that the other sections leave out."""
     for name, differences in tables.items():
-        parts, rows, small, columns = [], Counter[str](), 0, []
-        for each in (each for each in differences if not each.is_verdict):
-            event = {ONLY_OLD: "removed", ONLY_NEW: "added"}.get((each.old, each.new), each.new)
-            if each.change == Change.LAYOUT and each.row.startswith("row "):
-                rows[event] += 1
-            elif each.change == Change.LAYOUT:
-                parts.append(f"{each.row} {event}")
+        counts = Counter[str]()
+        for each in differences:
+            if each.change == Change.LAYOUT:
+                event = {"absent": "removed", "present": "added"}.get(each.new, each.new)
+                counts[f"{re.sub('^row .*', '# row~', each.row, flags=re.S)} {event}"] += 1
             elif _is_estimate(each):
-                small += each.errors <= 1
-            else:
-                columns.append(each.column)
-        parts += [f"{_counted(count, 'row')} {event}" for event, count in rows.items()]
-        parts += [f"{_counted(small, 'estimate')} moved within the error"] if small else []
-        parts += [f"changes in {', '.join(dict.fromkeys(columns))}"] if columns else []
-        if parts:
+                counts["# estimate~ moved within the error"] += each.errors <= 1
+            elif not each.is_verdict:
+                counts[f"changes in {each.column}"] += 1
+        if parts := [_counted(text, count) for text, count in counts.items() if count]:
             yield f"{_short(name)}: {'; '.join(parts)}"
+
+
+def _counted(text: str, count: int) -> str:
+    """In "# row~ added", the count replaces #, and any plural's s replaces ~."""
+    return re.sub(r"^# (\w+)~", rf"{count:,} \1{'s' * (count != 1)}", text)
 
 
 def _is_estimate(difference: Difference) -> bool:
@@ -194,10 +172,6 @@ def _move(difference: Difference) -> str:
 
 def _rounded(text: str) -> str:
     return f"{float(text):.5g}" if re.fullmatch(r"-?\d+\.\d{8,}(e.\d+)?", text) else text
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _short(name: str) -> str:
