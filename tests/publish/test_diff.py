@@ -79,7 +79,7 @@ def test_a_revision_is_listed_with_what_the_manuscript_quotes_first(diff):
         "    row 4 (method iid, n 20), column value: 0.6 → 0.7 (10.0 standard errors)",
         "    row 3 (method obr, n 60), column value: 0.4 → 0.42 (2.0 standard errors)",
         "Other differences in the tables:",
-        "  measures.csv: 1 estimate moved within the error",
+        "  measures.csv: estimates that moved within the error (1)",
     ]
 
 

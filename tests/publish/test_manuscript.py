@@ -115,7 +115,7 @@ def check_archive(top):
     unread, withheld = (x.splitlines()[1:] for x in result.stdout.split("Left out")[1:])
     assert unread == ["    text/commented.txt", "    text/my paper.aux", "    text/private.csv"]
     assert withheld == ["    ../library/refs.bib  (outside the study's folder)"]
-    assert b"private.csv" not in members["README.md"]
+    assert "private.csv" not in " ".join(members)
     return text
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,10 +18,12 @@ from depbayes.montecarlo.scores import Scores
 FIRST_LISTS = ("reports/.studies.json", "reports/.cases.json")  # of what format 1 published
 
 
-def is_rounding(version: str | None, place: str, old: str, new: str) -> bool:
+def is_rounding(versions: Mapping[str, str], place: str, old: str, new: str) -> bool:
     """Version 0.2.0 lost all but four decimals of the theorem's ratios."""
-    is_ratio = version == "0.2.0" and re.search(r"/sgts_theorem\.csv|/theorem/", place)
-    return bool(is_ratio) and abs(float(old.strip("‡")) - float(new.strip("‡"))) < 1e-4
+    with suppress(ValueError):
+        if versions.get("depbayes") == "0.2.0" and re.search(r"sgts_theorem\.csv|/theorem/", place):
+            return abs(float(old) - float(new)) < 1e-4
+    return False
 
 
 def plan_fields(old: dict[str, Any], folder: Path) -> dict[str, Any]:

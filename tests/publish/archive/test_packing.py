@@ -12,7 +12,7 @@ from depbayes.jobs.store.places import Places
 from depbayes.jobs.store.steps import note_written
 from depbayes.publish.archive.container import Manifest
 from depbayes.publish.archive.inventory import Inventory
-from depbayes.publish.archive.packing import Contents
+from depbayes.publish.archive.packing import gather
 from depbayes.publish.archive.privacy import Privacy
 from tests.publish.archive.helpers import USER, write
 
@@ -27,7 +27,7 @@ def inventory_of(top, configs, used=(), written=(), out="out"):
 
 
 def members_of(inventory):
-    return Contents(inventory, [inventory.folder / "reports/report.html"], ["studies"]).members
+    return gather(inventory, [inventory.folder / "reports/report.html"], ["studies"])
 
 
 def inputs_of(inventory):
@@ -66,7 +66,7 @@ def test_a_hidden_file_a_cache_and_a_file_from_elsewhere_need_naming(tmp_path, c
     members = members_of(inventory)
     for name, reason in expected.items():
         assert (f"<{name}>".encode() in members.values()) == (not reason), name
-        assert (Path(name).name in members["README.md"].decode()) == (not reason), name
+        assert (Path(name).name in " ".join(members)) == (not reason), name
 
 
 def test_files_that_the_config_names_get_the_same_names_wherever_they_lie(tmp_path):
@@ -136,7 +136,7 @@ def test_published_text_loses_paths_and_the_user_name_and_nothing_else(tmp_path,
         "page.html": f"KeyError: &#34;a&#34; for {USER} today<p>{tmp_path}/a/b.py:3{kept}".encode(),
         "report.html": f"file: ../../{USER}/x.csv".encode(),
     }
-    assert Privacy.of([tmp_path]).cleaned(published) == {
+    assert Privacy([tmp_path]).cleaned(published) == {
         "report.html": b"file: ../../[removed]/x.csv",
         "t.csv": b'first_error\n"KeyError: ""a"" for [removed]"\nx/y is 1/0\n',
         "page.html": f"KeyError: &#34;a&#34; for [removed]<p>[removed]/b.py:3{kept}".encode(),

@@ -11,6 +11,7 @@ from depbayes.jobs.store.folder import with_contents
 from depbayes.options import Written
 from depbayes.publish.archive.container import INPUTS
 from depbayes.publish.archive.inventory import Inventory, Keys, rewritten
+from depbayes.publish.archive.privacy import user
 
 _IN_PLACE = {"inputs", "options", "sweep", "manuscript"}  # Code may know the way to such a file.
 
@@ -19,7 +20,7 @@ class Layout:
     """Files keep their places around the config, below `inputs/study`.
 
     Something outside the config's folder goes to `inputs/data-N` if no code can rely on the way to
-    it, or if that way would show the top of the disk or the ``user``'s name.
+    it, or if that way would show the top of the disk or the user's name.
 
     Attributes
     ----------
@@ -27,7 +28,7 @@ class Layout:
         The workflow will run in its place.
     """
 
-    def __init__(self, inventory: Inventory, packed: list[Path], user: str) -> None:
+    def __init__(self, inventory: Inventory, packed: list[Path]) -> None:
         self._inventory, home, ran = inventory, inventory.home, inventory.folder
         outside = [x for x in (*packed, *inventory.copies) if not x.is_relative_to(home)]
         is_nested = ran.is_relative_to(home) or home.is_relative_to(ran)
@@ -37,7 +38,7 @@ class Layout:
         def is_far(path: Path) -> bool:
             top = Path(os.path.commonpath([home, path]))
             return (
-                top == top.parent or user in (home.relative_to(top) / path.relative_to(top)).parts
+                top == top.parent or user() in (home.relative_to(top) / path.relative_to(top)).parts
             )
 
         moves = {path: is_far(path) for path in (self.folder, *inventory.module_path)}

@@ -6,15 +6,15 @@ import io
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from markupsafe import escape
 
 from depbayes.errors import InputError
-from depbayes.publish.archive.container import Members
+from depbayes.jobs.paths import project_folder
+from depbayes.publish.archive.container import Members, is_safe
 
 REMOVED = "[removed]"
 
@@ -25,35 +25,28 @@ _START = r"(?<![\w)\]}])"
 _ANY_HOME = r"/(?:home|Users)/[\w.-]+|[A-Z]:\\+Users\\+[\w.-]+"
 
 
-@dataclass(frozen=True)
 class Privacy:
-    """``paths`` finds the folders of an absolute path, as its group 1. It skips base64 images."""
+    """Hides these ``folders`` and their parents, and the home, temporary and Python folders."""
 
-    paths: re.Pattern[bytes]
-    user: str
-
-    @classmethod
-    def of(cls, folders: Iterable[Path]) -> "Privacy":
-        """Hides these folders and their parents, and the home, temporary and Python folders."""
-        private = {*folders, Path.home(), Path(tempfile.gettempdir())}
-        private |= {
-            folder
-            for path in (*private, Path(sys.prefix), Path(sys.base_prefix))
-            for folder in (path, *path.parents)
-            if len(folder.parts) > 2
-        }
-        starts = [
+    def __init__(self, folders: Iterable[Path]) -> None:
+        private = {*folders, project_folder(), Path.home(), Path(tempfile.gettempdir())}
+        paths = (*private, Path(sys.prefix), Path(sys.base_prefix))
+        private |= {x for path in paths for x in (path, *path.parents) if len(x.parts) > 2}
+        starts = "|".join(
             re.escape(str(folder)) + (r"(?![\w-])" if len(folder.parts) > 2 else "(?=/)")
             for folder in sorted(private - {Path("/")}, reverse=True)
-        ]
-        path = rf"{_START}(?:{'|'.join([*starts, _ANY_HOME])})(?:/[\w.@+-]+(?=/))*"
-        return cls(re.compile(rf";base64,[\w+/=]+|({path})".encode()), _user())
+        )
+        # Group 1 has the folders of an absolute path. Images in base64 are skipped.
+        path = rf"{_START}(?:{starts}|{_ANY_HOME})(?:/[\w.@+-]+(?=/))*"
+        self._paths = re.compile(rf";base64,[\w+/=]+|({path})".encode())
 
     def check(self, name: str, content: bytes, shown: object) -> None:
         """Refuse a file that holds an absolute path. The message calls the file ``shown``."""
-        if self.user in name.split("/")[:-1]:
+        if not is_safe(name):
+            raise InputError(f"{shown} has a name that a zip file cannot hold safely. Rename it.")
+        if f"/{user()}/" in name:
             raise InputError(f"{shown} lies in a folder with your user name. Rename or move it.")
-        if found := next((each for each in self.paths.finditer(content) if each[1]), None):
+        for found in (each for each in self._paths.finditer(content) if each[1]):
             line = content.count(b"\n", 0, found.start()) + 1
             raise InputError(
                 f"{shown}, line {line}, holds the absolute path {found[1].decode()}, which a"
@@ -62,53 +55,32 @@ class Privacy:
                 " config's. Then run again."
             )
 
-    def names_user(self, content: bytes) -> bool:
-        return bool(self.user and re.search(rf"\b{re.escape(self.user)}\b".encode(), content))
-
     def cleaned(self, published: Members) -> dict[str, bytes]:
         """The published files, with `REMOVED` in place of folders and the user's name."""
-        messages = sorted(set(_messages(published)), key=len, reverse=True)
-        cuts = [
-            (quote(message).encode(), quote(self._cut(message)).encode())
-            for message in messages
-            for quote in (_as_in_csv, _as_in_html)
-        ]
-        return {
-            name: self._cleaned(content, cuts) if name.endswith(_TEXT) else content
-            for name, content in published.items()
-        }
+        tables = (published[name].decode() for name in published if name.endswith(".csv"))
+        rows = (row for text in tables for row in csv.DictReader(io.StringIO(text, newline="")))
+        messages = {text for row in rows for text in map(row.get, _MESSAGES) if text}
+        # All from a message's first path on is removed, since it may be cut within a path.
+        start = rf"{_START}(?<![.:/])/(?=\w|$)|(?<=file:)/|\b{(name := re.escape(user()))}\b"
+        pairs = [(x, re.sub(f"({start}).*", REMOVED, x)) for x in sorted(messages, key=len)[::-1]]
+        cuts = [[x.replace('"', '""').encode() for x in pair] for pair in pairs]
+        cuts += [[escape(x).encode() for x in pair] for pair in pairs]
 
-    def _cleaned(self, content: bytes, cuts: list[tuple[bytes, bytes]]) -> bytes:
-        for message, cut in cuts:
-            content = content.replace(message, cut)
-        content = self.paths.sub(lambda found: REMOVED.encode() if found[1] else found[0], content)
-        # A relative path in the report's config may hold the user's name: `../../name/x.csv`.
-        relative = rf"(\.\./(?:[\w.-]+/)*){re.escape(self.user)}/".encode()
-        return re.sub(relative, rf"\1{REMOVED}/".encode(), content) if self.user else content
+        def clean(text: bytes) -> bytes:
+            for message, cut in cuts:
+                text = text.replace(message, cut)
+            text = self._paths.sub(lambda found: REMOVED.encode() if found[1] else found[0], text)
+            # A relative path in the report's config may hold the user's name: `../../name/x.csv`.
+            return re.sub(rf"(\.\./(?:[\w.-]+/)*){name}/".encode(), rf"\1{REMOVED}/".encode(), text)
 
-    def _cut(self, message: str) -> str:
-        """Remove all from the first path on, since a long message may be cut within a path."""
-        user = rf"|\b{re.escape(self.user)}\b" if self.user else ""
-        return re.sub(rf"(?:{_START}(?<![.:/])/(?=\w|$)|(?<=file:)/{user}).*", REMOVED, message)
+        return {file: clean(x) if file.endswith(_TEXT) else x for file, x in published.items()}
 
 
-def _messages(published: Members) -> Iterator[str]:
-    """The errors and warnings of the study's own code, as the tables quote them."""
-    for name, content in published.items():
-        if name.endswith(".csv"):
-            for row in csv.DictReader(io.StringIO(content.decode(), newline="")):
-                yield from filter(None, map(row.get, _MESSAGES))
+def names_user(*texts: bytes) -> bool:
+    return bool(re.search(rf"\b{re.escape(user())}\b".encode(), b"\n".join(texts)))
 
 
-def _as_in_csv(text: str) -> str:
-    return text.replace('"', '""')
-
-
-def _as_in_html(text: str) -> str:
-    return str(escape(text))
-
-
-def _user() -> str:
-    with suppress(KeyError, OSError):  # A container's user may have no name.
+def user() -> str:
+    with suppress(KeyError, OSError):
         return getpass.getuser()
-    return ""
+    return "no such user"  # A container's user may have no name.

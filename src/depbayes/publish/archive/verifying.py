@@ -48,22 +48,24 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     say(
         f"This will run the archive's code, with your rights: {', '.join([manifest.config, *code])}"
     )
-    changed, made_by = versions.differences(manifest.versions), manifest.versions.get("depbayes")
-    lines = [f"{x}: {manifest.versions[x]} in the archive, {changed[x]} here" for x in changed]
-    say("\n  ".join(["These versions differ:", *lines]) if lines else "No version differs.")
+    changed = versions.differences(manifest.versions)
+    say("\n  ".join(["These versions differ:", *changed]) if changed else "No version differs.")
     if missing := [name for name in manifest.programs if not shutil.which(name)]:
         say(f"The study starts programs that are not installed here: {quoted(missing)}.")
     say(f"Running the study in {out}. Its progress is in {workspace.log}.")
     published = {name: each for name, each in members.items() if name.startswith(f"{REPORTS}/")}
     rerun = _rerun(workspace, cores, say)
-    found = compare_all(published, rerun)
+    found = {
+        name: [
+            replace(x, change=Change.ROUNDING)
+            if older.is_rounding(manifest.versions, name + x.row, x.old, x.new)
+            else x
+            for x in differences
+        ]
+        for name, differences in compare_all(published, rerun).items()
+    }
     # Another version may word, judge and lay out the same estimates in its own way.
-    other_version = changed.keys() & {"depbayes", versions.SOURCE}
-    for name, differences in found.items() if other_version else ():
-        for i, x in enumerate(differences):
-            is_number = x.change == Change.NUMBER and x.errors < math.inf
-            if is_number and older.is_rounding(made_by, name + x.row, x.old, x.new):
-                differences[i] = replace(x, change=Change.ROUNDING)
+    other_version = any(line.startswith("depbayes") for line in changed)
     numbers_only = other_version and share_an_estimate(published, rerun)
     failing = Change.NUMBER if numbers_only else Change.LAYOUT
     verified = all(each.change < failing for table in found.values() for each in table)
@@ -117,18 +119,17 @@ def _report(found: Mapping[str, list[Difference]], failing: Change) -> Iterator[
             yield f"    and {len(others) - shown:,} more"
     name = max(worst, key=worst.__getitem__)
     change = worst[name].change
-    unlike = sum(
-        x.change >= (failing if change >= failing else Change.LAYOUT) for x in worst.values()
+    differing = (
+        f"{sum(x.change > Change.NEGLIGIBLE for x in worst.values())} of {len(found)} tables"
     )
-    if Change.NEGLIGIBLE < change < failing:
+    if change >= failing:
+        yield f"Not verified: there are differences in {differing}."
+    elif change > Change.NEGLIGIBLE:
         yield (
             "Verified: the estimates that both versions report agree. This version words, judges or"
-            f" lays out {unlike} of the {len(found)} tables differently, as listed above. What is"
-            " only in the archive was not checked."
+            f" lays out {differing} differently, as listed above. What is only in the archive was"
+            " not checked."
         )
-        return
-    if unlike:
-        yield f"Not verified: different in {unlike} of {len(found)} tables."
     else:
         yield f"Verified: all {len(found)} tables are {_AGREEMENT[change]}."
     if change:

@@ -33,9 +33,9 @@ def requirements(versions: Mapping[str, str]) -> str:
     return f"# For Python {versions[PYTHON]}\n{''.join(pins)}"
 
 
-def differences(archived: Mapping[str, str]) -> dict[str, str]:
-    """The versions here that are not as ``archived``."""
-    return {name: here for name in archived if (here := _version(name)) != archived[name]}
+def differences(archived: Mapping[str, str]) -> list[str]:
+    both = ((name, archived[name], _version(name)) for name in archived)
+    return [f"{name}: {old} in the archive, {here} here" for name, old, here in both if old != here]
 
 
 def _version(name: str) -> str:

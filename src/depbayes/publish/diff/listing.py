@@ -31,8 +31,7 @@ def list_changes(old: Revision, new: Revision, most: int | None) -> list[str]:
         for name, differences in compare_all(old.tables, new.tables).items()
     }
     # `measures.csv` comes first, because other tables repeat its estimates.
-    names = sorted(found, key=lambda name: name != _MEASURES)
-    tables = {name: found[name] for name in names if name.endswith(".csv")}
+    tables = {name: found.get(name, []) for name in (_MEASURES, *found) if name.endswith(".csv")}
     has_real_data = b",value_df," in new.tables.get(_MEASURES, b"")
     error = "standard error" if has_real_data else "Monte Carlo error"
     sections = {
@@ -46,10 +45,10 @@ def list_changes(old: Revision, new: Revision, most: int | None) -> list[str]:
     lines = [line for title, items in sections.items() for line in _section(title, [*items])]
     if not lines:  # Otherwise the LaTeX differs as a matter of course.
         lines = _section("LaTeX", [f"{_short(name)}: changed" for name in found if found[name]])
-    shared = (name for name in old.versions if name in new.versions)
-    pairs = ((name, old.versions[name], new.versions[name]) for name in shared)
-    versions = [f"{name}: {before} → {now}" for name, before, now in pairs if before != now]
-    return lines and lines + _section("Versions", versions)
+    pairs = ((name, was, new.versions.get(name, was)) for name, was in old.versions.items())
+    return lines and lines + _section(
+        "Versions", [f"{x}: {a} → {b}" for x, a, b in pairs if a != b]
+    )
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
@@ -124,8 +123,10 @@ def _moves(tables: Differences, most: int | None) -> Iterator[str]:
     """The largest first, and then the formulas, which have no error. None is listed twice."""
     listed: set[tuple[str, str]] = set()
     for name, differences in tables.items():
-        moved = [each for each in differences if _is_estimate(each) and each.errors > 1]
-        moved = [each for each in moved if (each.old, each.new) not in listed]
+        estimates = filter(_is_estimate, differences)
+        moved = [
+            each for each in estimates if each.errors > 1 and (each.old, each.new) not in listed
+        ]
         moved.sort(key=lambda each: (each.errors < math.inf, each), reverse=True)
         listed |= {(each.old, each.new) for each in moved}
         lines = [f"{each.place}: {_move(each)}" for each in moved[:most]]
@@ -141,18 +142,13 @@ def _other_changes(tables: Differences) -> Iterator[str]:
         for each in differences:
             if each.change == Change.LAYOUT:
                 event = {"absent": "removed", "present": "added"}.get(each.new, each.new)
-                counts[f"{re.sub('^row .*', '# row~', each.row, flags=re.S)} {event}"] += 1
+                counts[f"{'rows' if each.row.startswith('row ') else each.row} {event}"] += 1
             elif _is_estimate(each):
-                counts["# estimate~ moved within the error"] += each.errors <= 1
+                counts["estimates that moved within the error"] += each.errors <= 1
             elif not each.is_verdict:
                 counts[f"changes in {each.column}"] += 1
-        if parts := [_counted(text, count) for text, count in counts.items() if count]:
+        if parts := [f"{text} ({count:,})" for text, count in counts.items() if count]:
             yield f"{_short(name)}: {'; '.join(parts)}"
-
-
-def _counted(text: str, count: int) -> str:
-    """In "# row~ added", the count replaces #, and any plural's s replaces ~."""
-    return re.sub(r"^# (\w+)~", rf"{count:,} \1{'s' * (count != 1)}", text)
 
 
 def _is_estimate(difference: Difference) -> bool:
@@ -163,15 +159,13 @@ def _is_estimate(difference: Difference) -> bool:
 
 
 def _move(difference: Difference) -> str:
-    old, new = (_rounded(text) or "no value" for text in (difference.old, difference.new))
-    if old == new:
-        old, new = difference.old, difference.new
-    has_error = 0 < difference.errors < math.inf
-    return f"{old} → {new}" + (f" ({difference.errors:,.1f} standard errors)" if has_error else "")
-
-
-def _rounded(text: str) -> str:
-    return f"{float(text):.5g}" if re.fullmatch(r"-?\d+\.\d{8,}(e.\d+)?", text) else text
+    """A long decimal is cut to five digits, unless that hides the move."""
+    text = f"{difference.old or 'no value'} → {difference.new or 'no value'}"
+    if difference.relative > 1e-3:
+        text = re.sub(r"\d+\.\d{8,}(e.\d+)?", lambda found: f"{float(found[0]):.5g}", text)
+    return text + f" ({difference.errors:,.1f} standard errors)" * (
+        0 < difference.errors < math.inf
+    )
 
 
 def _short(name: str) -> str:
