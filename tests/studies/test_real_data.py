@@ -228,6 +228,13 @@ def test_each_size_of_an_expanding_window_starts_with_the_first_rows(tmp_path):
         np.testing.assert_allclose(losses(run, "estimated")["mean"][:, 0], errors[n:] ** 2)
 
 
+def test_a_sweep_of_windows_compares_them_on_the_same_rows(tmp_path):
+    keys = {"sweep": {"window": ["expanding", "rolling"]}, "methods": ["mean", "last"]}
+    keys["compare"] = ["last < mean"]
+    everything = results_of("regression", scenario(tmp_path, series(), **keys), tmp_path)
+    assert list(findings_table(everything, [])["replicates"]) == [60, 50, 60, 50]
+
+
 def test_the_relative_mse_has_an_interval_that_agrees_with_the_verdict(tmp_path):
     compare = ["last < mean on relative_mse", "iid < mean", "mean < mean"]
     keys = {"methods": ["mean", "last", "iid"], "horizon": 1, "sizes": [60], "compare": compare}

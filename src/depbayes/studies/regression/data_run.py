@@ -221,9 +221,13 @@ class DataRun(Run):
 
 
 def by_first_window(common: dict[str, Any]) -> list[dict[str, Any]]:
-    """With expanding windows, each size predicts other rows, and so is a setting of its own."""
+    """With expanding windows, each size predicts other rows, and so is a setting of its own.
+
+    In a sweep of `window`, so is each size of the rolling one, which then predicts the same rows.
+    """
     scenario, found = common["scenario"], []
-    if scenario.window == "rolling" or len(scenario.sizes) == 1:
+    is_rolling = scenario.window == "rolling" and "window" not in common["setting"]
+    if is_rolling or len(scenario.sizes) == 1:
         return [common]
     for n in scenario.sizes:
         others = set(scenario.sizes) - {n}
