@@ -48,11 +48,13 @@ def hidden(task: Task, folds: str | int) -> pd.Series:
 
 
 def missing_classes(task: Task) -> list[float]:
-    """The share that is flagged of each class in turn, when it has no labels."""
-    return [
-        task.classifier.fit(*task.rows(~left_out)).classify(task.X[left_out])["novel"].mean()
-        for left_out in (task.y.to_numpy() == name for name in task.y.unique())
-    ]
+    """The share that is flagged of each class, when it and 30% of the others have no labels."""
+    rng, shares = np.random.default_rng(0), []
+    for name in task.y.unique():
+        hidden = (task.y == name).to_numpy() | (rng.random(len(task.y)) < 0.3)
+        novel = task.classifier.fit(*task.rows(~hidden)).classify(task.X[hidden])["novel"]
+        shares.append(novel[task.y[hidden] == name].mean())
+    return shares
 
 
 def cost_of_gaps(task: Task) -> float:

@@ -96,7 +96,7 @@ def design() -> None:
     region = model.grid(GRID_POINTS)
     kriging, places = model.krige(region), (region.to_numpy(), candidates.to_numpy())
     moves = Moves.additions(kriging, model.krige(candidates), places, model.prior(candidates))
-    delta = model.separation(kriging).estimate
+    delta = model.separation(kriging)[0]
     judge = DesignError(
         DesignProblem(moves, 10, delta, model.prior(region), TIMES, 100), rng, 128, 8
     )

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from depbayes import SGTSClassifier
+from depbayes import SGTSClassifier, compare_classifiers
 from depbayes.cli import main
 from tests.station_samples import field_pixels, station_frame
 
@@ -51,6 +51,7 @@ def test_classify():
     assert list(classes["probability"]) == pytest.approx(list(expected["probability"]), abs=1e-5)
     feature = json.loads(Path("out/classes.geojson").read_text())["features"][1]
     assert feature["geometry"]["coordinates"] == pytest.approx(list(X.iloc[1, :2]))
+    assert f": {y[3:].value_counts(normalize=True).min():.3f}." in output.split("commonest")[1]
     assert "Series (4 times): t1, t2, t3, t4." in output
     assert "Cross-validated error of depbayes (3 folds)" in output
     assert {"map.png", "correlation.png"} <= {path.name for path in Path("out").iterdir()}
@@ -64,6 +65,19 @@ def test_compare_counts_the_stations_with_gaps():
     assert list(scores["method"]) == ["depbayes", "plugin", "lda", "neighbours", "forest"]
     assert (scores["stations"] == 30).all()
     assert "Training stations with gaps: 5" in output
+
+
+def test_with_no_rows_to_classify_compare_answers_for_a_new_region_too():
+    zones = y.mask(X.x > 0.8, y.iloc[0])
+    X.assign(zone=zones).to_csv("all.csv")
+    output = run("compare", "--coords x,y --folds 3", "all.csv")
+    for folds, question in (
+        (3, "(3 folds), for new stations among the labelled ones"),
+        ("blocks", "(5 spatial blocks), for new stations in a region with no labels"),
+    ):
+        found = compare_classifiers(SGTSClassifier(coords=("x", "y")), X, zones, folds=folds)
+        assert f"{question}: {found.mistakes('depbayes').sum()} of 30" in output
+    assert f"commonest class, '{y.iloc[0]}': {np.mean(zones != y.iloc[0]):.3f}." in output
 
 
 @pytest.mark.parametrize("command", ["classify", "compare", "error-map", "design --remove 2"])

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.stats import sem
+from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -146,6 +148,41 @@ def test_a_class_with_no_labels_is_flagged_and_the_others_seldom_are(rule):
     novel = fitted(X[known], y[known], rule=rule, **FIXED).classify(X[150:])["novel"]
     assert novel[y[150:] == "wild"].mean() > 0.9
     assert novel[y[150:] != "wild"].mean() <= 0.02
+
+
+def test_a_missing_class_is_flagged_although_its_series_are_not_extreme():
+    """It lies between the two labelled classes, each of which it overlaps."""
+    shares = []
+    for seed in range(6):
+        X, y = station_frame(seed, size=400, delta=2.5, classes=3)
+        known, missing = np.arange(400) < 200, y[200:] == "wet"
+        without, whole = (
+            fitted(X[rows], y[rows], rule="plugin", **FIXED).classify(X[200:])
+            for rows in (known & (y != "wet"), known)
+        )
+        assert without["novelty"][missing].median() < 2.5
+        shares.append([without["novel"][missing].mean(), whole["novel"].mean()])
+    (found, alarms), errors = np.mean(shares, axis=0), sem(shares)
+    assert found > 0.35 and alarms < 0.02 + 3 * errors[1]
+
+
+def test_a_new_region_with_the_same_classes_is_seldom_flagged():
+    shares = []
+    for seed in range(8):
+        X, y = station_frame(seed, size=200)
+        X["t1"] += 3 * X.x
+        west = X.x < 0.7
+        classifier = fitted(X[west], y[west], rule="plugin", **FIXED)
+        shares.append(classifier.classify(X[~west])["novel"].mean())
+    assert np.mean(shares) < 0.02 + 3 * sem(shares)
+
+
+def test_novelty_takes_the_times_that_two_series_share():
+    known, new = X.iloc[:, 2:], TARGETS.assign(t2=np.nan)
+    ours, theirs = ((frame.iloc[:, -4:] - known.mean()) / known.std() for frame in (new, known))
+    usual = np.quantile(np.sort(cdist(theirs, theirs))[:, 1], 0.9)
+    expected = nan_euclidean_distances(ours, theirs).min(axis=1) / usual
+    assert list(fitted().classify(new)["novelty"]) == pytest.approx(expected)
 
 
 def with_cell(column, value):

@@ -86,7 +86,7 @@ def test_the_verdict_is_mcnemars_exact_test(comparison, only_ours, only_theirs, 
         method: np.eye(2)[comparison.labels ^ np.isin(kind, [wrong, "both"])]
         for method, wrong in (("depbayes", "ours"), ("lda", "theirs"))
     }
-    error, found = describe_comparison(replace(comparison, probabilities=probabilities))
+    found, error = describe_comparison(replace(comparison, probabilities=probabilities))
     p = mcnemar([[15, only_ours], [only_theirs, 3]], exact=True).pvalue
     assert found == f"{verdict} (McNemar's p = {p:.2g})."
     errors = only_ours + 3

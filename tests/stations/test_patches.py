@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import permutation_test, sem
+from sklearn.metrics import adjusted_rand_score
 from statsmodels.stats.proportion import proportion_confint
 
 from depbayes import (
@@ -18,11 +19,13 @@ from depbayes import (
     error_map,
     remove_stations,
 )
+from depbayes.spatial.correlation import Matern
+from depbayes.spatial.network import Network
 from depbayes.stations.model.blend import Blend
 from depbayes.stations.model.forecast import Forecast
 from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_comparison, describe_fit
-from tests.station_samples import FIXED, ar1, field_pixels
+from tests.station_samples import FIXED, ar1, field_pixels, measured
 
 X, y, FIELDS = field_pixels(0, 24)
 PLACES, LABELS = X[["x", "y"]].to_numpy(), FIELDS % 2
@@ -48,19 +51,55 @@ def test_scattered_stations_towns_and_lattices_have_no_patches(size):
             assert Patches.find(places, labels.astype(int)).are_single
 
 
-def test_fields_that_touch_get_a_warning_until_they_are_named():
-    rng, pixels = np.random.default_rng(0), np.indices((12, 12)).reshape(2, -1).T
-    fields = pixels // 3 @ [4, 1]
-    series = rng.normal(size=(16, 4))[fields] + rng.normal(0, 0.2, (144, 4))
+def mosaic(seed, side=6, times=12):
+    """Square fields of 3 × 3 pixels that touch. The classes differ little, and the fields much."""
+    rng, pixels = np.random.default_rng(seed), np.indices((3 * side, 3 * side)).reshape(2, -1).T
+    fields, crops = pixels // 3 @ [side, 1], rng.permutation(side**2) % 2
+    means = rng.normal(size=(side**2, times)) + 0.4 * crops[:, None]
+    series = means[fields] + rng.normal(0, 0.3, (len(fields), times))
+    frame = pd.DataFrame(np.hstack([10 * pixels, series])).rename(columns={0: "x", 1: "y"})
+    return frame.rename(columns=str), crops[fields], fields
 
-    def warns(places, groups=None):
-        frame = pd.DataFrame(np.hstack([places, series]), columns=list("xyabcd"))
-        fitted = SGTSClassifier(coords=("x", "y"), **FIXED).fit(frame, fields % 2, groups)
-        return any("adjacent pixels" in line for line in describe_fit(fitted))
 
-    assert warns(10 * pixels)
-    assert not warns(10 * pixels, fields)
-    assert not warns(10 * pixels + rng.uniform(0, 10, (144, 2)))
+@pytest.mark.parametrize(("jitter", "gaps"), [(0, 0), (10, 0), (0, 0.15)])
+def test_fields_that_touch_are_found_from_their_series(jitter, gaps):
+    rng, (X, y, fields) = np.random.default_rng(0), mosaic(0)
+    places = X[["x", "y"]].to_numpy() + rng.uniform(0, jitter, (len(X), 2))
+    series = np.where(rng.random((len(X), 12)) < gaps, np.nan, X.iloc[:, 2:])
+    assert adjusted_rand_score(fields, Patches.find(places, y, series).numbers) > 0.9
+
+
+def test_with_fields_that_touch_the_errors_printed_are_those_of_other_fields():
+    excess = []
+    for seed in range(6):
+        (X, y, _), (new, truth, _) = mosaic(seed), mosaic(seed + 10, side=12)
+        model, new = EmpiricalErrorModel.fit(CLASSIFIER, X, y, folds=3), new.assign(x=new.x + 200)
+        stated = [model.comparison.mistakes("depbayes").mean(), model.expected_error(new).value]
+        excess.append(np.subtract(stated, 1 - model.classifier.score(new, truth)))
+    assert (np.abs(np.mean(excess, axis=0)) < 3.5 * sem(excess)).all()
+
+
+@pytest.mark.parametrize("times", [1, 3, 12])
+@pytest.mark.parametrize("delta", [0, 2, 30])
+def test_smooth_series_and_distinct_classes_make_no_patches(times, delta):
+    rng = np.random.default_rng(times)
+    for size in (30, 100, 250):
+        places = rng.random((size, 2))
+        labels = np.digitize(np.sin(7 * places[:, 0]) * np.cos(6 * places[:, 1]), [-0.2, 0.2])
+        sites = measured(rng, Network(places, labels, Matern(0.5, 1.5, 0.001)), times, delta)
+        assert Patches.find(places, labels, sites.series).are_single
+
+
+def test_a_class_is_as_common_as_its_stations_and_not_as_its_patches():
+    """Half the fields are wheat, but with a ninth of the pixels each; the series say nothing."""
+    found = []
+    for seed in range(8):
+        X, y, fields = field_pixels(seed, 40, delta=0.0)
+        kept = (y == "maize") | (np.arange(len(X)) % 9 == 0)
+        fitted = CLASSIFIER.fit(X[kept], y[kept], fields[kept])
+        found.append(fitted.predict_proba(field_pixels(seed + 10, 50, side=1)[0])[:, 0].mean())
+    assert abs(np.mean(found) - 0.9) < 3.5 * sem(found)
+    assert "'maize' 0.900, 'wheat' 0.100." in describe_fit(fitted)[-1]
 
 
 @pytest.mark.parametrize("gaps", [0, 0.15])
@@ -87,7 +126,7 @@ def test_a_forecast_has_the_variance_of_one_pixel_and_not_of_a_patchs_mean():
 def test_copies_of_a_series_in_its_patch_add_nothing_to_the_weights():
     fitted = CLASSIFIER.fit(X[::9], y[::9])
     owners = np.repeat(np.arange(24), 1 + np.arange(24) % 5)
-    copies = Blend(fitted.model_, fitted.sites_of(X[::9])[owners], owners)
+    copies = Blend(fitted.model_, fitted.sites_of(X[::9])[owners], owners, np.ones(2))
     assert copies.weights == pytest.approx(fitted.weights_.to_numpy(), abs=1e-3)
 
 
@@ -125,7 +164,7 @@ def test_intervals_and_verdicts_count_patches_and_not_pixels():
     assert found.error_interval("depbayes") == pytest.approx(expected)
     leads = np.bincount(FIELDS, 1 * wrong["lda"] - wrong["depbayes"])
     exact = permutation_test([leads[leads != 0]], np.sum, permutation_type="samples")
-    assert describe_comparison(found)[1].endswith(f"p = {exact.pvalue:.2g}).")
+    assert describe_comparison(found)[0].endswith(f"p = {exact.pvalue:.2g}).")
 
 
 def test_a_design_removes_whole_patches_under_either_model():

@@ -207,6 +207,28 @@ def test_ids_and_areas_are_not_fitted_as_a_series(read):
     assert read(text, series="size").series == ["size"]
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "Shape_Area",
+        "Shape_Leng Shape_Area",
+        "Shape_Leng Shape_Area blue green red nir",
+        "blue green red ph",
+        "Shape_Leng Shape_Area ph t1 t2",
+        "t1 Shape_Area t2 t3",
+    ],
+)
+def test_attributes_are_not_fitted_as_a_series(read, columns):
+    rng, names = np.random.default_rng(0), columns.split()
+    laws = {"Shape_Leng": (700, 200), "Shape_Area": (24e3, 9e3), "ph": (6.5, 0.05)}
+    parcels = pd.DataFrame({"x": rng.random(30), "y": rng.random(30), "zone": ["a", "b"] * 15})
+    values = {name: rng.normal(*laws.get(name, (0.2, 0.03)), 30) for name in names}
+    text = parcels.assign(**values).to_csv(index=False)
+    with pytest.raises(InputError, match="--series"):
+        read(text)
+    assert read(text, series=names).series == names
+
+
 def test_bands_are_not_fitted_as_a_series_where_each_visit_has_its_own_place(read):
     rng = np.random.default_rng(0)
     visits = pd.DataFrame(rng.random((12, 5)), columns=["x", "y", "red", "nir", "swir"])

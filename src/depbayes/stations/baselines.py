@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from depbayes.arrays import Floats, Ints
 from depbayes.spatial.priors import inverse_distance_prior
 from depbayes.stations.columns import StationColumns, read_numbers
-from depbayes.stations.globe import central_longitude, wrap_longitudes
 from depbayes.stations.model.patches import Patches
 
 
@@ -52,12 +51,9 @@ def neighbours(split: Split) -> Floats:
 def forest(split: Split) -> Floats:
     """Classify by scikit-learn's default random forest, on coordinates, series and covariates."""
     train, test = (
-        np.hstack([split.columns.positions(frame), split.values(frame)])
+        np.hstack([split.columns.coordinates(frame), split.values(frame)])
         for frame in (split.train, split.test)
     )
-    if split.columns.lonlat:
-        centre = central_longitude(train[:, 0])
-        train[:, 0], test[:, 0] = (wrap_longitudes(rows[:, 0], centre) for rows in (train, test))
     model = RandomForestClassifier(random_state=split.seed).fit(train, split.labels)
     return np.asarray(model.predict_proba(test))
 

@@ -11,10 +11,9 @@ from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError, quoted
 from depbayes.stations.columns import Names, StationColumns
 from depbayes.stations.model.fitting import Sites, uncorrelated_network
-from depbayes.stations.model.patches import Patches
+from depbayes.stations.model.patches import MOST_STATIONS, Patches
 from depbayes.stations.model.screening import collinear_covariate, first_copies, informative_times
 
-MOST_STATIONS = 5000
 MOST_TIMES = 1000
 MOST_CLASSES = 30
 
@@ -39,9 +38,12 @@ def encode_groups(groups: Any, stations: int) -> Ints:
     return np.where(numbers < 0, stations + np.arange(stations), numbers)
 
 
-def patches_of(coordinates: Floats, labels: Ints, groups: Ints | None) -> Patches:
-    """The ``groups``, split by class, or else the patches that the places show; not too many."""
-    patches = Patches.find(coordinates, labels) if groups is None else Patches.of(groups, labels)
+def patches_of(sites: Sites, labels: Ints, groups: Ints | None) -> Patches:
+    """The ``groups``, split by class, or else the patches that the data show; not too many."""
+    if groups is None:
+        patches = Patches.find(sites.coordinates, labels, sites.series)
+    else:
+        patches = Patches.of(groups, labels)
     check_size(**{"stations" if patches.are_single else "patches": len(patches.sizes)})
     return patches
 

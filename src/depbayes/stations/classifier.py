@@ -28,6 +28,7 @@ from depbayes.stations.columns import Names, StationColumns, read_numbers
 from depbayes.stations.model.blend import SOURCES, Blend
 from depbayes.stations.model.correlogram import correlogram
 from depbayes.stations.model.fitting import Sites, fit_model
+from depbayes.stations.model.novelty import novelty
 from depbayes.stations.model.posterior import plugin_probabilities, predictive_probabilities
 from depbayes.stations.model.screening import first_copies
 from depbayes.stations.model.shrinkage import Structure, is_invertible
@@ -67,6 +68,8 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : ndarray
+    class_prior_ : ndarray
+        Each class's share of the labelled stations, which the blend assumes for new ones too.
     correlation_ : Matern
     bounds_ : dict
         Each fitted Matérn parameter that ended on a bound, and "lower" or "upper".
@@ -137,12 +140,17 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = self._encode(frame, y)
         self.columns_ = StationColumns.of(frame, self.coords, self.lonlat, self.covariates)
         sites, labels = self._screen(frame, labels, groups)
+        self._means = sites.averaged(self.patches_)
         patches, sample = self.patches_, self.patches_.sample(sites.coordinates)
-        self._members = sites[sample], patches.numbers[sample]
+        # A patch counts once in the fit, but a class is as common as its stations are.
+        self.class_prior_ = np.bincount(labels) / len(labels)
+        odds = self.class_prior_ / np.bincount(labels[patches.first])
+        self._members = sites[sample], patches.numbers[sample], odds
         with threads_for(len(patches.sizes)):
             within_cov = patches.within_cov(sites.coordinates, sites.series)
-            means, labels = sites.averaged(patches), labels[patches.first]
-            self.model_ = fit_model(means, labels, known, self.temporal, within_cov)
+            self.model_ = fit_model(
+                self._means, labels[patches.first], known, self.temporal, within_cov
+            )
             self._blend = Blend(self.model_, *self._members) if self.rule == "blend" else None
         self.correlation_, self.bounds_ = self.model_.network.correlation, self.model_.bounds
         self.temporal_cov_ = pd.DataFrame(self.model_.temporal_cov, self.series_, self.series_)
@@ -183,7 +191,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         _check_choice("rule", rule, Rule)
         sites = self.sites_of(X)
         with threads_for(self.model_.network.size):
-            classify, batches = self.rule_named(rule), sites.batches(self.model_.network.size)
+            classify, batches = self._rule_named(rule), sites.batches(self.model_.network.size)
             return np.vstack([classify(sites[rows]) for rows in batches])
 
     def classify(self, X: Any) -> pd.DataFrame:
@@ -199,18 +207,16 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         DataFrame
             ``class``, its ``probability``, and ``p_<class>`` for every class, indexed as X is.
             Then ``novelty``, the distance from the series to the most similar labelled one, in
-            units of the usual such distance; and ``novel``, whether it is unlike every class.
+            units of the usual such distance; and ``novel``, whether it seems to be of none of the
+            classes. That flag compares the rows of X with one another, so pass them all at once.
         """
         probabilities = self.predict_proba(X)
         index = X.index if isinstance(X, pd.DataFrame) else None
         table = pd.DataFrame(probabilities, index, [f"p_{name}" for name in self.classes_])
         table.insert(0, "class", self.classes_[probabilities.argmax(axis=1)])
         table.insert(1, "probability", probabilities.max(axis=1))
-        stations = self.model_.network.size
-        with threads_for(stations):
-            blend, sites = self.blend_, self.sites_of(X)
-            novelty = np.hstack([blend.novelty(sites[rows]) for rows in sites.batches(stations)])
-            return table.assign(novelty=novelty, novel=novelty > blend.novelty_limit(sites))
+        ratios, novel = novelty(self._means, self.sites_of(X))
+        return table.assign(novelty=ratios, novel=novel)
 
     def correlogram(self) -> pd.DataFrame:
         """Set the spatial correlation of the residuals beside the fitted one.
@@ -238,21 +244,16 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         possible = is_invertible(self.model_.scatter, self.model_.network.freedom)
         return bool(possible) and self.temporal in ("auto", "unstructured")
 
-    @property
-    def blend_(self) -> Blend:
-        """The default rule on the fitted model; made anew each time if ``rule`` is another."""
-        return self._blend or Blend(self.model_, *self._members)
-
     def sites_of(self, X: Any) -> Sites:
         """Read stations, with the columns that `fit` saw, as the fitted model needs them."""
         check_is_fitted(self)
         return self._sites(self._frame(X, reset=False), self.series_)
 
-    def rule_named(self, rule: Rule) -> Callable[[Sites], Floats]:
-        """Return a rule of the fitted model: a function from L `Sites` to ``(L, K)``."""
+    def _rule_named(self, rule: Rule) -> Callable[[Sites], Floats]:
+        """A rule of the fitted model, as a function from L `Sites` to ``(L, K)``."""
         model = self.model_
         if rule == "blend":
-            return self.blend_.probabilities
+            return (self._blend or Blend(model, *self._members)).probabilities
         if rule == "predictive":
             return partial(predictive_probabilities, model)
         papers = model.scatter / model.network.size
@@ -304,7 +305,7 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sites, labels = sites[self.kept_], labels[self.kept_]
         self.copies_ = list(frame.index[~self.kept_])
         groups = None if groups is None else checks.encode_groups(groups, len(frame))[self.kept_]
-        self.patches_ = patches = checks.patches_of(sites.coordinates, labels, groups)
+        self.patches_ = patches = checks.patches_of(sites, labels, groups)
         means, ids = sites.averaged(patches), frame.index[self.kept_][patches.first]
         self.shared_places_ = checks.shared_places(ids, means.coordinates, self.nugget)
         checks.check_covariates(

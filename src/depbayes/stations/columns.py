@@ -20,8 +20,8 @@ class StationColumns:
     place: list[Hashable]
     lonlat: bool
     covariates: list[Hashable]
-    centres: Floats
-    spreads: Floats
+    centres: Floats | float = 0.0
+    spreads: Floats | float = 1.0
 
     @classmethod
     def of(
@@ -85,7 +85,7 @@ def read_numbers(frame: pd.DataFrame, names: Names, *, gaps: bool = False) -> Fl
         _refuse(
             frame, names, np.isnan(values), "is missing (NaN), and only a series may have gaps."
         )
-    return np.asarray(values)
+    return values
 
 
 def _refuse(frame: pd.DataFrame, names: Names, faulty: Bools, complaint: str) -> None:

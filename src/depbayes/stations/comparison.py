@@ -1,6 +1,6 @@
 """Cross-validation of the rules and their baselines, with everything refitted in every fold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,8 +20,9 @@ from depbayes.errors import InputError, quoted
 from depbayes.stations.baselines import BASELINES, Split
 from depbayes.stations.checks import encode_classes, encode_groups, patches_of
 from depbayes.stations.classifier import THREADS_PAY_FROM, Rule, SGTSClassifier
-from depbayes.stations.columns import StationColumns
+from depbayes.stations.columns import StationColumns, read_numbers
 from depbayes.stations.folds import Folds, deal_folds
+from depbayes.stations.model.fitting import Sites
 from depbayes.stations.model.intervals import error_interval
 from depbayes.stations.model.patches import Patches
 
@@ -73,16 +74,21 @@ class Comparison:
     @property
     def class_scores(self) -> pd.DataFrame:
         """``method, class, stations, given, found, recall, precision``, by method and class."""
-        tables = []
-        for method in self.probabilities:
-            counts = self.confusion(method).to_numpy()
-            sums = {"stations": counts.sum(axis=1), "given": counts.sum(axis=0)}
-            tables.append(
-                {"method": method, "class": self.classes, **sums, "found": counts.diagonal()}
-            )
+        tables = [
+            {
+                "method": method,
+                "class": self.classes,
+                "stations": counts.sum(axis=1),
+                "given": counts.sum(axis=0),
+                "found": counts.diagonal(),
+            }
+            for method in self.probabilities
+            for counts in [self.confusion(method).to_numpy()]
+        ]
         table = pd.concat(map(pd.DataFrame, tables), ignore_index=True)
-        found = table["found"]
-        return table.assign(recall=found / table["stations"], precision=found / table["given"])
+        return table.assign(
+            recall=table.found / table.stations, precision=table.found / table.given
+        )
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -165,36 +171,31 @@ def compare_classifiers(
     columns = StationColumns.of(frame, classifier.coords, classifier.lonlat, classifier.covariates)
     groups = None if groups is None else encode_groups(groups, len(frame))
     coordinates = columns.coordinates(frame)
-    patches = patches_of(coordinates, labels, groups)
+    series = read_numbers(frame, columns.series_in(frame), gaps=True)
+    patches = patches_of(Sites(coordinates, series), labels, groups)
     dealt = deal_folds(
         folds, coordinates, labels, seed, patches.numbers if groups is None else groups
     )
-    run = delayed(partial(_run_fold, classifier, methods, classes))
-    jobs = (
+    run, splits = delayed(partial(_run_fold, classifier, methods, classes)), dealt.splits()
+    results = Parallel(n_jobs or _workers(len(splits), len(patches.sizes)), return_as="generator")(
         run(
             Split(columns, frame.iloc[train], labels[train], patches[train], frame.iloc[test], seed)
         )
-        for train, test in dealt.splits()
+        for train, test in splits
     )
-    results = _gather(jobs, dealt, n_jobs or _workers(dealt, len(patches.sizes)), progress)
-    probabilities = dict(zip(methods, results, strict=True))
+    found = np.empty((len(methods), len(frame), len(classes)))
+    bar = tqdm(splits, "Cross-validating", leave=False, disable=not progress or None)
+    for (_, test), result in zip(bar, results, strict=True):
+        found[:, test] = result
+    probabilities = dict(zip(methods, found, strict=True))
     return Comparison(frame.index, classes, labels, patches, dealt, probabilities)
 
 
-def _gather(jobs: Iterable[Any], folds: Folds, n_jobs: int, progress: bool) -> Floats:
-    """Run a job a fold, and put the results ``(methods, n, K)`` back in the stations' order."""
-    held_out = [test for _, test in folds.splits()]
-    parallel = Parallel(n_jobs, return_as="generator")
-    bar = partial(tqdm, total=len(held_out), leave=False, disable=not progress or None)
-    results = np.concatenate(list(bar(parallel(jobs), "Cross-validating")), axis=1)
-    return np.asarray(results[:, np.concatenate(held_out).argsort()])
-
-
-def _workers(folds: Folds, stations: int) -> int:
+def _workers(folds: int, stations: int) -> int:
     """A process takes seconds to start. A large fit uses all the cores, and much memory, alone."""
     if stations >= THREADS_PAY_FROM:
         return 1
-    work = (folds.numbers.max() + 1) * max(stations // 200, 1)
+    work = folds * max(stations // 200, 1)
     return int(np.clip(work // 20, 1, min(cpu_count(), 8)))
 
 

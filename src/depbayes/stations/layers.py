@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -13,19 +12,17 @@ from depbayes.stations.reading.gis import transform
 from depbayes.stations.reading.sources import Coordinates
 
 
-def write_geojson(table: pd.DataFrame, lonlat: Sequence[str], path: Path) -> None:
+def write_geojson(table: pd.DataFrame, lonlat: list[str], path: Path) -> None:
     """One point a row, at the columns ``lonlat``; the other columns are its properties."""
-    positions = table[list(lonlat)].to_numpy(dtype=float, copy=True)
-    positions[:, 0] = wrap_longitudes(positions[:, 0])
-    properties = table.drop(columns=list(lonlat)).astype(object)
+    properties = table.drop(columns=lonlat).astype(object)
     records = properties.where(properties.notna(), None).to_dict("records")
     features = [
         {
             "type": "Feature",
-            "geometry": {"type": "Point", "coordinates": point},
+            "geometry": {"type": "Point", "coordinates": [float(wrap_longitudes(lon)), lat]},
             "properties": record,
         }
-        for point, record in zip(positions.tolist(), records, strict=True)
+        for (lon, lat), record in zip(table[lonlat].to_numpy(float), records, strict=True)
     ]
     text = json.dumps(
         {"type": "FeatureCollection", "features": features}, ensure_ascii=False, allow_nan=False

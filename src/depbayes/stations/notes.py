@@ -1,5 +1,8 @@
 """A fit and a comparison, as plain sentences for the summary."""
 
+from itertools import starmap
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +11,6 @@ from depbayes.errors import quoted
 from depbayes.spatial.correlation import Matern
 from depbayes.stations.classifier import SGTSClassifier
 from depbayes.stations.comparison import Comparison
-from depbayes.stations.model.patches import may_be_fields
 
 _BOUNDS = {
     ("range", "lower"): "the stations show no spatial correlation",
@@ -18,16 +20,23 @@ _BOUNDS = {
     ("nugget", "lower"): "there is no sign of noise at a single station",
     ("nugget", "upper"): "the stations show no spatial correlation",
 }
+_REMARKS = {
+    "skipped_times_": (
+        "Times left out as constant in each class, made of others, or too rarely observed"
+    ),
+    "copies_": "Stations left out as exact copies of another",
+    "shared_places_": "Stations that share a place, told apart by the nugget",
+}
 
 
 def describe_fit(classifier: SGTSClassifier) -> list[str]:
     """Describe the data that were used, the fitted correlation, and any parameter on a bound."""
-    model = classifier.model_
-    counts = zip(classifier.classes_, np.bincount(model.network.labels), strict=True)
-    shares, patches = ", ".join(f"{count} '{name}'" for name, count in counts), classifier.patches_
+    model, patches = classifier.model_, classifier.patches_
+    counts = pd.Series(np.bincount(model.network.labels), classifier.classes_)
     what = "stations" if patches.are_single else "patches"
     lines = [
-        f"Fitted to {len(patches.sizes)} {what} ({shares}) at {len(classifier.series_)} times."
+        f"Fitted to {counts.sum()} {what} ({_listed(counts, '{1} {0!r}')}) at"
+        f" {len(classifier.series_)} times."
     ]
     if not patches.are_single:
         lines.append(
@@ -35,12 +44,16 @@ def describe_fit(classifier: SGTSClassifier) -> list[str]:
             f" {patches.sizes.max():,} in each. A patch counts once, and is held out whole."
             " --group names the patches."
         )
-    elif may_be_fields(model.network.coordinates, model.network.labels):
+    if (missing := model.missing).any():
         lines.append(
-            "WARNING: the stations are adjacent pixels, in no patches. If they lie in fields, name"
-            " those with --group, or the cross-validated error will be far too low."
+            f"Training {what} with gaps: {missing.any(axis=1).sum()}, with {missing.sum()} values"
+            " missing in all. They are used, with the gaps estimated."
         )
-    lines += _irregularities(classifier)
+    lines += [
+        f"{remark}: {quoted(names)}."
+        for attribute, remark in _REMARKS.items()
+        if (names := getattr(classifier, attribute))
+    ]
     lines.append(describe_correlation(classifier.correlation_, classifier.columns_.lonlat))
     lines += [
         f"The {name} ended on its {side} bound: {_BOUNDS[name, side]}."
@@ -51,8 +64,14 @@ def describe_fit(classifier: SGTSClassifier) -> list[str]:
     if classifier.rule == "plugin":
         lines += describe_plugin(classifier)
     if classifier.rule == "blend":
-        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in classifier.weights_.items())
-        lines.append(f"Weights of the evidence: {weights}.")
+        prior = pd.Series(classifier.class_prior_, classifier.classes_)
+        lines += [
+            f"Weights of the evidence: {_listed(classifier.weights_, '{} {:.2f}')}.",
+            "Class shares assumed, those of the labelled stations:"
+            f" {_listed(prior, '{!r} {:.3f}')}.",
+        ]
+    else:
+        lines.append("Class shares assumed: at each place, those of the inverse distances.")
     return lines
 
 
@@ -80,12 +99,20 @@ def describe_error(comparison: Comparison, method: str) -> str:
     """State a method's cross-validated error, with its 90% interval."""
     errors, stations = int(comparison.mistakes(method).sum()), len(comparison.labels)
     low, high = comparison.error_interval(method)
-    patches = comparison.patches
+    patches, folds = comparison.patches, comparison.folds.name
     whole = "" if patches.are_single else f", {len(patches.sizes):,} patches kept whole"
+    where = "in a region with no labels" if "blocks" in folds else "among the labelled ones"
     return (
-        f"Cross-validated error of {method} ({comparison.folds.name}{whole}): {errors} of"
+        f"Cross-validated error of {method} ({folds}{whole}), for new stations {where}: {errors} of"
         f" {stations} stations, or {errors / stations:.3f} (90% interval {low:.3f} to {high:.3f})."
     )
+
+
+def describe_baseline(classifier: SGTSClassifier) -> str:
+    """State the error that any rule should beat."""
+    prior = classifier.class_prior_
+    name = classifier.classes_[prior.argmax()]
+    return f"Error of always naming the commonest class, '{name}': {1 - prior.max():.3f}."
 
 
 def describe_classes(comparison: Comparison, method: str) -> list[str]:
@@ -118,7 +145,7 @@ def describe_novelty(classes: pd.DataFrame) -> str:
 
 
 def describe_comparison(comparison: Comparison) -> list[str]:
-    """State the default rule's error, and how it stands against the best other method."""
+    """Say how the default rule stands against the best other method, and state its error."""
     wrong = {method: comparison.mistakes(method) for method in comparison.probabilities}
     ours = wrong.pop("depbayes")
     rival = min(wrong, key=lambda method: wrong[method].sum())
@@ -134,7 +161,7 @@ def describe_comparison(comparison: Comparison) -> list[str]:
         )
     else:
         verdict = f"depbayes ties with {rival}."
-    return [describe_error(comparison, "depbayes"), verdict]
+    return [verdict, describe_error(comparison, "depbayes")]
 
 
 def _sign_flip_test(leads: Ints) -> float:
@@ -153,22 +180,5 @@ def describe_correlation(matern: Matern, lonlat: bool) -> str:
     )
 
 
-def _irregularities(classifier: SGTSClassifier) -> list[str]:
-    missing, lines = classifier.model_.missing, []
-    units = "stations" if classifier.patches_.are_single else "patches"
-    if missing.any():
-        lines.append(
-            f"Training {units} with gaps: {missing.any(axis=1).sum()}, with {missing.sum()} values"
-            " missing in all. They are used, with the gaps estimated."
-        )
-    for names, what in (
-        (
-            classifier.skipped_times_,
-            "Times left out as constant in each class, made of others, or too rarely observed",
-        ),
-        (classifier.copies_, "Stations left out as exact copies of another"),
-        (classifier.shared_places_, "Stations that share a place, told apart by the nugget"),
-    ):
-        if names:
-            lines.append(f"{what}: {quoted(names)}.")
-    return lines
+def _listed(values: "pd.Series[Any]", template: str) -> str:
+    return ", ".join(starmap(template.format, values.items()))

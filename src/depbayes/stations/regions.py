@@ -54,8 +54,7 @@ class Region:
     @cached_property
     def bounds(self) -> Floats:
         """``(2, 2)``: the least coordinates, and then the greatest."""
-        vertices = np.vstack(self.rings)
-        return np.array([vertices.min(axis=0), vertices.max(axis=0)])
+        return np.quantile(np.vstack(self.rings), [0, 1], axis=0)
 
     @property
     def share(self) -> float:
@@ -134,7 +133,7 @@ def _hull(stations: Floats) -> Floats:
         raise InputError(
             "The stations lie on a line, so there is no region to grid. Give the points."
         )
-    return np.asarray(stations[[*hull.vertices, hull.vertices[0]]])
+    return stations[[*hull.vertices, hull.vertices[0]]]
 
 
 def _unbroken(ring: Floats) -> Floats:
@@ -149,4 +148,4 @@ def _unbroken(ring: Floats) -> Floats:
 def _ticks(half_width: float, step: float, offset: float) -> Floats:
     count = np.ceil(half_width / step)
     ticks = (np.arange(-count, count + 1) + offset) * step
-    return np.asarray(ticks[np.abs(ticks) <= half_width])
+    return ticks[np.abs(ticks) <= half_width]

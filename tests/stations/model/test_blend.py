@@ -13,26 +13,27 @@ from depbayes.stations.model.blend import SOURCES, Blend
 from depbayes.stations.model.fitting import Sites, fit_model
 from depbayes.stations.model.posterior import predictive_probabilities
 from depbayes.stations.model.probit import fit_probit
-from depbayes.stations.model.similarity import FeatureScaler
+from depbayes.stations.model.similarity import Kernels
 from tests.station_samples import CORRELATION, FIXED, measured, scattered
 
 
 def test_the_probit_agrees_with_importance_sampling():
     rng = np.random.default_rng(0)
     places, values = rng.random((7, 2)), rng.normal(size=(7, 2))
-    features = FeatureScaler(places, values)(places, values)
-    kernels, members = features.kernels(features), np.arange(7) % 3 == 0
+    kernels, variances, _ = Kernels(places, values).at(places, values)
+    members = np.arange(7) % 3 == 0
+    assert variances == pytest.approx(kernels.diagonal(axis1=1, axis2=2))
     probit = fit_probit(kernels[:, :6, :6], members[:6])
 
     cov = np.tensordot(probit.kernel_weights, kernels, 1) + 4
     chances = ndtr(rng.multivariate_normal(np.zeros(7), cov, 400_000))
     likelihoods = np.where(members, chances, 1 - chances)[:, :6]
-    new = ndtr(probit.scores(kernels[:, 6:, :6], features.variances()[:, 6:]))
+    new = ndtr(probit.scores(kernels[:, 6:, :6], variances[:, 6:]))
     # EP is an approximation, good to about a hundredth here.
     assert new[0] == pytest.approx(
         np.average(chances[:, 6], weights=likelihoods.prod(axis=1)), abs=0.015
     )
-    left_out = ndtr(probit.scores(kernels[:, :6, :6], features.variances()[:, :6], np.arange(6)))
+    left_out = ndtr(probit.scores(kernels[:, :6, :6], variances[:, :6], np.arange(6)))
     for station in range(6):
         others = np.delete(likelihoods, station, axis=1).prod(axis=1)
         assert left_out[station] == pytest.approx(
@@ -40,8 +41,9 @@ def test_the_probit_agrees_with_importance_sampling():
         )
 
 
-def blend_of(sites, labels):
-    return Blend(fit_model(sites, labels, Known(**FIXED), "unstructured"))
+def blend_of(sites, labels, model=None):
+    model = model or fit_model(sites, labels, Known(**FIXED), "unstructured")
+    return Blend(model, sites, np.arange(len(labels)), np.ones(labels.max() + 1))
 
 
 def patchy(rng, size, classes):
@@ -95,11 +97,11 @@ def test_kriging_is_trusted_where_the_model_holds_and_not_where_classes_cut_a_gr
     rng = np.random.default_rng(2)
     network = scattered(rng, 150, correlation=Matern(0.5, 1.5, 0.01))
     sites = measured(rng, network, 4, 0.25)
-    holds = Blend(fit_model(sites, network.labels)).weights
+    holds = blend_of(sites, network.labels, fit_model(sites, network.labels)).weights
 
     sites = measured(rng, network, 4, 0.0)
     labels = (sites.series[:, 0] > np.median(sites.series[:, 0])).astype(int)
-    cuts = Blend(fit_model(sites, labels)).weights
+    cuts = blend_of(sites, labels, fit_model(sites, labels)).weights
     kriging, probit = (list(SOURCES).index(name) for name in ("kriging", "probit"))
     assert holds[kriging] > holds[probit]
     assert cuts[kriging] < cuts[probit]
@@ -112,6 +114,7 @@ def test_the_blend_beats_the_predictive_rule_off_the_model():
         sites = measured(rng, network, 4, 0.0)
         labels = (sites.series[:, 0] > np.median(sites.series[:, 0])).astype(int)
         model = fit_model(sites[:80], labels[:80])
-        both = predictive_probabilities(model, sites[80:]), Blend(model).probabilities(sites[80:])
+        blend = blend_of(sites[:80], labels[:80], model)
+        both = predictive_probabilities(model, sites[80:]), blend.probabilities(sites[80:])
         gains.append(np.subtract(*(np.mean((p[:, 1] - labels[80:]) ** 2) for p in both)))
     assert np.mean(gains) > 3 * sem(gains)

@@ -22,7 +22,7 @@ def test_leaving_out_in_closed_form_equals_refitting():
     network = scattered(rng, 22, classes=3, covariates=2)
     sites = measured(rng, network, 4, 1.0)
     series = np.where(rng.random((22, 4)) < 0.2, np.nan, sites.series)
-    closed = Forecast.left_out(fit_known(network, sites), np.arange(22)).log_densities(series)
+    closed = Forecast.left_out(fit_known(network, sites), np.arange(22)).condition(series)[0]
     for station in range(0, 22, 3):
         rest = np.arange(22) != station
         smaller = Network(
@@ -31,9 +31,9 @@ def test_leaving_out_in_closed_form_equals_refitting():
             network.correlation,
             sites.covariates[rest],
         )
-        refit = Forecast.at(fit_known(smaller, sites[rest]), sites[~rest]).log_densities(
-            series[~rest]
-        )
+        refit = Forecast.at(fit_known(smaller, sites[rest]), sites[~rest]).condition(series[~rest])[
+            0
+        ]
         assert closed[station] == pytest.approx(refit[0])
 
 
@@ -84,7 +84,7 @@ def test_a_gap_in_a_target_is_integrated_out(problem):
     target = targets[np.zeros(len(grid), dtype=int)]
     target.series[:, 2] = grid
     forecast = Forecast.at(model, target)
-    weights = np.exp(forecast.log_densities(target.series))
+    weights = np.exp(forecast.condition(target.series)[0])
     target.series[:, 2] = np.nan
     densities, filled = forecast.condition(target.series)
     assert log_softmax(densities[0]) == pytest.approx(np.log(weights.sum(axis=0) / weights.sum()))

@@ -16,6 +16,7 @@ from depbayes.stations.figures.fit import correlation_plot
 from depbayes.stations.figures.maps import class_map
 from depbayes.stations.layers import write_geojson
 from depbayes.stations.notes import (
+    describe_baseline,
     describe_classes,
     describe_fit,
     describe_novelty,
@@ -47,6 +48,7 @@ def run(options: ClassifyOptions, fitted: EmpiricalErrorModel | None = None) -> 
         summary += describe_classes(model.comparison, model.method)
         summary += model.describe_expected_error(targets, risks)
         scores = class_tables(model.comparison, model.method)
+    summary.append(describe_baseline(classifier))
 
     placed = targets[table.place].join(classes)
     title = "The class given to each classified station"

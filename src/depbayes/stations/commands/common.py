@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 
 from depbayes.plotting.result import File, ResultTable
-from depbayes.stations.checks import encode_classes, encode_groups, patches_of
 from depbayes.stations.classifier import Rule, SGTSClassifier
 from depbayes.stations.comparison import Comparison
 from depbayes.stations.error.contract import BaseErrorModel
@@ -21,10 +20,8 @@ _ROWS_SHOWN = 30
 
 
 def new_classifier(options: FitOptions, table: StationTable, rule: Rule) -> SGTSClassifier:
-    X, y = table.labelled
-    groups = None if table.groups is None else encode_groups(table.groups, len(y))
-    if len(patches_of(table.in_space(X), encode_classes(y)[1], groups).sizes) >= _SLOW_FROM:
-        print(f"Fitting {len(y):,} stations; thousands take minutes…", file=sys.stderr)
+    if (count := len(table.places)) >= _SLOW_FROM:
+        print(f"Fitting {count:,} stations; thousands of patches take minutes…", file=sys.stderr)
     return SGTSClassifier(**table.roles, **options.matern, rule=rule, temporal=options.temporal)
 
 

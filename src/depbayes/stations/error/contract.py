@@ -1,14 +1,12 @@
 """What both error models provide: a map, additions, removals, and a description of each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError, quoted
@@ -22,12 +20,17 @@ Validation = dict[str, Any] | None  # the keyword arguments of a cross-validatio
 
 @dataclass(frozen=True)
 class DesignRequest:
-    """Change ``count`` stations, for the least mean error over the points of ``region``."""
+    """Change ``count`` stations, for the least mean error over the points of ``region``.
+
+    With ``candidates``, whose ``labels`` are −1 where not known, they are added; without, removed.
+    """
 
     count: int
     region: pd.DataFrame
     seed: int
     progress: bool
+    candidates: pd.DataFrame | None = None
+    labels: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,16 @@ class BaseErrorModel(ABC):
         """Compute the error of a new station at each of the ``points``."""
 
     @abstractmethod
-    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
-        """Choose some of the ``candidates``, whose ``labels`` are −1 where not known."""
+    def choose(self, request: DesignRequest) -> Ints:
+        """Choose the candidates to add or the patches to remove, the best first."""
 
     @abstractmethod
-    def remove(self, request: DesignRequest) -> Design:
-        """Choose the stations whose loss raises the error least."""
+    def design(self, request: DesignRequest, chosen: Ints) -> Design:
+        """Compute the error before and after that choice."""
+
+    @abstractmethod
+    def prior(self, points: pd.DataFrame) -> Floats:
+        """Compute the class probabilities at sites that may be added, ``(L, K)``."""
 
     @abstractmethod
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
@@ -71,7 +78,7 @@ class BaseErrorModel(ABC):
     @property
     def y(self) -> NDArray[Any]:
         """The stations' classes, ``(n,)``."""
-        return np.asarray(self.classes[self.labels])
+        return self.classes[self.labels]
 
     def grid(self, points: int, *, corners: bool = False) -> pd.DataFrame:
         """Lay a grid of about so many ``points`` over the stations' convex hull, or its land."""
@@ -87,23 +94,22 @@ class BaseErrorModel(ABC):
             raise InputError(f"There are {len(given):,} {what}; give from 1 to {most:,}.")
         return pd.DataFrame(given)
 
-    def _site_table(self, sites: pd.DataFrame, labels: Ints, class_probs: Floats) -> pd.DataFrame:
-        """The ``sites`` of a `Design`."""
+    def _class_probs(self, sites: pd.DataFrame, labels: Ints) -> Floats:
+        """The `prior` at some sites, made certain in each row whose label is not −1."""
+        return np.where(labels[:, None] < 0, self.prior(sites), np.eye(len(self.classes))[labels])
+
+    def _site_table(self, request: DesignRequest, chosen: Ints) -> pd.DataFrame:
+        """The ``sites`` of a `Design`. A patch that is removed has all its stations."""
+        sites, labels, rows, more = request.candidates, request.labels, chosen, {}
+        if sites is None:
+            ranks, rows = np.nonzero(chosen[:, None] == self.patches.numbers)
+            sites, labels = self.stations, self.labels
+            more = {} if self.patches.are_single else {"patch": ranks + 1}
+        sites, labels = sites.iloc[rows], labels[rows]
         known = np.where(labels < 0, np.nan, self.classes.astype(object)[labels])
         names = [f"p_{name}" for name in self.classes]
-        shares = dict(zip(names, with_known_classes(class_probs, labels).T, strict=True))
-        return sites[self.columns.place].assign(**{"class": known}, **shares)
-
-    def _station_table(self, patches: Ints) -> pd.DataFrame:
-        """The ``sites`` of a `Design` that removes some patches."""
-        members = [np.flatnonzero(self.patches.numbers == patch) for patch in patches]
-        rows = np.concatenate(members)
-        labels = self.labels[rows]
-        table = self._site_table(
-            self.stations.iloc[rows], labels, np.eye(len(self.classes))[labels]
-        )
-        ranks = np.repeat(np.arange(len(patches)) + 1, list(map(len, members)))
-        return table if self.patches.are_single else table.assign(patch=ranks)
+        shares = dict(zip(names, self._class_probs(sites, labels).T, strict=True))
+        return sites[self.columns.place].assign(**{"class": known}, **shares, **more)
 
 
 def grid_table(
@@ -118,17 +124,6 @@ def grid_table(
     return pd.DataFrame(grid, [f"grid-{row + 1}" for row in range(len(grid))], place)
 
 
-def with_known_classes(class_probs: Floats, labels: Ints) -> Floats:
-    """Return ``class_probs`` ``(C, K)``, made certain in each row whose label is not −1."""
-    return np.where(labels[:, None] < 0, class_probs, np.eye(class_probs.shape[1])[labels])
-
-
 def check_count(count: int, most: int, verb: str, reason: str) -> None:
     if count > most:
         raise InputError(f"Cannot {verb} {count} stations, only {most}: {reason}.")
-
-
-def in_batches(points: pd.DataFrame, size: int, progress: bool) -> Iterator[pd.DataFrame]:
-    starts = range(0, len(points), size)
-    for start in tqdm(starts, "Mapping", leave=False, delay=1, disable=not progress or None):
-        yield points.iloc[start : start + size]

@@ -1,5 +1,6 @@
 """Where stations should be added, or can be removed."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,6 @@ def add_stations(
     -------
     Design
     """
-    _check_limit(count, "add")
     if candidates is None:
         # The corners of the region's cells: a station on one of its points would score too well.
         candidates = model.grid(GRID_POINTS, corners=True)
@@ -61,7 +61,7 @@ def add_stations(
     free = (first_copies(taken) == np.arange(len(taken)))[len(model.stations) :]
     sites, labels = sites[free], labels[free]
     check_count(count, len(sites), "add", "there are no more candidates at new places")
-    return model.add(DesignRequest(count, _region(model, region), seed, progress), sites, labels)
+    return _design(model, DesignRequest(count, region, seed, progress, sites, labels))
 
 
 def remove_stations(
@@ -86,14 +86,17 @@ def remove_stations(
     -------
     Design
     """
-    _check_limit(count, "remove")
-    return model.remove(DesignRequest(count, _region(model, region), seed, progress))
+    return _design(model, DesignRequest(count, region, seed, progress))
 
 
-def _region(model: BaseErrorModel, region: Any) -> pd.DataFrame:
-    if region is None:
-        return model.grid(GRID_POINTS)
-    return model.points(region, "points in the region", MOST_POINTS)
+def _design(model: BaseErrorModel, request: DesignRequest) -> Design:
+    if not 1 <= request.count <= MOST_CHANGES:
+        raise InputError(
+            f"One design can change 1 to {MOST_CHANGES} stations, not {request.count}."
+        )
+    region = model.grid(GRID_POINTS) if request.region is None else request.region
+    request = replace(request, region=model.points(region, "points in the region", MOST_POINTS))
+    return model.design(request, model.choose(request))
 
 
 def _known_labels(model: BaseErrorModel, candidates: pd.DataFrame, classes: Any) -> Ints:
@@ -109,8 +112,3 @@ def _known_labels(model: BaseErrorModel, candidates: pd.DataFrame, classes: Any)
             f" stations have {quoted(model.classes.tolist())}."
         )
     return np.asarray(labels)
-
-
-def _check_limit(count: int, verb: str) -> None:
-    if not 1 <= count <= MOST_CHANGES:
-        raise InputError(f"One design can {verb} from 1 to {MOST_CHANGES} stations, not {count}.")

@@ -1,8 +1,8 @@
 """What an error model returns: a mean with its interval, a map, a design and a check."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import astuple, dataclass
 
-import numpy as np
 import pandas as pd
 
 from depbayes.arrays import Floats
@@ -41,13 +41,12 @@ class MeanError:
 
     def rounded(self, decimals: int = 3) -> str:
         """Write the value and its interval with a fixed number of decimals."""
-        value, lower, upper = (f"{x:z.{decimals}f}" for x in (self.value, self.lower, self.upper))
-        return f"{value} (90% interval {lower} to {upper})"
+        return "{1:z.{0}f} (90% interval {2:z.{0}f} to {3:z.{0}f})".format(decimals, *astuple(self))
 
     def __str__(self) -> str:
-        if np.isclose(self.lower, self.upper, rtol=1e-9, atol=0):
+        if math.isclose(self.lower, self.upper):
             return f"{self.value:#.4g}"
-        return f"{self.value:#.4g} (90% interval {self.lower:#.3g} to {self.upper:#.3g})"
+        return "{:#.4g} (90% interval {:#.3g} to {:#.3g})".format(*astuple(self))
 
 
 @dataclass(frozen=True)
@@ -138,11 +137,10 @@ class ErrorCheck:
     @property
     def contradicts(self) -> bool:
         """Whether a 90% interval for the difference, by Newcombe's method, leaves out 0."""
-        low, high = self.interval
-        model, excess = self.expected, self.observed - self.expected.value
-        if excess > 0:
-            return bool(excess > np.hypot(self.observed - low, model.upper - model.value))
-        return bool(-excess > np.hypot(high - self.observed, model.value - model.lower))
+        (low, high), model = self.interval, self.expected
+        excess = self.observed - model.value
+        ours, theirs = (low, model.upper) if excess > 0 else (high, model.lower)
+        return abs(excess) > math.hypot(self.observed - ours, model.value - theirs)
 
     @property
     def verdict(self) -> str:

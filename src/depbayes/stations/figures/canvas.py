@@ -26,10 +26,10 @@ class Canvas:
     """
 
     def __init__(self, tables: list[pd.DataFrame], lonlat: bool, mosaic: str = "a") -> None:
-        places = np.vstack([table.iloc[:, :2].to_numpy(dtype=float) for table in tables])
+        places = np.vstack([table.iloc[:, :2] for table in tables], dtype=float)
         self._centre = central_longitude(places[:, 0]) if lonlat else None
         places = self._places = self._unwrapped(places)
-        middle = (places[:, 1].min() + places[:, 1].max()) / 2
+        middle = np.quantile(places[:, 1], [0, 1]).mean()
         aspect = 1 / max(np.cos(np.radians(middle)), 0.2) if lonlat else 1.0
         width, height = np.ptp(places, axis=0)
         tallness = max(aspect * height / width, 0.35) if width else 1.0
@@ -44,18 +44,14 @@ class Canvas:
         self.figure.set_layout_engine("compressed" if equal else "constrained")
         panels = self.figure.subplot_mosaic(mosaic, sharex=True, sharey=True)
         self.axes: list[Any] = [panels[letter] for letter in sorted(panels)]
-        lowest = {"".join(column).rstrip(".")[-1] for column in zip(*rows, strict=True)}
         for axes in self.axes:
             axes.set_aspect(aspect, adjustable="box" if width and height else "datalim")
             axes.yaxis.set_major_formatter(lambda value, _: _in_full(value))
-            share = len(axes.get_subplotspec().colspan) / len(rows[0]) * min(1, 1.15 / tallness)
+            share = _share_of_width(axes) * shape / tallness
             axes.locator_params("x", nbins=int(np.clip(55 * share / (digits + 2), 1, 8)))
             axes.xaxis.set_major_formatter(lambda value, _: _in_full(value, wrap=lonlat))
-            if axes.get_subplotspec().is_first_col():
-                axes.set_ylabel(str(tables[0].columns[1]))
-            if axes.get_label() in lowest:
-                axes.tick_params(labelbottom=True)
-                axes.set_xlabel(str(tables[0].columns[0]))
+            axes.set(xlabel=tables[0].columns[0], ylabel=tables[0].columns[1])
+            axes.label_outer()
 
     def xy(self, table: pd.DataFrame) -> Floats:
         return self._unwrapped(table.iloc[:, :2].to_numpy(dtype=float)).T
@@ -108,19 +104,16 @@ class Canvas:
         axes.add_collection(LineCollection(lines, colors=BLACK, linewidths=0.5))
         if lines:  # The region may be a small part of the network.
             corners = np.vstack([*lines, self._places])
-            low, high = corners.min(axis=0), corners.max(axis=0)
-            (west, south), (east, north) = low - (high - low) / 25, high + (high - low) / 25
-            axes.set(xlim=(west, east), ylim=(south, north))
+            ends = np.quantile(corners, [0, 1], axis=0)
+            xlim, ylim = (ends + (ends - ends[::-1]) / 25).T
+            axes.set(xlim=xlim, ylim=ylim)
 
     def stations(self, axes: Any, stations: pd.DataFrame) -> None:
         """In white, black and grey, which show on any colour."""
         faces, edges = ("white", BLACK, "0.7"), (BLACK, "white", BLACK)
-        looks = zip(cycle(MARKERS), cycle(faces), cycle(edges))
-        cells = axes.get_subplotspec()
-        share = len(cells.colspan) / cells.get_gridspec().ncols
-        size = 2 * share * np.clip(900 / len(stations), 3, 16)
-        for (name, members), (marker, face, edge) in zip(
-            stations.groupby("class"), looks, strict=False
+        size = 2 * _share_of_width(axes) * np.clip(900 / len(stations), 3, 16)
+        for (name, members), marker, face, edge in zip(
+            stations.groupby("class"), cycle(MARKERS), cycle(faces), cycle(edges)
         ):
             axes.scatter(
                 *self.xy(members),
@@ -159,6 +152,11 @@ def entry(name: object) -> str:
     """A class in a legend: short, and with no leading underscore, which would hide it."""
     text = str(name)
     return " " + (text if len(text) <= 24 else text[:23] + "…")
+
+
+def _share_of_width(axes: Any) -> float:
+    cells = axes.get_subplotspec()
+    return len(cells.colspan) / int(cells.get_gridspec().ncols)
 
 
 def _in_full(coordinate: float, *, wrap: bool = False) -> str:

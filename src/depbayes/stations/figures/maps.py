@@ -48,9 +48,10 @@ def class_map(stations: pd.DataFrame, marked: pd.DataFrame, title: str, *, lonla
     station_cells, marked_cells = canvas.pixels(stations), canvas.pixels(marked)
     if len(marked.iloc[:, :2].merge(stations.iloc[:, :2])) >= len(marked):
         marked_cells = None  # They are labelled stations, which would hide their pale cells.
-    looks = zip(cycle(PALETTE[:7]), cycle(MARKERS))
-    for name, (colour, marker) in zip(np.unique(stations["class"]), looks, strict=False):
-        known, given = ((table["class"] == name).to_numpy() for table in (stations, marked))
+    for name, colour, marker in zip(
+        np.unique(stations["class"]), cycle(PALETTE[:7]), cycle(MARKERS)
+    ):
+        known, given = stations["class"] == name, marked["class"] == name
         draw = partial(axes.scatter, c=colour, marker=marker, edgecolors=BLACK, zorder=3)
         draw([], [], label=entry(name), lw=0)
         if station_cells is None:
@@ -60,7 +61,7 @@ def class_map(stations: pd.DataFrame, marked: pd.DataFrame, title: str, *, lonla
         if marked_cells is None:
             draw(*canvas.xy(marked[given]), 3.5 * size, lw=size / 22, zorder=4)
         else:
-            canvas.fill(axes, marked_cells[given], color=1 - (1 - np.array(to_rgb(colour))) / 2)
+            canvas.fill(axes, marked_cells[given], color=np.add(to_rgb(colour), 1) / 2)
     title += " (outlined)" if marked_cells is None else " (pale cells)"
     if len(marked) <= _MOST_ANNOTATIONS:
         title += ", and its probability"
@@ -110,7 +111,7 @@ def error_maps(
     remaining = iter(canvas.axes)
     for titles in groups:  # An interval has a scale of its own, or its top would set the map's.
         panels = [next(remaining) for _ in titles]
-        top = rates[[name for name in titles if name != "aer"]].to_numpy().max()
+        top = max(rates[name].max() for name in titles if name != "aer")
         # The AER can pass 1, so it does not set the scale.
         scale = Normalize(0, max(top, 1e-4))
         for axes, (column, title) in zip(panels, titles.items(), strict=True):
@@ -156,13 +157,12 @@ def design_maps(
     Figure
     """
     own_rule = "error_before" in rates
-    measure, name = ("error", "error") if own_rule else ("eer", "EER")
+    name = "error" if own_rule else "EER"
     canvas = Canvas([rates, sites] if outline else [rates, sites, stations], lonlat, "ab")
-    both = rates[[f"{measure}_before", f"{measure}_after"]].to_numpy()
-    scale = Normalize(both.min(), both.max())
+    scale = Normalize(*np.quantile(rates.iloc[:, 2:4], [0, 1]))
     kept = stations if adding else stations.drop(index=sites.index)
     for axes, when, shown in zip(canvas.axes, ("before", "after"), (stations, kept), strict=True):
-        column = f"{measure}_{when}"
+        column = f"{name.lower()}_{when}"
         colours = canvas.surface(axes, rates, column, scale, grid)
         canvas.outline(axes, outline)
         canvas.stations(axes, shown)

@@ -8,12 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from depbayes.arrays import Bools, Floats
 from depbayes.errors import quoted
 from depbayes.stations.globe import on_globe
 from depbayes.stations.land import is_land
+from depbayes.stations.model.spacing import Spacing
 
 LONGITUDE = re.compile(r"(?<![a-z])(lon|long|lng)(?![a-z])|longitud", re.IGNORECASE)
 LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latitud", re.IGNORECASE)
@@ -53,18 +55,17 @@ def wrong_kind(places: pd.DataFrame, *, lonlat: bool) -> str:
 
 def at_origin(places: pd.DataFrame, stations: pd.DataFrame, *, lonlat: bool) -> str:
     """A place at (0, 0), which is how many files say that it is not known."""
-    zero = (places.to_numpy() == 0).all(axis=1)
-    others = stations.to_numpy()[stations.to_numpy().any(axis=1)]
+    zero, others = ~places.any(axis=1), stations[stations.any(axis=1)]
     # With others on an axis, as in a lattice, or all around it, the origin is a place like any.
-    on_an_axis = (others == 0).any() or (places.to_numpy()[~zero] == 0).any()
-    if not zero.any() or len(others) < 3 or on_an_axis:
+    on_an_axis = not (others.all(axis=None) and places[~zero].all(axis=None))
+    if not zero.any() or len(others.drop_duplicates()) < 3 or on_an_axis:
         return ""
-    tree = KDTree(_in_space(others, lonlat))
-    spacing = np.quantile(tree.query(tree.data, 2)[0][:, 1], 0.9)
-    distance = tree.query(_in_space(np.zeros((1, 2)), lonlat))[0][0]
-    radius = np.linalg.norm(tree.data - tree.data.mean(axis=0), axis=1).max()
+    points = _in_space(others, lonlat)
+    distance = _radii(points, _in_space(np.zeros((1, 2)), lonlat)).min()
     # The origin of degrees is 570 km from land, but that of a local grid can be its corner.
-    if distance < (100 if lonlat else max(3 * spacing, radius / 2)):
+    if distance < (
+        100 if lonlat else max(3 * Spacing(points).usual, _radii(points, points).max() / 2)
+    ):
         return ""
     return (
         f"The place of {quoted(list(places.index[zero]))} is (0, 0), far from the stations. That"
@@ -76,8 +77,8 @@ def stray_stations(stations: pd.DataFrame, *, lonlat: bool) -> str:
     """A few labelled stations that lie apart from all the others, from a typing error."""
     if len(stations) < _FEWEST:
         return ""
-    points = _in_space(stations.to_numpy(), lonlat)
-    radii = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    points = _in_space(stations, lonlat)
+    radii = _radii(points, points)
     apart = _beyond_a_gap(radii, np.quantile(radii, _BULK, method="lower"))
     # Three or more stations that are merely remote are an island, or a second study area.
     return _explain(stations[apart], stations[~apart], lonlat, far_is_enough=apart.sum() < 3)
@@ -85,16 +86,16 @@ def stray_stations(stations: pd.DataFrame, *, lonlat: bool) -> str:
 
 def away_from_network(places: pd.DataFrame, stations: pd.DataFrame, *, lonlat: bool) -> str:
     """Places to classify or map that cannot be in the coordinates of the labelled ``stations``."""
-    if not lonlat and _all_near_origin(places.to_numpy(), stations.to_numpy()):
+    if not lonlat and _all_near_origin(places, stations):
         return (
-            f"The coordinates reach only {np.abs(places.to_numpy()).max():.4g}, and those of the"
-            f" labelled stations {np.abs(stations.to_numpy()).max():.4g}. Are they in another"
+            f"The coordinates reach only {max(places.abs().max()):.4g}, and those of the"
+            f" labelled stations {max(stations.abs().max()):.4g}. Are they in another"
             " unit, such as km or degrees for metres?"
         )
-    network = _in_space(stations.to_numpy(), lonlat)
-    centre = np.median(network, axis=0)
-    radii = np.linalg.norm(_in_space(places.to_numpy(), lonlat) - centre, axis=1)
-    apart = _beyond_a_gap(radii, np.linalg.norm(network - centre, axis=1).max())
+    network = _in_space(stations, lonlat)
+    apart = _beyond_a_gap(
+        _radii(_in_space(places, lonlat), network), _radii(network, network).max()
+    )
     return _explain(places[apart], stations, lonlat, far_is_enough=True)
 
 
@@ -103,8 +104,14 @@ def are_degrees(places: Floats) -> bool:
     return not (np.abs(places) > [360, 90]).any()
 
 
-def _in_space(places: Floats, lonlat: bool) -> Floats:
-    return on_globe(places) if lonlat else places
+def _in_space(places: ArrayLike, lonlat: bool) -> Floats:
+    values = np.asarray(places)
+    return on_globe(values) if lonlat else values
+
+
+def _radii(points: Floats, network: Floats) -> Floats:
+    """The distances from the median of the ``network``."""
+    return np.asarray(np.linalg.norm(points - np.median(network, axis=0), axis=1))
 
 
 def _on_land_only_if_swapped(places: Floats) -> bool:
@@ -119,7 +126,7 @@ def _cut_by_date_line(x: Floats) -> bool:
     return bool(gap > 180 and 330 < span <= 360)
 
 
-def _all_near_origin(places: Floats, stations: Floats) -> bool:
+def _all_near_origin(places: pd.DataFrame, stations: pd.DataFrame) -> bool:
     sizes = np.linalg.norm(stations, axis=1)
     tiny = np.linalg.norm(places, axis=1).max() < np.median(sizes) / 100
     # One or two places may well be at the origin of a local grid.
@@ -139,9 +146,9 @@ def _explain(
 ) -> str:
     if apart.empty:
         return ""
-    tree = KDTree(_in_space(stations.to_numpy(), lonlat))
-    radius = np.linalg.norm(tree.data - np.median(tree.data, axis=0), axis=1).max()
-    distances = tree.query(_in_space(apart.to_numpy(), lonlat))[0]
+    tree = KDTree(_in_space(stations, lonlat))
+    radius = _radii(tree.data, tree.data).max()
+    distances = tree.query(_in_space(apart, lonlat))[0]
     for error, undo in _TYPING_ERRORS.items():
         undone = undo(apart.to_numpy())
         if are_degrees(undone) or not lonlat:

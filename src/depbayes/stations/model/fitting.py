@@ -116,9 +116,15 @@ def fit_model(
     within_cov: Floats | None = None,
 ) -> FittedModel:
     """Alternate between the correlation, and Σ with the gaps, until the likelihood stops rising."""
-    model = fit_uncorrelated(sites, labels, structure, within_cov)
-    network, times = model.network, sites.series.shape[1]
-    likelihood = RestrictedLikelihood(sites.coordinates, network.design, times, known or Known())
+    network, missing = uncorrelated_network(sites, labels), np.isnan(sites.series)
+    completion = Completion(np.where(missing, np.nanmean(sites.series, axis=0), sites.series))
+    scatter = completion.scatter(network.gls.precision)
+    temporal = choose_temporal(scatter, network.freedom, structure, within_cov)
+    model = FittedModel(network, network.gls, missing, completion, temporal, within_cov)
+    model = _filled(model, 2 * _EM_STEPS)
+    likelihood = RestrictedLikelihood(
+        sites.coordinates, network.design, len(scatter), known or Known()
+    )
     point = likelihood.start(model.whitened)
     for step in range(_MOST_ROUNDS):
         network = replace(network, correlation=likelihood.correlation(point))
@@ -131,18 +137,6 @@ def fit_model(
     point, bounds = likelihood.settle_on_bounds(point, model.whitened)
     network = replace(network, correlation=likelihood.correlation(point))
     return replace(_with_best_prior(_moved(model, network), structure), bounds=bounds)
-
-
-def fit_uncorrelated(
-    sites: Sites, labels: Ints, structure: Structure = "auto", within_cov: Floats | None = None
-) -> FittedModel:
-    """Fit the model with R = I, which is linear discriminant analysis."""
-    network, missing = uncorrelated_network(sites, labels), np.isnan(sites.series)
-    completion = Completion(np.where(missing, np.nanmean(sites.series, axis=0), sites.series))
-    scatter = completion.scatter(network.gls.precision)
-    temporal = choose_temporal(scatter, network.freedom, structure, within_cov)
-    model = FittedModel(network, network.gls, missing, completion, temporal, within_cov)
-    return _with_best_prior(_filled(model, 2 * _EM_STEPS), structure) if missing.any() else model
 
 
 def _with_best_prior(model: FittedModel, structure: Structure) -> FittedModel:

@@ -18,26 +18,20 @@ _TINY = 1e-10
 class Forecast:
     """In class l the series is N(``means[:, l]``, ``scales[:, l]`` · Σ), with B integrated out.
 
-    ``withdrawn`` ``(L, T)`` holds the v whose vvᵀ leaves the scatter; 0 if no station is left out.
+    ``withdrawn`` ``(L, T)`` holds the v whose vvᵀ leaves the scatter, if a station is left out.
     """
 
     model: FittedModel
     means: Floats  # (L, K, T)
     scales: Floats  # (L, K)
-    withdrawn: Floats
+    withdrawn: Floats | None = None
 
     @classmethod
     def at(cls, model: FittedModel, sites: Sites) -> "Forecast":
         """Make the forecasts at new ``sites``, whose own series play no part."""
-        # A map asks for many series at each place, and the Matérn function is slow.
-        rows = np.hstack(
-            [part for part in (sites.coordinates, sites.covariates) if part is not None]
-        )
-        _, first, index = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-        kriging = krige(model.network, sites[first].coordinates, sites[first].covariates)
+        kriging = krige(model.network, sites.coordinates, sites.covariates)
         means = kriging.class_means(model.measurements, model.coefficients)
-        scales = kriging.predictive_variance[index] + model.within_scale
-        return cls(model, means[index], scales, np.zeros(sites.series.shape))
+        return cls(model, means, kriging.predictive_variance + model.within_scale)
 
     @classmethod
     def left_out(cls, model: FittedModel, stations: Ints) -> "Forecast":
@@ -56,19 +50,18 @@ class Forecast:
             model, means[stations], scales[stations] + model.within_scale, withdrawn[stations]
         )
 
-    def log_densities(self, series: Floats) -> Floats:
-        """The predictive rule's t densities ``(L, K)`` of the observed times, up to a constant."""
-        return self.condition(series)[0]
-
     def condition(self, series: Floats) -> tuple[Floats, Floats]:
-        """`log_densities`, and the series ``(L, K, T)`` with its gaps filled for each class."""
+        """The log t densities ``(L, K)`` of the observed times, up to a constant.
+
+        With them comes the series ``(L, K, T)``, with its gaps filled for each class.
+        """
         model, missing = self.model, np.isnan(series)
         gaps = Gaps(missing, model.temporal.scatter + model.scatter)
         residuals = gaps.fill(series[:, None] - self.means)
         weighted = residuals @ gaps.precision
         squares = np.vecdot(residuals, weighted)
         df = model.temporal.df + model.network.freedom - missing.sum(axis=1, keepdims=True)
-        if self.withdrawn.any():  # Sherman and Morrison's formula
+        if self.withdrawn is not None:  # Sherman and Morrison's formula
             own = gaps.fill(self.withdrawn[:, None])
             remaining = np.maximum(1 - np.vecdot(own, own @ gaps.precision), _TINY)
             squares += np.vecdot(weighted, own) ** 2 / remaining

@@ -72,7 +72,7 @@ def complete(guess: Floats, gaps: Gaps, precision: Floats) -> Completion:
     missing, values = gaps.missing, guess.copy()
 
     def gradient(cells: Floats) -> Floats:
-        return np.asarray((precision @ cells @ gaps.precision)[missing])
+        return (precision @ cells @ gaps.precision)[missing]
 
     def curvature(step: Floats) -> Floats:
         cells = np.zeros(missing.shape)

@@ -1,16 +1,19 @@
 """Patches: labelled stations that are close copies of one another, such as a field's pixels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import squareform
 
-from depbayes.arrays import Floats, Ints
-from depbayes.stations.model.gaps import Gaps
+from depbayes.arrays import Bools, Floats, Ints
 from depbayes.stations.model.shrinkage import choose_temporal
+from depbayes.stations.model.similarity import series_distances, standardised
 
 _NEIGHBOURS = 16
 _SAMPLED = 10  # stations of each patch
@@ -19,6 +22,9 @@ _ISOLATION = 2  # reaches from an isolated patch to any other station
 # The share of the stations, and their number, that must repeat another in an isolated patch; and
 # the fewest such patches. A scattered network has a few by chance.
 _LEAST_SHARE, _FEWEST_REPEATS, _FEWEST_PATCHES = 0.3, 12, 5
+# Of n scattered stations, fewer than 0.33 n + 2.3 √n repeat another in a distinct cluster.
+_CHANCE_SHARE, _CHANCE_SPREAD = 0.33, 2.3
+MOST_STATIONS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,28 +40,40 @@ class Patches:
         return cls(first.argsort().argsort()[patch])
 
     @classmethod
-    def find(cls, coordinates: Floats, labels: Ints) -> "Patches":
-        """Link stations of one class within the reach at which most lie in isolated patches.
+    def find(cls, coordinates: Floats, labels: Ints, series: Floats | None = None) -> "Patches":
+        """Link neighbours of one class that stand apart together, in place or else in ``series``.
 
-        If few do at any reach, the network is scattered, and each station is a patch of its own.
+        Of several ways to link them, that in which most stations repeat another wins. If few do
+        in any, the network is scattered, and each station is a patch of its own.
         """
-        size = len(labels)
-        distances, ends = KDTree(coordinates).query(
-            coordinates, range(1, min(_NEIGHBOURS, size) + 1)
-        )
+        size, fewest = len(labels), labels.max() + 5  # A fit needs the classes and two more.
+        ranks = range(1, min(_NEIGHBOURS, size) + 1)
+        distances, ends = KDTree(coordinates).query(coordinates, ranks)
         starts = np.indices(ends.shape)[0]
-        spacing = np.median(distances[:, min(1, size - 1)])
-        best, most = np.arange(size), max(_LEAST_SHARE * size, _FEWEST_REPEATS)
-        for reach in np.unique(spacing * _REACHES):
-            linked = (distances <= reach) & (labels[starts] == labels[ends])
-            patches = components(size, starts[linked], ends[linked])
+
+        def link(near: Bools) -> Ints:
+            linked = near & (labels[starts] == labels[ends])
+            return components(size, starts[linked], ends[linked])
+
+        best, most = None, max(_LEAST_SHARE * size, _FEWEST_REPEATS)
+        for reach in np.median(distances[:, :2].max(axis=1)) * _REACHES:
+            patches = link(distances <= reach)
             touching = (distances <= _ISOLATION * reach) & (patches[starts] != patches[ends])
             repeats = np.bincount(patches) - 1
             repeats[patches[starts[touching]]] = repeats[patches[ends[touching]]] = 0
-            can_hold_out = len(repeats) >= labels.max() + 5  # A fit needs the classes and two more.
-            if repeats.sum() > most and np.sum(repeats > 0) >= _FEWEST_PATCHES and can_hold_out:
+            enough = np.sum(repeats > 0) >= _FEWEST_PATCHES and len(repeats) >= fewest
+            if repeats.sum() > most and enough:
                 best, most = patches, repeats.sum()
-        return cls.of(best)
+        if best is None and series is not None and _FEWEST_REPEATS < size <= MOST_STATIONS:
+            most = _CHANCE_SHARE * size + _CHANCE_SPREAD * np.sqrt(size)
+            # Without their class means, or every region of one class would be a cluster.
+            for clusters, distinct in _clusters(series - cls(labels).means(series)[labels]):
+                patches = link(clusters.numbers[starts] == clusters.numbers[ends])
+                count = np.sum(1 - 1 / np.bincount(patches)[patches[distinct]])
+                # A few kinds within the classes are no fields.
+                if count > most and clusters.effective_size >= fewest:
+                    best, most = patches, count
+        return cls.of(np.arange(size) if best is None else best)
 
     def __getitem__(self, rows: Ints) -> "Patches":
         return self.of(self.numbers[rows])
@@ -94,27 +112,37 @@ class Patches:
         return order.take(np.unique((np.cumsum(self.sizes) - self.sizes)[:, None] + steps))
 
     def within_cov(self, coordinates: Floats, series: Floats) -> Floats | None:
-        """Estimate the covariance ``(T, T)`` of series about their patch's mean, by EM."""
+        """Estimate the covariance ``(T, T)`` of series about their patch's mean.
+
+        Gaps leave the variances as they are, and shrink the correlations a little.
+        """
         if self.are_single:
             return None
         rows = self.sample(coordinates)
         residuals = series[rows] - self.means(series)[self.numbers[rows]]
         df = max(round(np.sum(1 - 1 / self.sizes[self.numbers[rows]])), 1)
         floor = np.diag(1e-6 * np.nanvar(series, axis=0))  # A coarse band is constant in a patch.
-        missing, filled = np.isnan(residuals), np.nan_to_num(residuals)
+        seen = np.maximum(np.isfinite(residuals).mean(axis=0), 1 / len(rows))
+        filled = np.nan_to_num(residuals) / np.sqrt(seen)
         scatter = filled.T @ filled + df * floor
-        for _ in range(5 if missing.any() else 0):
-            gaps = Gaps(missing, (scatter + np.diag(scatter.diagonal()) / df) / len(rows))
-            filled = gaps.fill(residuals[:, None])[:, 0]
-            scatter = filled.T @ filled + gaps.total_cov + df * floor
         return choose_temporal(scatter, df).covariance(scatter, df) * df / len(rows)
 
 
-def may_be_fields(coordinates: Floats, labels: Ints) -> bool:
-    """Whether 4 in 5 stations are one step of a grid from their nearest, and of its class."""
-    steps, nearest = KDTree(coordinates).query(coordinates, [2])
-    adjacent = np.isclose(steps, np.median(steps), 0.05, 0) & (labels[nearest] == labels[:, None])
-    return bool(adjacent.mean() >= 0.8 and len(labels) >= 3 * _FEWEST_REPEATS)
+def _clusters(series: Floats) -> Iterator[tuple[Patches, Bools]]:
+    """Cuts of the series' average-linkage tree: each one's cluster, and whether it is distinct."""
+    series = series[:, (np.abs(series) > 1e-12).any(axis=0)]
+    scaled = standardised(series, series)
+    distances = series_distances(scaled, scaled)
+    tree = linkage(squareform(distances, checks=False), "average")
+    for count in np.geomspace(_FEWEST_PATCHES, len(series) / 2, 24):
+        clusters = Patches.of(fcluster(tree, int(count), "maxclust"))
+        numbers, same = clusters.numbers, clusters.numbers[:, None] == clusters.numbers
+        inside = distances.sum(axis=1, where=same) / np.maximum(same.sum(axis=1) - 1, 1)
+        outside = distances.min(axis=1, where=~same, initial=np.inf)
+        # Chance leaves wider gaps among series that vary in few directions, as climates do.
+        variances = np.linalg.svdvals(np.nan_to_num(scaled - clusters.means(scaled)[numbers])) ** 2
+        directions = variances.sum() ** 2 / (variances @ variances + 1e-30)
+        yield clusters, directions * outside >= (directions + 1) * inside
 
 
 def components(size: int, starts: Ints, ends: Ints) -> Ints:

@@ -24,7 +24,7 @@ def plugin_probabilities(model: FittedModel, sites: Sites, temporal_cov: Floats)
 
 def predictive_probabilities(model: FittedModel, sites: Sites) -> Floats:
     """``(L, K)`` with B and Σ integrated out."""
-    return _with_prior(model.network, sites, Forecast.at(model, sites).log_densities(sites.series))
+    return _with_prior(model.network, sites, Forecast.at(model, sites).condition(sites.series)[0])
 
 
 def _with_prior(network: Network, sites: Sites, log_densities: Floats) -> Floats:

@@ -9,7 +9,7 @@ for Machine Learning, sections 3.6 and 5.5).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtr
 
 from depbayes.arrays import Bools, Floats, Ints, cholesky
 from depbayes.spatial.gls import inverse_from_factor
@@ -26,8 +26,7 @@ class Probit:
     """A fitted process. Its scores are z, with Φ(z) the probability of the class."""
 
     kernel_weights: Floats  # (J,)
-    noise: Floats  # (n,), the variances of the pseudo-observations
-    precision: Floats  # (n, n), the inverse of their covariance
+    precision: Floats  # (n, n), the inverse of the pseudo-observations' covariance
     dual: Floats  # (n,), the precision times the pseudo-observations
 
     def scores(self, kernels: Floats, variances: Floats, without: Ints | None = None) -> Floats:
@@ -44,11 +43,6 @@ class Probit:
             variance += own**2 / precision
         return np.asarray(mean / np.sqrt(1 + np.maximum(variance, 0)))
 
-    @property
-    def left_out_variances(self) -> Floats:
-        """The latent field's variance at each station without its label, ``(n,)``."""
-        return np.maximum(1 / self.precision.diagonal() - self.noise, 0)
-
 
 def fit_probit(kernels: Floats, members: Bools) -> Probit:
     """Learn the pseudo-observations and the kernels' weights together, from ``(J, n, n)``."""
@@ -59,18 +53,24 @@ def fit_probit(kernels: Floats, members: Bools) -> Probit:
         cov = _combine(weights, kernels)
         cov[np.diag_indices_from(cov)] += noise
         precision = inverse_from_factor(cholesky(cov))
-        fit = Probit(weights, noise, precision, precision @ values)
-        means, variances = values - fit.dual / precision.diagonal(), fit.left_out_variances
-        before, probabilities = probabilities, np.exp(log_ndtr(means / np.sqrt(1 + variances)))
+        fit = Probit(weights, precision, precision @ values)
+        # The latent field at each station, without its own label
+        means = values - fit.dual / precision.diagonal()
+        variances = np.maximum(1 / precision.diagonal() - noise, 0)
+        before, probabilities = probabilities, ndtr(means / np.sqrt(1 + variances))
         if np.abs(probabilities - before).max() < 2e-3:
             break
-        noise, values = _damped((noise, values), _match_moments(signs, means, variances))
+        # All stations move at once, which overshoots unless each goes only part of the way.
+        new_noise, new_values = _match_moments(signs, means, variances)
+        kept, taken = _DAMPING / noise, (1 - _DAMPING) / new_noise
+        noise = 1 / (kept + taken)
+        values = noise * (kept * values + taken * new_values)
         weights = _reweigh(fit, kernels)
     return fit
 
 
 def _combine(weights: Floats, kernels: Floats) -> Floats:
-    return np.asarray(np.tensordot(weights, kernels, 1) + _INTERCEPT_VARIANCE)
+    return np.tensordot(weights, kernels, 1) + _INTERCEPT_VARIANCE
 
 
 def _match_moments(signs: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
@@ -78,18 +78,12 @@ def _match_moments(signs: Floats, means: Floats, variances: Floats) -> tuple[Flo
     spread = np.sqrt(1 + variances)
     z = signs * means / spread
     hazard = np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-    curvature = np.maximum(hazard * (z + hazard) / spread**2, 1e-6 / spread**2)
+    curvature = np.maximum(hazard * (z + hazard), 1e-6) / spread**2
     return 1 / curvature - variances, means + signs * spread / (z + hazard)
-
-
-def _damped(old: tuple[Floats, Floats], new: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    """All stations move at once, which overshoots unless each goes only part of the way."""
-    kept, taken = _DAMPING / old[0], (1 - _DAMPING) / new[0]
-    return 1 / (kept + taken), (kept * old[1] + taken * new[1]) / (kept + taken)
 
 
 def _reweigh(fit: Probit, kernels: Floats) -> Floats:
     """MacKay's step up the marginal likelihood: squared effects over their effective number."""
     squares = fit.kernel_weights**2 * (kernels @ fit.dual @ fit.dual)
     effects = fit.kernel_weights * np.tensordot(kernels, fit.precision)
-    return np.asarray((squares + _PRIOR_EFFECTS) / (effects + _PRIOR_EFFECTS))
+    return (squares + _PRIOR_EFFECTS) / (effects + _PRIOR_EFFECTS)

@@ -17,16 +17,11 @@ def informative_times(design: Floats, series: Floats) -> Bools:
 
 def _combinations(design: Floats, series: Floats) -> Bools:
     """The times, such as a total, that earlier ones determine although the stations are enough."""
-    basis, found = np.linalg.qr(design).Q, np.zeros(series.shape[1], dtype=bool)
-    for time, values in enumerate(series.T - series.mean(axis=0)[:, None]):
-        if basis.shape[1] + 2 >= len(basis):
-            break
-        rest = values - basis @ (values @ basis)
-        rest -= basis @ (rest @ basis)  # Once leaves too much rounding.
-        found[time] = np.linalg.norm(rest) < _ROUNDING * np.linalg.norm(values)
-        if not found[time]:
-            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
-    return found
+    centred, spare = series - series.mean(axis=0), len(design) - design.shape[1] - 2
+    rests = np.full(series.shape[1], np.inf)
+    triangle = np.linalg.qr(np.hstack([design, centred[:, :spare]])).R
+    rests[:spare] = np.abs(triangle.diagonal()[design.shape[1] :])
+    return np.asarray(rests < _ROUNDING * np.linalg.norm(centred, axis=0))
 
 
 def _is_informative(design: Floats, values: Floats) -> bool:
@@ -53,4 +48,4 @@ def first_copies(rows: Floats | Ints) -> Ints:
     """For each row, the first that is identical to it, gaps included; usually itself."""
     comparable = np.where(np.isnan(rows), np.inf, rows)
     _, first, group = np.unique(comparable, axis=0, return_index=True, return_inverse=True)
-    return np.asarray(first[group])
+    return first[group]

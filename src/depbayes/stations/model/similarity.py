@@ -1,11 +1,11 @@
-"""Kernels that say how alike two sites are, in their series and in their places."""
+"""How alike two sites are, in their series and in their places."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from depbayes.arrays import Floats, whitener_of
+from depbayes.arrays import Floats
 from depbayes.spatial.correlation import matern
 
 # Matérn ranges, as shares of the stations' root-mean-square distance from their centre.
@@ -13,52 +13,41 @@ _SERIES_RANGE = 0.6
 _SPATIAL_RANGES = (0.6, 0.17, 0.05)
 
 
+def standardised(values: Floats, like: Floats) -> Floats:
+    """``(L, T)``, each column less the mean of that of ``like``, over its standard deviation."""
+    return np.asarray((values - np.nanmean(like, axis=0)) / np.nanstd(like, axis=0))
+
+
+def series_distances(ours: Floats, theirs: Floats) -> Floats:
+    """``(L, n)``: the root-mean-square difference of standardised series, at the times both have.
+
+    With no time in common it is √2, as between two series taken at random.
+    """
+    (a, has_a), (b, has_b) = ((np.nan_to_num(z), np.isfinite(z) * 1.0) for z in (ours, theirs))
+    squares, times = np.maximum(a**2 @ has_b.T + has_a @ b.T**2 - 2 * a @ b.T, 0), has_a @ has_b.T
+    return np.asarray(np.sqrt((squares + 2 * (times == 0)) / np.maximum(times, 1)))
+
+
 @dataclass(frozen=True)
-class Features:
-    """Three views of L sites, each centred and of mean square length 1 over the stations."""
+class Kernels:
+    """The stations' ``places`` and ``values``, whose own spreads serve as the units."""
 
-    standardised: Floats
-    whitened: Floats
     places: Floats
+    values: Floats
 
-    def kernels(self, stations: "Features") -> Floats:
-        """``(J, L, n)``: linear in both views of the series, smooth in one, and smooth in space."""
-        kernels = np.empty((3 + len(_SPATIAL_RANGES), len(self.places), len(stations.places)))
-        kernels[0] = self.standardised @ stations.standardised.T
-        kernels[1] = self.whitened @ stations.whitened.T
-        kernels[2] = matern(self.series_distances(stations) / _SERIES_RANGE, 1.5)
-        distances = cdist(self.places, stations.places)
-        for index, spatial_range in enumerate(_SPATIAL_RANGES, start=3):
-            kernels[index] = matern(distances / spatial_range, 1.5)
-        return kernels
+    def at(self, places: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """The kernels of L sites: linear in the series, smooth in it, and smooth in space.
 
-    def series_distances(self, stations: "Features") -> Floats:
-        """``(L, n)``, between the standardised series; by a matrix product, which beats cdist."""
-        ours, theirs = self.standardised, stations.standardised
-        squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
-        return np.asarray(np.sqrt(np.maximum(squares, 0)))
-
-    def variances(self) -> Floats:
-        """``(J, L)``: each kernel between a site and itself."""
-        linear = [np.vecdot(view, view) for view in (self.standardised, self.whitened)]
-        return np.vstack([*linear, np.ones((1 + len(_SPATIAL_RANGES), len(self.places)))])
-
-
-class FeatureScaler:
-    """Makes `Features` in the units of the stations' own spread, so that no unit matters."""
-
-    def __init__(self, coordinates: Floats, values: Floats) -> None:
-        count, width = values.shape
-        self._middle = coordinates.mean(axis=0)
-        self._spread = np.sqrt(coordinates.var(axis=0).sum())
-        self._mean, self._scale = values.mean(axis=0), values.std(axis=0) * np.sqrt(width)
-        standardised = (values - self._mean) / self._scale
-        # The ridge grows with T/n, since the weakest directions are then mostly noise.
-        ridge = (1e-3 + 0.1 * (width / count) ** 2) / width
-        whitener = whitener_of(standardised.T @ standardised / count + ridge * np.eye(width)).T
-        self._whitener = whitener / np.sqrt((standardised @ whitener).var(axis=0).sum())
-
-    def __call__(self, coordinates: Floats, values: Floats) -> Features:
-        standardised = (values - self._mean) / self._scale
-        places = (coordinates - self._middle) / self._spread
-        return Features(standardised, standardised @ self._whitener, places)
+        They come as ``(J, L, n)`` with the stations, and ``(J, L)`` with the sites themselves.
+        The third array holds the distances between the series, ``(L, n)``.
+        """
+        ours, theirs = standardised(values, self.values), standardised(self.values, self.values)
+        in_series = series_distances(ours, theirs)
+        in_space = cdist(places, self.places) / np.sqrt(self.places.var(axis=0).sum())
+        kernels = np.empty((2 + len(_SPATIAL_RANGES), *in_space.shape))
+        kernels[:2] = ours @ theirs.T / values.shape[1], matern(in_series / _SERIES_RANGE, 1.5)
+        for index, spatial_range in enumerate(_SPATIAL_RANGES, start=2):
+            kernels[index] = matern(in_space / spatial_range, 1.5)
+        variances = np.ones(kernels.shape[:2])
+        variances[0] = np.mean(ours**2, axis=1)
+        return kernels, variances, in_series

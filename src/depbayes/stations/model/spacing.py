@@ -1,7 +1,5 @@
 """How far a point lies from the stations, measured by the stations' own spacing."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,14 +7,6 @@ from depbayes.arrays import Floats, Ints
 
 USUAL_SHARE = 0.9
 _NEIGHBOURS = 16
-
-
-@dataclass(frozen=True)
-class Neighbours:
-    """The m nearest ``stations`` to each of L points, and ``weights`` that sum to 1: ``(L, m)``."""
-
-    stations: Ints
-    weights: Floats
 
 
 class Spacing:
@@ -34,8 +24,12 @@ class Spacing:
         """Return the distance to the nearest station in spacings, and at least 1: ``(L,)``."""
         return np.asarray(np.maximum(self._tree.query(points)[0] / self.usual, 1))
 
-    def neighbours(self, points: Floats) -> Neighbours:
-        """Return the nearest stations, weighted by 1 / (distance + spacing)²."""
-        distances, stations = self._tree.query(points, min(_NEIGHBOURS, self._tree.n))
-        weights = (1 + distances / self.usual) ** -2.0
-        return Neighbours(stations, weights / weights.sum(axis=1, keepdims=True))
+    def neighbours(self, points: Floats, skipped: int = 0) -> tuple[Ints, Floats]:
+        """Return the nearest stations after some ``skipped`` ones, and weights: both ``(L, m)``.
+
+        The weights sum to 1, and go as 1 / (distance + spacing)⁴.
+        """
+        ranks = range(1 + skipped, 1 + min(_NEIGHBOURS, self._tree.n))
+        distances, stations = self._tree.query(points, ranks)
+        weights = (self.usual + distances) ** -4
+        return stations, weights / weights.sum(axis=1, keepdims=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError, quoted
 from depbayes.files.names import name_key
 from depbayes.files.reading import Table
 from depbayes.stations.guards import refuse_unless_accepted
 from depbayes.stations.options import StationFileOptions
+from depbayes.stations.reading.ids import filled_cells
 from depbayes.stations.reading.roles import expand, find_measurements, find_variable, series_note
 from depbayes.stations.reading.rounds import Rounds, distinct_times, match_rounds
 
@@ -30,11 +30,9 @@ class LongLayout:
 def per_station(rows: pd.DataFrame) -> pd.DataFrame:
     """A station's place and class may be on any of its rows, but must not change."""
     grouped = rows.groupby(level=0, sort=False)
-    changes = grouped.nunique() > 1
-    if changes.any(axis=None):
-        row, column = np.argwhere(changes.to_numpy())[0]
-        station, name = changes.index[row], changes.columns[column]
-        found = [str(cell) for cell in rows[name][rows.index == station].dropna().unique()]
+    for row, column in np.argwhere(grouped.nunique() > 1):
+        station, name = rows.index.unique()[row], rows.columns[column]
+        found = list(rows.loc[station, name].dropna().astype(str).unique())
         raise InputError(
             f"The station '{station}' has several values of '{name}': {quoted(found)}."
         )
@@ -88,9 +86,7 @@ def _named_values(table: Table, names: list[str]) -> list[str]:
 def _changing(table: Table, ids: pd.Index, names: list[str]) -> list[str]:
     """Those columns that change within a station, as a measurement does and an altitude not."""
     changing = [
-        name
-        for name in names
-        if pd.Series(table.numbers(name), ids).groupby(level=0).nunique().max() > 1
+        name for name in names if pd.Series(table.numbers(name)).groupby(ids).nunique().max() > 1
     ]
     if not changing and len(names) != 1:
         choice = f" It could be {quoted(names)}." if names else ""
@@ -112,41 +108,26 @@ def _rounds(table: Table, ids: pd.Index, time: str, accept: bool) -> tuple[Round
 
 def _widen(table: Table, ids: pd.Index, layout: LongLayout, times: list[str]) -> pd.DataFrame:
     """A column for each variable at each of ``times``. A row whose round is −1 is passed over."""
-    owners, stations = ids.factorize()
-    steps, names = layout.rounds.numbers, layout.rounds.names
-    kinds, variables = _variables(table, layout.variable)
-    shape = (len(stations), len(variables), len(names))
-    if np.prod(shape) * len(layout.values) > _MOST_CELLS:
+    steps, names, stations = layout.rounds.numbers, layout.rounds.names, ids.unique()
+    kinds = [""] * len(ids)
+    if layout.variable:
+        kinds = list(map(name_key, filled_cells(table, layout.variable, "variable")))
+    variables = sorted(set(kinds))
+    if len(stations) * len(variables) * len(names) * len(layout.values) > _MOST_CELLS:
         raise InputError(
             f"Column '{layout.time}' has {len(names):,} times. Do the stations share times?"
         )
-    used = steps >= 0
-    repeated = used & pd.MultiIndex.from_arrays([owners, kinds, steps]).duplicated()
-    if repeated.any():
-        row = int(repeated.argmax())
+    cells, used = pd.MultiIndex.from_arrays([ids, kinds, np.take(names, steps)]), steps >= 0
+    for row in np.flatnonzero(used)[cells[used].duplicated()]:
         hint = "" if layout.variable else ". If a column names the variable, give it as --variable"
         raise table.fault(
             table.find(layout.time), row, f"is repeated for the station '{ids[row]}'{hint}"
         )
-    columns: dict[str, Floats] = {}
-    for value in layout.values:
-        cube = np.full(shape, np.nan)
-        cube[owners[used], kinds[used], steps[used]] = table.numbers(value)[used]
-        for variable, series in zip(variables, cube.transpose(1, 2, 0), strict=True):
-            prefix = [variable] if layout.variable else []
-            prefix += [value] if len(layout.values) > 1 else []
-            by_time = dict(zip(names, series, strict=True))
-            columns |= {"_".join([*prefix, time]): by_time[time] for time in times}
-    return pd.DataFrame(columns, ids.unique())
-
-
-def _variables(table: Table, column: str | None) -> tuple[Ints, list[str]]:
-    """Each row's variable as a number, and the variables' names in alphabetical order."""
-    if column is None:
-        return np.zeros(len(table.rows), dtype=int), [""]
-    cells = table.text(column)
-    if None in cells:
-        raise InputError(f"Column '{column}', row {table.rows[cells.index(None)]}: no variable.")
-    keys = [name_key(cell or "") for cell in cells]
-    names, numbers = np.unique(keys, return_inverse=True)
-    return numbers, names.tolist()
+    rows = pd.DataFrame({value: table.numbers(value) for value in layout.values}, cells)[used]
+    columns = pd.MultiIndex.from_product([layout.values, variables, times])
+    wide = pd.DataFrame(rows.unstack([1, 2])).reindex(index=stations, columns=columns)
+    wide.columns = [
+        "_".join(filter(None, [variable, value if layout.values[1:] else "", time]))
+        for value, variable, time in columns
+    ]
+    return wide

@@ -60,7 +60,11 @@ def read_region(path: Path, like: StationTable, options: StationFileOptions) -> 
             rings = _closed_rings(np.column_stack([table.numbers(name) for name in like.place]))
             if not rings:
                 return _points(table, like, options)
-        like.in_space(pd.DataFrame(np.vstack(rings), columns=like.place).rename(_vertex))
+        like.in_space(
+            pd.DataFrame(np.vstack(rings), columns=like.place).rename(
+                lambda row: f"vertex {row + 1}"
+            )
+        )
         return Region.of_rings(rings, lonlat=like.lonlat)
 
 
@@ -71,7 +75,7 @@ def read_candidates(path: Path, like: StationTable, options: StationFileOptions)
         label = _if_present(table, options.label)
         time = _if_present(table, like.layout.time) if like.layout else None
         layout = like.layout if time else None
-        rows, id = _places(table, like, options, [label, time])
+        rows, id = _places(table, like, options, time)
         if label:
             established = list(like.labels.dropna().unique())
             rows["class"] = pd.array(read_labels(table, label, established)[0], dtype=object)
@@ -83,7 +87,7 @@ def read_candidates(path: Path, like: StationTable, options: StationFileOptions)
         else:
             series = _wide_series(table, rows.index, like.series)
         classes = [None if pd.isna(name) else name for name in rows.pop("class")] if label else None
-        features = rows.assign(**{str(name): series[name].to_numpy() for name in series})
+        features = pd.concat([rows, series.set_axis(rows.index)], axis=1)
         return Points(features, classes, table.notes + _screen(features, like, options))
 
 
@@ -123,16 +127,16 @@ def _table(
 
 
 def _points(table: Table, like: StationTable, options: StationFileOptions) -> Points:
-    places, _ = _places(table, like, options, [_if_present(table, options.label)])
+    places, _ = _places(table, like, options)
     return Points(places, None, table.notes + _screen(places, like, options))
 
 
 def _places(
-    table: Table, like: StationTable, options: StationFileOptions, taken: list[str | None]
+    table: Table, like: StationTable, options: StationFileOptions, time: str | None = None
 ) -> tuple[pd.DataFrame, str | None]:
     """The coordinates and covariates of each row, and the column of ids."""
     names = list(dict.fromkeys(like.place + like.covariates))
-    others = [*map(table.find, names), *filter(None, taken)]
+    others = [*map(table.find, names), *filter(None, [_if_present(table, options.label), time])]
     id = _if_present(table, options.id) or find_id(table, others, like.series)
     check_no_totals(table, [id] if id else [])
     return pd.DataFrame({name: table.numbers(name) for name in names}, read_ids(table, id)[0]), id
@@ -151,9 +155,8 @@ def _wide_series(table: Table, ids: pd.Index, names: list[str]) -> pd.DataFrame:
 def _screen(features: pd.DataFrame, like: StationTable, options: StationFileOptions) -> list[str]:
     """Refuse what is unlike the labelled stations, and return notes."""
     accept = options.accept_extremes
-    series = [name for name in like.series if name in features]
-    both = pd.concat([like.labelled[0][features.columns], features])
-    notes = screen_stations(both[series], both[like.covariates], accept=accept)
+    both = pd.concat([like.labelled[0], features], join="inner")
+    notes = screen_stations(both.filter(like.series), both[like.covariates], accept=accept)
     return notes + refuse_unless_accepted(*like.faults_of(features), accept=accept)
 
 
@@ -167,10 +170,6 @@ def _closed_rings(places: Floats) -> list[Floats]:
         rings.append(places[: returns[1] + 1])
         places = places[returns[1] + 1 :]
     return rings
-
-
-def _vertex(row: int) -> str:
-    return f"vertex {row + 1}"
 
 
 def _if_present(table: Table, name: str | None) -> str | None:

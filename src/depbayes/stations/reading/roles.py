@@ -25,7 +25,7 @@ _TIME_WORD = re.compile(
     r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?|spring|summer|autumn|fall|winter|djf|mam|jja|son|\d+"
 )
-_FEWEST_IDS = 10  # rows, before distinct whole numbers suggest ids
+_STEP = 4  # how far neighbouring times may differ: as a ratio of spreads, or in spreads of level
 _FOOTNOTE = re.compile(r"(?<=\d)(\*+|\(\w{1,4}\.?\)|[pre])$")  # 2024*, 2024 (p)
 
 
@@ -145,8 +145,7 @@ def find_series(
     """The series' columns in order, and notes that list them."""
     free = [name for name in table.names if name not in taken]
     if wanted is None:
-        names = _times_among(find_measurements(table, taken))
-        _check_measurements(table, names, is_layer)
+        names = _times_among(table, find_measurements(table, taken), is_layer)
     else:
         names = [name for item in wanted for name in expand(item, table.names)]
     for name in names:
@@ -177,22 +176,6 @@ def series_note(names: list[str]) -> str:
     return f"Series ({len(names)} times): {', '.join(shown)}."
 
 
-def _check_measurements(table: Table, names: list[str], is_layer: bool) -> None:
-    """Refuse columns that are no run of times, in a layer, among ids or beside dates."""
-    if not names or any(map(_is_run, by_variable(names))):
-        return
-    columns = [table.numbers(name) for name in names]
-    whole = [values for values in columns if not np.nansum(values % 1)]
-    has_ids = any(len(set(values)) == len(values) >= _FEWEST_IDS for values in whole)
-    dated = [_times_in(table, name) for name in table.names if not table.is_numeric(name)]
-    has_dates = any(times.dtype.kind == "M" and times.nunique() > 1 for times in dated)
-    if is_layer or has_dates or (has_ids and (len(whole) < len(names) or len(names) < 3)):
-        raise InputError(
-            f"No columns are named as a run of times, and {quoted(names)} may be ids, areas or"
-            " bands. Name the series' columns with --series, or a long table's --id and --time."
-        )
-
-
 def _is_named_time(name: str) -> bool:
     return bool(_TIME_NAME.fullmatch(name_key(name)))
 
@@ -212,8 +195,8 @@ def _are_years(times: pd.Index) -> bool:
     return len(distinct) > 0 and bool(((distinct > 1600) & (distinct < 2300)).all())
 
 
-def _times_among(names: list[str]) -> list[str]:
-    """The runs of columns that are plainly times or, if there is none, all that might be."""
+def _times_among(table: Table, names: list[str], is_layer: bool) -> list[str]:
+    """The runs of columns that are named as times or else all that might be, if they look so."""
     runs = [group for group in by_variable(names) if _is_run(group)]
     timed = {name for run in runs for name in run}
     possible = [
@@ -222,9 +205,26 @@ def _times_among(names: list[str]) -> list[str]:
     # Other names within a run are times that are spelled otherwise, as in Apr, Mai, Jun.
     spans = (possible[possible.index(run[0]) : possible.index(run[-1])] for run in runs)
     too_few = len(timed) < min(3, len(possible) / 2) and not any(map(str.isdecimal, timed))
-    if too_few or any(set(span) - timed for span in spans):
-        return possible
-    return [name for name in possible if name in timed]
+    if not too_few and all(timed.issuperset(span) for span in spans):
+        return [name for name in possible if name in timed]
+    # A layer's other columns are usually attributes, and those beside dates one day's bands.
+    dated = [_times_in(table, name) for name in table.names if not table.is_numeric(name)]
+    has_dates = any(times.dtype.kind == "M" and times.nunique() > 1 for times in dated)
+    if ((is_layer or has_dates) and not runs) or not _measure_one_thing(table, possible):
+        raise InputError(
+            f"The columns {quoted(possible)} may be ids, areas or bands, and no run of times. Name"
+            " the series' columns with --series, or a long table's --id and --time."
+        )
+    return possible
+
+
+def _measure_one_thing(table: Table, names: list[str]) -> bool:
+    """Whether there are three columns or more, each with about the last one's level and spread."""
+    values = pd.DataFrame({name: table.numbers(name) for name in names})
+    spreads = values.std()
+    limits = _STEP * spreads.rolling(2).min()
+    jumps = (values.mean().diff().abs() > limits) | (spreads.rolling(2).max() > limits)
+    return len(names) > 2 and not jumps.any()
 
 
 def _is_run(names: list[str]) -> bool:

@@ -103,4 +103,4 @@ def _order_of_names(cells: list[str]) -> Ints:
     stems = {key.rstrip("0123456789") for key in keys}
     if len(stems) == 1 and not stems & set(keys):
         return np.array([int(key.removeprefix(*stems)) for key in keys])
-    return np.asarray(pd.factorize(np.array(keys))[0])
+    return pd.factorize(np.array(keys))[0]

@@ -10,7 +10,6 @@ import pandas as pd
 from depbayes.arrays import Floats
 from depbayes.errors import InputError
 from depbayes.files.extremes import screen_stations
-from depbayes.files.reading import Table
 from depbayes.files.totals import check_no_totals
 from depbayes.stations.columns import StationColumns
 from depbayes.stations.guards import places as place_guards
@@ -66,7 +65,7 @@ class StationTable:
     @property
     def series(self) -> list[str]:
         """The names of the series' columns."""
-        return [name for name in self.features.columns if name not in self.place + self.covariates]
+        return list(self.features.columns.drop(self.place + self.covariates))
 
     @property
     def roles(self) -> dict[str, Any]:
@@ -100,18 +99,17 @@ class StationTable:
         if others.empty:
             return []
         known, place = self.labelled[0], self.place
-        theirs, ours = self.in_space(others), self.in_space(known)
-        measured = [name for name in self.series if name in others]
+        self.in_space(others)
+        measured = list(others.filter(self.series).columns)
         return [
             place_guards.at_origin(others[place], known[place], lonlat=self.lonlat),
             place_guards.away_from_network(others[place], known[place], lonlat=self.lonlat),
-            *(other_units(others[run], known[run], theirs, ours) for run in by_variable(measured)),
+            *(other_units(others[run], known[run]) for run in by_variable(measured)),
         ]
 
     def in_space(self, places: pd.DataFrame) -> Floats:
         """Points whose Euclidean distances are the model's. A faulty coordinate is refused."""
-        coords, lonlat = (None, self.place) if self.lonlat else (self.place, None)
-        return StationColumns.of(places, coords, lonlat, None).coordinates(places)
+        return StationColumns([*self.place], self.lonlat, []).coordinates(places)
 
 
 def read_stations(path: str | os.PathLike[str], label: str, **options: Any) -> StationTable:
@@ -170,7 +168,12 @@ def _read(options: StationFileOptions) -> StationTable:
     if group:
         rows[group] = pd.array([cell and id_key(cell) for cell in table.text(group)], dtype=object)
     taken, layout = [*rows.columns, id or ""], None
-    _check_layout(table, ids, id, time, options)
+    if time and id is None:
+        raise InputError("A long table needs --id, the column that names the stations.")
+    if not time and (options.value or options.variable):
+        raise InputError("A column of values belongs to a long table; name its time column too.")
+    if not time:
+        check_unique(table, ids)
     series_notes: list[str] = []
     if options.series == []:
         series = pd.DataFrame(index=ids.unique())
@@ -195,17 +198,6 @@ def _check_names(place: list[str], others: list[str], covariates: list[str]) -> 
     names = place + others + [name for name in covariates if name not in place]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Column '{repeated[0]}' is named for two purposes.")
-
-
-def _check_layout(
-    table: Table, ids: pd.Index, id: str | None, time: str | None, options: StationFileOptions
-) -> None:
-    if time and id is None:
-        raise InputError("A long table needs --id, the column that names the stations.")
-    if not time and (options.value or options.variable):
-        raise InputError("A column of values belongs to a long table; name its time column too.")
-    if not time:
-        check_unique(table, ids)
 
 
 def faults_of_places(stations: StationTable) -> list[str]:

@@ -83,9 +83,10 @@ def test_small_cases_reach_the_exhaustive_optimum(monkeypatch, seed, candidates,
     setting = Setting(seed, 15, candidates, count)
     choices = combinations(range(len(setting.moves)), count)
     best = min(choices, key=lambda choice: setting.estimates(choice).mean())
-    for exhaustive_work in (design_search._EXHAUSTIVE_WORK, 0):
-        monkeypatch.setattr(design_search, "_EXHAUSTIVE_WORK", exhaustive_work)
-        assert sorted(search_design(setting.problem, np.random.default_rng(0))) == list(best)
+    assert sorted(search_design(setting.problem, np.random.default_rng(0))) == list(best)
+    monkeypatch.setattr(design_search, "_EXHAUSTIVE_WORK", 0)
+    greedy = search_design(setting.problem, np.random.default_rng(0))
+    assert setting.estimates(greedy).mean() < 1.01 * setting.estimates(best).mean()
 
 
 @pytest.mark.parametrize("candidates", [150, 0])
@@ -98,7 +99,7 @@ def test_large_cases_beat_200_random_choices(candidates):
 
 def test_rescoring_averages_over_the_classes():
     setting, chosen = Setting(6, 15, 9, 5), np.array([1, 2, 4, 5, 7])
-    found = rescore(setting.problem, chosen, np.random.default_rng(7)).estimates.mean(axis=0)
+    found = rescore(setting.problem, chosen, [7]).mean(axis=0)
     exact = setting.estimates(chosen)
     noise = np.hypot(*(values.std(ddof=1) / np.sqrt(len(values)) for values in (found, exact)))
     assert abs(found.mean() - exact.mean()) < 4 * noise

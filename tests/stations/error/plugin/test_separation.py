@@ -16,7 +16,7 @@ PLACE = np.array([[1.5, 2.5]])
 
 
 def covers_nine_in_ten(found, delta):
-    covered = np.mean([each.lower[0] <= delta <= each.upper[0] for each in found])
+    covered = np.mean([each[1][0] <= delta <= each[2][0] for each in found])
     return abs(covered - 0.9) < 3 * np.sqrt(0.9 * 0.1 / len(found))
 
 
@@ -28,7 +28,7 @@ def test_delta_squared_is_unbiased_and_its_interval_covers():
         estimate_separation(replace(model, completion=Completion(sample)), kriging)
         for sample in simulate_field(NETWORK, separated(12, delta), rng, 200)
     ]
-    squares = [each.estimate[0] ** 2 for each in found]
+    squares = [each[0][0] ** 2 for each in found]
     assert abs(np.mean(squares) - delta**2) < 3 * sem(squares)
     assert covers_nine_in_ten(found, delta)
 
@@ -38,7 +38,7 @@ def test_the_interval_never_shrinks_to_a_point():
     model = fit_known(NETWORK, sites)
     same_means = Completion(sites.series - NETWORK.design @ model.coefficients)
     found = estimate_separation(replace(model, completion=same_means), krige(NETWORK, PLACE))
-    assert found.lower == found.estimate == 0 < found.upper
+    assert found[1] == found[0] == 0 < found[2]
 
 
 @pytest.mark.parametrize("delta", [3.0, 40.0, 900.0])
@@ -48,10 +48,10 @@ def test_the_estimate_and_interval_invert_the_noncentral_f(delta):
     difference, contrast = np.subtract(*model.coefficients), np.array([1, -1])
     noise = contrast @ NETWORK.coefficient_cov @ contrast
     ratio = 30 / 5 * difference @ np.linalg.solve(model.scatter, difference) / noise
-    ends = np.array([found.lower[0], found.upper[0]])
+    ends = np.array([found[1][0], found[2][0]])
     assert ncf.cdf(ratio, 5, 30, ends**2 / noise) == pytest.approx([0.95, 0.05], abs=1e-4)
-    assert ncf.mean(5, 30, found.estimate[0] ** 2 / noise) == pytest.approx(ratio)
-    assert found.lower < found.estimate < found.upper
+    assert ncf.mean(5, 30, found[0][0] ** 2 / noise) == pytest.approx(ratio)
+    assert found[1] < found[0] < found[2]
 
 
 def test_the_interval_covers_with_gaps():

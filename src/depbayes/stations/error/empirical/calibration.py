@@ -1,47 +1,39 @@
 """From the rule's own risks to error rates: a correction by held-out mistakes, and intervals."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
-from scipy.special import betaincinv, expit, log_expit, logit, softmax
-from scipy.stats import betabinom, t
+from scipy.special import betaincinv, expit, logit
+from scipy.stats import betabinom
 
-from depbayes.arrays import Bools, Floats
+from depbayes.arrays import Floats, Ints
 from depbayes.stations.model.intervals import TAILS
-from depbayes.stations.model.spacing import Neighbours
+from depbayes.stations.model.spacing import Spacing
 
 _SMALLEST_RISK = 1e-4
-# The risks are usually right. Heavy tails allow a large correction when the mistakes demand it.
-_SHIFT_PRIOR = t(df=3, scale=0.2)
-_SHIFTS = np.linspace(-10, 10, 1001)
-# The standard deviation of a neighbourhood's own effect on the log odds of a mistake.
-_LOCAL_SPREAD_NEAR, _LOCAL_SPREAD_FAR = 0.8, 1.3
+_PRIOR_MISTAKES = 10  # The risks are trusted as if they had foretold so many mistakes.
+_LOCAL_SPREAD = 1.1  # the standard deviation of a neighbourhood's own effect on the log odds
 _LEAST_FAR = 1.5  # spacings; the blocks of a tiny network lie hardly further off than its folds
-# Shrink each risk towards the held-out mean by this weight.
-_SHRINKAGE_NEAR, _SHRINKAGE_FAR = 0.05, 0.25
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Each station's risk, mistake and remoteness from the training stations of its fold.
-
-    The ``shares`` of the stations of a patch sum to 1, so that it counts once.
-    """
+    """Each patch's mean risk, share of mistakes and distance from the others, while held out."""
 
     risks: Floats
-    mistakes: Bools
-    remoteness: Floats
-    shares: Floats | float = 1.0
+    mistakes: Floats
+    distances: Floats
 
-    @cached_property
-    def shift(self) -> tuple[float, float]:
-        """The posterior mean and standard deviation of the correction to the risks' log odds."""
-        signs = np.where(self.mistakes, 1, -1)
-        terms = self.shares * log_expit(signs * (_log_odds(self.risks) + _SHIFTS[:, None]))
-        posterior = softmax(terms.sum(axis=1) + _SHIFT_PRIOR.logpdf(_SHIFTS))
-        mean = posterior @ _SHIFTS
-        return float(mean), float(np.sqrt(posterior @ (_SHIFTS - mean) ** 2))
+    def corrected(self, risks: Floats) -> Floats:
+        """Return the log odds of a mistake at these ``risks``, and its standard error: ``(2, L)``.
+
+        The odds are multiplied by those of the mistakes made over those of the mistakes foretold.
+        """
+        counts = np.sum([self.mistakes, self.risks], axis=1) + _PRIOR_MISTAKES
+        made, foretold = logit(counts / (len(self.risks) + 2 * _PRIOR_MISTAKES))
+        log_odds = logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK)) + made - foretold
+        return np.array([log_odds, np.full(len(risks), counts[0] ** -0.5)])
 
 
 @dataclass(frozen=True)
@@ -49,17 +41,18 @@ class SiteErrors:
     """The probability of a mistake at each of L sites, and how unsure that is.
 
     The log odds are off by an amount that all the sites share, and by local effects, which sites
-    share as far as they share ``neighbours``. The spreads ``(L,)`` are their standard deviations.
+    share as far as they share ``neighbours``, which have ``weights``: both ``(L, m)``. The first
+    has the standard deviation ``shared_spread``.
     """
 
     rates: Floats
     shared_spread: Floats
-    local_spread: Floats
-    neighbours: Neighbours
+    neighbours: Ints
+    weights: Floats
 
     def intervals(self) -> Floats:
         """Return the ends of each rate's 90% interval, ``(2, L)``."""
-        spreads = self.rates * (1 - self.rates) * np.hypot(self.shared_spread, self.local_spread)
+        spreads = self.rates * (1 - self.rates) * np.hypot(self.shared_spread, _LOCAL_SPREAD)
         return np.asarray(betaincinv(*_beta(self.rates, spreads), np.vstack(TAILS)))
 
     def mean_interval(self) -> Floats:
@@ -74,9 +67,8 @@ class SiteErrors:
 
     def _law_of_mean(self) -> tuple[Floats, Floats]:
         slopes = self.rates * (1 - self.rates) / len(self.rates)
-        weights = self.neighbours.weights
-        loadings = weights * (slopes * self.local_spread / np.linalg.norm(weights, axis=1))[:, None]
-        by_station = np.bincount(self.neighbours.stations.ravel(), loadings.ravel())
+        loadings = self.weights.T * slopes * _LOCAL_SPREAD / np.linalg.norm(self.weights, axis=1)
+        by_station = np.bincount(self.neighbours.T.ravel(), loadings.ravel())
         spread = np.hypot(slopes @ self.shared_spread, np.linalg.norm(by_station))
         return _beta(self.rates.mean(), spread)
 
@@ -85,26 +77,41 @@ class SiteErrors:
 class Calibration:
     """Stations held out ``near`` the others, in random folds, and ``far`` from them, in blocks."""
 
+    places: Floats  # of the patches, (m, d)
+    labels: Ints
     near: HeldOut
     far: HeldOut
 
-    def errors(self, risks: Floats, remoteness: Floats, neighbours: Neighbours) -> SiteErrors:
-        """Correct the ``risks`` ``(L,)`` by the mistakes of stations that were as remote."""
-        matched, near, far = partial(self._matched, remoteness), self.near, self.far
-        usual = matched(near.risks.mean(), far.risks.mean())
-        risks = risks + matched(_SHRINKAGE_NEAR, _SHRINKAGE_FAR) * (usual - risks)
-        shift, spread = map(matched, near.shift, far.shift)
-        local_spread = matched(_LOCAL_SPREAD_NEAR, _LOCAL_SPREAD_FAR)
-        return SiteErrors(expit(_log_odds(risks) + shift), spread, local_spread, neighbours)
+    @cached_property
+    def spacing(self) -> Spacing:
+        return Spacing(self.places)
 
-    def _matched(self, remoteness: Floats, near: float, far: float) -> Floats:
-        """Interpolate in log remoteness, from the value ``near`` to the value ``far``."""
-        blocks = max(np.log(self.far.remoteness).mean(), np.log(_LEAST_FAR))
-        return np.interp(np.log(remoteness), [0, blocks], [near, far])
+    def errors(self, places: Floats, risks: Floats | None = None) -> SiteErrors:
+        """Correct the ``risks`` ``(L,)`` by the mistakes of stations that were as remote.
 
+        A place with no series takes the mean of two guesses: the held-out risks around it, and
+        the mean risk times how far the classes mix there, relative to the stations' own places.
+        """
+        neighbours, weights = self.spacing.neighbours(places)
+        usual = self._mixing(*self.spacing.neighbours(self.places, skipped=1)).mean()
+        mixing = (self._mixing(neighbours, weights) + _SMALLEST_RISK) / (usual + _SMALLEST_RISK)
 
-def _log_odds(risks: Floats) -> Floats:
-    return np.asarray(logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK)))
+        def estimate(found: HeldOut) -> Floats:
+            around = np.vecdot(weights, found.risks[neighbours])
+            around = (around + np.minimum(mixing * found.risks.mean(), 0.5)) / 2
+            return found.corrected(around if risks is None else risks)
+
+        near, far = estimate(self.near), estimate(self.far)
+        blocks = np.log(np.maximum(self.far.distances / self.spacing.usual, 1)).mean()
+        share = np.log(self.spacing.remoteness(places)) / max(blocks, np.log(_LEAST_FAR))
+        log_odds, spread = near + np.minimum(share, 1) * (far - near)
+        return SiteErrors(expit(log_odds), spread, neighbours, weights)
+
+    def _mixing(self, neighbours: Ints, weights: Floats) -> Floats:
+        """The chance that two neighbours, drawn by their weights, are of different classes."""
+        labels = self.labels[neighbours]
+        differ = labels[..., None] != labels[:, None]
+        return np.asarray(np.einsum("li,lj,lij->l", weights, weights, differ))
 
 
 def _beta(mean: Floats, spread: Floats) -> tuple[Floats, Floats]:

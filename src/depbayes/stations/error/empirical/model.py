@@ -11,26 +11,21 @@ from sklearn.base import clone
 
 from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError, quoted
-from depbayes.stations.classifier import SGTSClassifier, threads_for
-from depbayes.stations.columns import read_numbers
+from depbayes.stations.classifier import SGTSClassifier
 from depbayes.stations.comparison import RULES, Comparison, compare_classifiers
 from depbayes.stations.error.contract import (
     BaseErrorModel,
     DesignRequest,
     Validation,
     check_count,
-    in_batches,
 )
 from depbayes.stations.error.empirical.calibration import Calibration, HeldOut, SiteErrors
-from depbayes.stations.error.empirical.risk import Risk, risk_of
 from depbayes.stations.error.empirical.siting import NearestStationDistance, spacing_power
 from depbayes.stations.error.plugin.model import ErrorModel
 from depbayes.stations.error.results import Design, ErrorMap, MeanError
-from depbayes.stations.model.fitting import Sites
 from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_error, describe_fit
 
-_POINTS_AT_ONCE = 500
 _NOTABLY_REMOTE = 0.25  # a share of the points; among the stations themselves it is 0.1
 _METHODS = {rule: method for method, rule in RULES.items()}
 _RULE_NAMES = {
@@ -45,8 +40,8 @@ _THEORY = "are the paper's theory for its plug-in rule; --rule plugin describes 
 class EmpiricalErrorModel(BaseErrorModel):
     """The error of a classifier's own rule, for any number of classes. Make one with `fit`.
 
-    The blend's probabilities give the risk of a mistake at a site. Cross-validation then corrects
-    it, by the mistakes made at held-out stations that were as far from the network as that site.
+    The blend's probabilities give the risk of a mistake for a series, and a place has the risks of
+    the stations around it. The mistakes at held-out stations then correct these risks.
 
     Attributes
     ----------
@@ -106,11 +101,17 @@ class EmpiricalErrorModel(BaseErrorModel):
         fitted = clone(classifier).fit(X, y, groups)
         stations, classes = pd.DataFrame(X)[fitted.kept_], np.ravel(y)[fitted.kept_]
         methods = list(dict.fromkeys([_METHODS[fitted.rule], "depbayes"]))
-        settings: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "progress": progress}
         patches = fitted.patches_
-        settings["groups"] = patches.numbers if groups is None else np.asarray(groups)[fitted.kept_]
         validate = partial(
-            compare_classifiers, fitted, stations, classes, methods=methods, **settings
+            compare_classifiers,
+            fitted,
+            stations,
+            classes,
+            groups=patches.numbers if groups is None else np.asarray(groups)[fitted.kept_],
+            methods=methods,
+            seed=seed,
+            n_jobs=n_jobs,
+            progress=progress,
         )
         folds = str(folds).strip().lower()
         comparison = validate(folds="auto" if folds == "none" else folds)
@@ -139,71 +140,78 @@ class EmpiricalErrorModel(BaseErrorModel):
             Its interval is for the share of these very stations, so it allows for chance too.
         """
         sites = self.classifier.sites_of(X)
-        with threads_for(len(self.patches.sizes)):
-            risks = self._risk.given_series(sites) if risks is None else risks
-        errors, count = self._corrected(risks, sites.coordinates), float(len(risks))
+        errors = self._calibration.errors(
+            sites.coordinates, self._risks(X) if risks is None else risks
+        )
+        count = len(errors.rates)
         if not self.patches.are_single:  # Then these may be in patches too, which err together.
-            count = Patches.find(sites.coordinates, np.zeros(len(risks), np.int64)).effective_size
-        return MeanError.spanning(errors.rates.mean(), errors.share_interval(round(count)))
+            found = Patches.find(sites.coordinates, np.zeros(count, np.int64), sites.series)
+            count = round(found.effective_size)
+        return MeanError.spanning(errors.rates.mean(), errors.share_interval(count))
 
-    def errors_at(self, points: pd.DataFrame, *, progress: bool = False) -> SiteErrors:
+    def errors_at(self, points: pd.DataFrame) -> SiteErrors:
         """Predict the error for new stations whose series are yet to be measured."""
-        with threads_for(len(self.patches.sizes)):
-            batches = in_batches(points, _POINTS_AT_ONCE, progress)
-            risks = [self._risk.given_place(self._sites(batch)) for batch in batches]
-        return self._corrected(np.concatenate(risks), self.columns.coordinates(points))
+        return self._calibration.errors(self.columns.coordinates(points))
+
+    def prior(self, points: pd.DataFrame) -> Floats:
+        return self.classifier.predict_proba_by("blend", self._with_series(points))
 
     def map(self, points: pd.DataFrame, seed: int, progress: bool) -> ErrorMap:
-        errors = self.errors_at(points, progress=progress)
+        errors = self.errors_at(points)
         lower, upper = errors.intervals()
-        columns = {"error": errors.rates, "error_lower": lower, "error_upper": upper}
+        table = points[self.columns.place].assign(
+            error=errors.rates, error_lower=lower, error_upper=upper
+        )
         if self.plugin:
-            rates = self.plugin.map(points, seed, progress).table
-            columns |= {name: rates[name].to_numpy() for name in rates.columns[2:]}
-        return ErrorMap(points[self.columns.place].assign(**columns), _mean(errors), "error")
+            table = _beside(table, self.plugin.map(points, seed, progress).table)
+        return ErrorMap(table, _mean(errors), "error")
 
-    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
-        count, region, seed = request.count, request.region, request.seed
-        measured, sites = self._have_series(candidates), self._sites(candidates)
-        errors, risks = self.errors_at(region), np.empty(len(candidates))
-        with threads_for(len(self.patches.sizes)):
-            for rows, risk in ((measured, Risk.given_series), (~measured, Risk.given_place)):
-                if rows.any():
-                    risks[rows] = risk(self._risk, sites[rows])
-        distance = self._distance(region, errors)
-        chosen = distance.additions(sites.coordinates, risks, count)
-        places = np.vstack([distance.stations, sites.coordinates[chosen]])
-        series = float(measured[chosen].mean())
-        power = spacing_power(len(distance.stations), self._skill, adding=True, series=series)
-        added, class_probs = candidates.iloc[chosen], self._risk.blend.probabilities(sites[chosen])
-        table = self._site_table(added, labels[chosen], class_probs)
-        design = self._design(table, region, errors, places, power)
-        design = replace(design, uses_series=bool(measured.any()))
-        if not self.plugin:
-            return design
-        designer = self.plugin.designer(region, added, labels[chosen])
-        return _with_eer(design, designer.design(np.arange(count), table, seed))
+    def choose(self, request: DesignRequest) -> Ints:
+        count, candidates = request.count, request.candidates
+        distance = self._distance(request.region)
+        if candidates is None:
+            labels = self.labels[self.patches.first]
+            fewest = len(self.columns.covariates) + 2  # one more than a class's coefficients
+            removable = np.maximum(np.bincount(labels) - fewest, 0).sum()
+            check_count(count, removable, "remove", f"each class needs {fewest}")
+            return distance.removals(labels, fewest, count)
+        risks, measured = self.errors_at(candidates).rates, self._have_series(candidates)
+        if measured.any():
+            risks[measured] = self._risks(self._with_series(candidates[measured]))
+        return distance.additions(self.columns.coordinates(candidates), risks, count)
 
-    def remove(self, request: DesignRequest) -> Design:
-        count, region, seed = request.count, request.region, request.seed
-        labels = self.classifier.model_.network.labels
-        fewest = len(self.columns.covariates) + 2  # one more than a class's coefficients
-        removable = int(np.maximum(np.bincount(labels) - fewest, 0).sum())
-        check_count(count, removable, "remove", f"each class needs {fewest}")
-        errors = self.errors_at(region)
-        distance = self._distance(region, errors)
-        chosen = distance.removals(labels, fewest, count)
-        places = np.delete(distance.stations, chosen, axis=0)
-        power = spacing_power(len(labels), self._skill, adding=False)
-        design = self._design(self._station_table(chosen), region, errors, places, power)
-        if not self.plugin or count > self.plugin.removable:
-            return design
-        return _with_eer(design, self.plugin.designer(region).design(chosen, design.sites, seed))
+    def design(self, request: DesignRequest, chosen: Ints) -> Design:
+        region, added, series = request.region, request.candidates, 0.0
+        errors, distance = self.errors_at(region), self._distance(region)
+        sites = self._site_table(request, chosen)
+        if added is None:
+            places = np.delete(distance.stations, chosen, axis=0)
+        else:
+            added, series = added.iloc[chosen], self._have_series(added)[chosen].mean()
+            places = np.vstack([distance.stations, self.columns.coordinates(added)])
+            request = replace(request, candidates=added, labels=request.labels[chosen])
+            chosen = np.arange(request.count)
+        chance = 1 - self.classifier.class_prior_.max()
+        skill = 1 - self.comparison.mistakes(self.method).mean() / chance
+        power = spacing_power(
+            len(distance.stations), skill, adding=added is not None, series=series
+        )
+        rates = distance.errors_with(places, power, chance)
+        before, after = _mean(errors), _mean(replace(errors, rates=rates))
+        gain = before.value - after.value
+        margin = distance.gain_margin(gain, request.count)
+        change = MeanError(gain, gain - margin, min(gain + margin, before.upper))
+        table, assumes = region[self.columns.place], False
+        table = table.assign(error_before=errors.rates, error_after=rates)
+        if self.plugin and (added is not None or request.count <= self.plugin.removable):
+            papers = self.plugin.design(request, chosen)
+            table, assumes = _beside(table, papers.table), papers.assumes_separation
+        return Design(sites, table, before, after, change, "error", assumes, bool(series))
 
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
-        table, errors, rule = rates.table, rates.table["error"], _RULE_NAMES[self.classifier.rule]
+        table, errors = rates.table, rates.table["error"]
         return [
-            f"Mean error of {rule} over {len(table):,} points: {rates.mean.rounded()}.",
+            f"{self._mean_over(table)}: {rates.mean.rounded()}.",
             f"From point to point it runs from {errors.min():.3f} to {errors.max():.3f}.",
             *self._describe_validation(table, "the points"),
             *describe_fit(self.classifier),
@@ -212,11 +220,10 @@ class EmpiricalErrorModel(BaseErrorModel):
 
     def describe_design(self, design: Design, validation: Validation) -> list[str]:
         table, gain, change = design.table, design.gain, "Gain"
-        rule = _RULE_NAMES[self.classifier.rule]
         if gain.value < 0:
             gain, change = MeanError(-gain.value, -gain.upper, -gain.lower), "Rise"
         lines = [
-            f"Mean error of {rule} over {len(table):,} points, before: {design.before.rounded(4)}.",
+            f"{self._mean_over(table)}, before: {design.before.rounded(4)}.",
             f"Mean error after: {design.after.rounded(4)}.",
             f"{change} to expect: {gain.rounded(4)}. This is the usual effect of such a change in"
             " spacing; the interval also covers the chance variation of these particular sites.",
@@ -256,51 +263,29 @@ class EmpiricalErrorModel(BaseErrorModel):
             return None
 
     @cached_property
-    def _risk(self) -> Risk:
-        """The rule's risk, before cross-validation corrects it."""
-        rule = self.classifier.rule
-        other = None if rule == "blend" else self.classifier.rule_named(rule)
-        return Risk(self.classifier.blend_, other)
-
-    @cached_property
     def _calibration(self) -> Calibration:
-        near, far = self.comparison, self.blocks or self.comparison
-        return Calibration(near=self._held_out(near), far=self._held_out(far))
-
-    @property
-    def _chance(self) -> float:
-        """The error of always naming the commonest class."""
-        return float(1 - np.bincount(self.labels).max() / len(self.labels))
-
-    @property
-    def _skill(self) -> float:
-        """The share of that error which the rule avoids."""
-        return float(1 - self.comparison.mistakes(self.method).mean() / self._chance)
+        network, far = self.classifier.model_.network, self.blocks or self.comparison
+        return Calibration(
+            network.coordinates, network.labels, *map(self._held_out, (self.comparison, far))
+        )
 
     def _held_out(self, found: Comparison) -> HeldOut:
-        places, numbers = self.columns.coordinates(self.stations), self.patches.numbers
-        centres, distances = self.classifier.model_.network.coordinates, np.empty(len(places))
+        places = self.classifier.model_.network.coordinates[self.patches.numbers]
+        distances = np.empty(len(places))
         for train, test in found.folds.splits():
-            distances[test] = KDTree(centres[np.unique(numbers[train])]).query(places[test])[0]
-        rows = self.patches.sample(places)
-        return HeldOut(
-            risk_of(found.probabilities[self.method], found.probabilities["depbayes"])[rows],
-            found.mistakes(self.method)[rows],
-            np.maximum(distances[rows] / self._risk.blend.spacing.usual, 1),
-            1 / np.bincount(numbers[rows])[numbers[rows]],
-        )
+            distances[test] = KDTree(places[train]).query(places[test])[0]
+        risks = _risk_of(found.probabilities[self.method], found.probabilities["depbayes"])
+        columns = np.column_stack([risks, found.mistakes(self.method), distances])
+        return HeldOut(*self.patches.means(columns).T)
 
-    def _corrected(self, risks: Floats, places: Floats) -> SiteErrors:
-        spacing = self._risk.blend.spacing
-        return self._calibration.errors(
-            risks, spacing.remoteness(places), spacing.neighbours(places)
-        )
+    def _risks(self, X: Any) -> Floats:
+        """The rule's risk at each station, before cross-validation corrects it."""
+        classifier = self.classifier
+        return _risk_of(classifier.predict_proba(X), classifier.predict_proba_by("blend", X))
 
-    def _sites(self, points: pd.DataFrame) -> Sites:
-        """The points as the model reads them; a series that they lack is all gaps."""
-        names = self.classifier.series_
-        series = read_numbers(points.reindex(columns=names), names, gaps=True)
-        return Sites(self.columns.coordinates(points), series, self.columns.covariate_rows(points))
+    def _with_series(self, points: pd.DataFrame) -> pd.DataFrame:
+        """The points with the stations' columns; a series that they lack is all gaps."""
+        return points.reindex(columns=self.stations.columns)
 
     def _have_series(self, candidates: pd.DataFrame) -> Bools:
         names = self.classifier.series_
@@ -310,49 +295,37 @@ class EmpiricalErrorModel(BaseErrorModel):
                 f"The candidates have some of the stations' series, but not {quoted(lacking)}."
                 " Give all of these columns, or none."
             )
-        return np.asarray(candidates.reindex(columns=names).notna().any(axis=1))
+        return candidates.reindex(columns=names).notna().any(axis=1).to_numpy()
 
-    def _distance(self, region: pd.DataFrame, errors: SiteErrors) -> NearestStationDistance:
-        stations = self.classifier.model_.network.coordinates
+    def _distance(self, region: pd.DataFrame) -> NearestStationDistance:
+        stations, errors = self.classifier.model_.network.coordinates, self.errors_at(region)
         return NearestStationDistance(stations, self.columns.coordinates(region), errors.rates)
 
-    def _design(
-        self,
-        sites: pd.DataFrame,
-        region: pd.DataFrame,
-        errors: SiteErrors,
-        places: Floats,
-        power: float,
-    ) -> Design:
-        """The design that changes the stations to those at ``places``."""
-        distance = self._distance(region, errors)
-        rates = distance.errors_with(places, power, self._chance)
-        before, after = _mean(errors), _mean(replace(errors, rates=rates))
-        gain = before.value - after.value
-        margin = distance.gain_margin(gain, abs(len(places) - len(distance.stations)))
-        table = region[self.columns.place].assign(error_before=errors.rates, error_after=rates)
-        change = MeanError(gain, gain - margin, min(gain + margin, before.upper))
-        return Design(sites, table, before, after, change, "error")
+    def _mean_over(self, table: pd.DataFrame) -> str:
+        return f"Mean error of {_RULE_NAMES[self.classifier.rule]} over {len(table):,} points"
 
     def _describe_validation(self, points: pd.DataFrame, what: str) -> list[str]:
         """The cross-validated error, and also that of spatial blocks if many points are remote."""
         lines, places = [describe_error(self.comparison, self.method)], self.columns.coordinates
-        remote = np.mean(self._risk.blend.spacing.remoteness(places(points)) > 1)
+        remote = np.mean(self._calibration.spacing.remoteness(places(points)) > 1)
         if remote < _NOTABLY_REMOTE or self.blocks is self.comparison:
             return lines
         lines.append(
-            f"That is for stations among the others, and {remote:.0%} of {what} lie further from"
-            " the network than its usual spacing. The error to expect allows for that."
+            f"But {remote:.0%} of {what} lie further from the network than its usual spacing. The"
+            " error to expect allows for that."
         )
         return lines + ([describe_error(self.blocks, self.method)] if self.blocks else [])
+
+
+def _risk_of(chosen_by: Floats, class_probs: Floats) -> Floats:
+    """1 − ``class_probs`` of the class that leads in ``chosen_by``; both are ``(L, K)``."""
+    return 1 - np.take_along_axis(class_probs, chosen_by.argmax(axis=1)[:, None], 1).ravel()
 
 
 def _mean(errors: SiteErrors) -> MeanError:
     return MeanError.spanning(errors.rates.mean(), errors.mean_interval())
 
 
-def _with_eer(design: Design, plugin: Design) -> Design:
-    eer = {name: plugin.table[name].to_numpy() for name in ("eer_before", "eer_after")}
-    return replace(
-        design, table=design.table.assign(**eer), assumes_separation=plugin.assumes_separation
-    )
+def _beside(ours: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:
+    """Our table, and the columns of the paper's rates after its coordinates."""
+    return pd.concat([ours, papers.iloc[:, 2:]], axis=1)

@@ -1,7 +1,7 @@
 """A two-class network with all that its error rates depend on: fitted from data, or planned."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import check_consistent_length
+from tqdm import tqdm
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError, quoted
@@ -27,17 +28,19 @@ from depbayes.stations.error.contract import (
     DesignRequest,
     Validation,
     check_count,
-    in_batches,
-    with_known_classes,
 )
-from depbayes.stations.error.plugin.designer import PluginDesigner
+from depbayes.stations.error.plugin.design_error import DesignProblem, rescore
+from depbayes.stations.error.plugin.design_search import search_design
 from depbayes.stations.error.plugin.moves import Moves
-from depbayes.stations.error.plugin.separation import Separation, estimate_separation, separation_df
+from depbayes.stations.error.plugin.separation import estimate_separation, separation_df
 from depbayes.stations.error.results import Design, ErrorCheck, ErrorMap, MeanError
 from depbayes.stations.model.patches import Patches
 from depbayes.stations.notes import describe_correlation, describe_fit
 
 _POINTS_AT_ONCE = 2000
+_POINTS_SEARCHED = 1200
+_DELTAS = ["delta", "delta_lower", "delta_upper"]
+_bar = partial(tqdm, leave=False, delay=1)
 
 
 @dataclass(frozen=True)
@@ -163,41 +166,57 @@ class ErrorModel(BaseErrorModel):
         draws = ErrorDraws.draw(rng, self.times, network.freedom, network.size)
         noise = CovarianceNoise.unstructured(self.times, network.freedom)
         tables, estimates = [], []
-        for batch in in_batches(points, _POINTS_AT_ONCE, progress):
+        starts = range(0, len(points), _POINTS_AT_ONCE)
+        for start in _bar(starts, "Mapping", disable=not progress or None):
+            batch = points.iloc[start : start + _POINTS_AT_ONCE]
             kriging = self.krige(batch)
             delta = self.separation(kriging)
             rates = plugin_error_rates(
-                Geometry.of(kriging), delta.stacked, self.prior(batch), self.times, noise, draws
+                Geometry.of(kriging), delta, self.prior(batch), self.times, noise, draws
             )
             columns = {name: column[0] for name, column in rates.columns().items()} | {
                 "eer_lower": rates.eer.value.min(axis=0),
                 "eer_upper": rates.eer.value.max(axis=0),
-                "delta": delta.estimate,
-                "delta_lower": delta.lower,
-                "delta_upper": delta.upper,
+                **dict(zip(_DELTAS, delta, strict=True)),
             }
             tables.append(batch[self.columns.place].assign(**columns))
             estimates.append(rates.eer.estimates)
         return ErrorMap(pd.concat(tables), MeanError.of(np.concatenate(estimates, axis=1)), "eer")
 
-    def add(self, request: DesignRequest, candidates: pd.DataFrame, labels: Ints) -> Design:
-        designer = self.designer(request.region, candidates, labels)
-        chosen = designer.search(request.count, request.seed, request.progress)
-        added = candidates.iloc[chosen]
-        sites = self._site_table(added, labels[chosen], self.prior(added))
-        return designer.design(chosen, sites, request.seed)
+    def choose(self, request: DesignRequest) -> Ints:
+        if request.candidates is None:
+            reason = f"the plug-in rule needs the rest for {self.times} times"
+            check_count(request.count, self.removable, "remove", reason)
+        rng = np.random.default_rng([request.seed, 1])
+        region = request.region.iloc[rng.permutation(len(request.region))[:_POINTS_SEARCHED]]
+        problem = self._problems(replace(request, region=region))[0][0]
+        if not problem.separation.any():
+            raise InputError(
+                "With Δ = 0 the series say nothing of the class, so no design is better."
+            )
+        bar = partial(_bar, desc="Searching", disable=not request.progress or None)
+        return search_design(problem, rng, bar)
 
-    def remove(self, request: DesignRequest) -> Design:
-        reason = f"the plug-in rule needs the rest for {self.times} times"
-        check_count(request.count, self.removable, "remove", reason)
-        designer = self.designer(request.region)
-        chosen = designer.search(request.count, request.seed, request.progress)
-        return designer.design(chosen, self._station_table(chosen), request.seed)
+    def design(self, request: DesignRequest, chosen: Ints) -> Design:
+        problems, assumes = self._problems(request)
+        if self.classifier is None:
+            problems = problems[:1]  # A plan's Δ has no interval.
+        # The draws are those of every Δ, and not those of the search.
+        before, after = (
+            np.array([rescore(problem, moves, [request.seed, 2]) for problem in problems])
+            for moves in (chosen[:0], chosen)
+        )
+        table = request.region[self.columns.place].assign(
+            eer_before=before[0].mean(axis=-1), eer_after=after[0].mean(axis=-1)
+        )
+        before_mean, after_mean, gain = map(MeanError.of, (before, after, before - after))
+        sites = self._site_table(request, chosen)
+        return Design(sites, table, before_mean, after_mean, gain, "eer", assumes)
 
     def describe_map(self, rates: ErrorMap, validation: Validation) -> list[str]:
         table, lines = rates.table, self._describe(validation)
         lines.append(f"Mean expected error rate (EER) over {len(table):,} points: {rates.mean}.")
-        delta, lower, upper = table[["delta", "delta_lower", "delta_upper"]].mean()
+        delta, lower, upper = table[_DELTAS].mean()
         if lower < upper:
             lines.append(
                 f"Mean separation (delta), corrected for bias: {delta:.2f}"
@@ -237,7 +256,7 @@ class ErrorModel(BaseErrorModel):
             methods=["plugin"],
             **validation,
         )
-        deltas = self.separation(self.krige(self.stations)).stacked
+        deltas = self.separation(self.krige(self.stations))
         rng = np.random.default_rng(validation.get("seed", 0))
 
         @cache
@@ -264,24 +283,23 @@ class ErrorModel(BaseErrorModel):
         """How many stations can go before Σ̂ is singular."""
         return self.network.freedom - self.times
 
-    def designer(
-        self,
-        region: pd.DataFrame,
-        candidates: pd.DataFrame | None = None,
-        labels: Ints | None = None,
-    ) -> PluginDesigner:
-        """Set up the addition of ``candidates`` with their ``labels`` or, with none, removals."""
+    def _problems(self, request: DesignRequest) -> tuple[list[DesignProblem], bool]:
+        """The problem at Δ's estimate and at its interval's ends, and whether Δ was assumed."""
+        region, candidates = request.region, request.candidates
         kriging = self.krige(region)
-        if candidates is None or labels is None:
+        if candidates is None:
             moves = Moves.removals(kriging)
         else:
             places = self.columns.coordinates(region), self.columns.coordinates(candidates)
-            class_probs = with_known_classes(self.prior(candidates), labels)
+            class_probs = self._class_probs(candidates, request.labels)
             moves = Moves.additions(kriging, self.krige(candidates), places, class_probs)
-        separation, prior = self.separation(kriging), self.prior(region)
-        return PluginDesigner(
-            region[self.columns.place], moves, separation, prior, self.times, self.network.size
-        )
+        deltas, prior = self.separation(kriging), self.prior(region)
+        assumed = deltas[0] == 0  # No station would help, so half the upper end is used instead.
+        deltas[0, assumed] = deltas[2, assumed] / 2
+        return [
+            DesignProblem(moves, request.count, delta, prior, self.times, self.network.size)
+            for delta in deltas
+        ], bool(assumed.any())
 
     def krige(self, points: pd.DataFrame) -> Kriging:
         """Krige some points from the network."""
@@ -292,10 +310,10 @@ class ErrorModel(BaseErrorModel):
         """Compute the paper's inverse-distance class probabilities, ``(L, 2)``."""
         return class_prior(self.network, self.columns.coordinates(points))
 
-    def separation(self, kriging: Kriging) -> Separation:
-        """Give Δ at the kriged points with its 90% interval, which is one value for a plan."""
+    def separation(self, kriging: Kriging) -> Floats:
+        """Give Δ at the kriged points and its 90% interval, ``(3, L)``; a plan has one value."""
         if self.classifier is None:
-            return Separation.known(np.full(len(kriging.variance), self.planned_delta))
+            return np.full((3, len(kriging.variance)), self.planned_delta)
         return estimate_separation(self.classifier.model_, kriging)
 
     def _held_out_eer(self, train: Ints, test: Ints, deltas: Floats, draws: ErrorDraws) -> Floats:

@@ -60,16 +60,6 @@ class Moves:
         left = self.class_probs.sum(axis=0) - self.class_probs[chosen].sum(axis=0)
         return self.sign < 0 and 2 * left.min() < len(self.information)
 
-    def seen_from(self, locations: Ints) -> "Moves":
-        """Return the same moves, seen from some of the ``locations`` alone."""
-        return replace(
-            self,
-            variance=self.variance[locations],
-            centre=self.centre[locations],
-            difference=self.difference[locations],
-            cross_cov=self.cross_cov[:, locations],
-        )
-
     def geometry(self, chosen: Ints, classes: Ints) -> Geometry:
         """After the moves ``chosen`` ``(..., k)`` with ``classes`` ``(..., k)``: ``(..., L)``.
 
@@ -99,6 +89,14 @@ class Moves:
             cross_cov=self.cross_cov - link @ cross_cov,
             rows=self.rows - (link @ rows)[:, None],
         )
+
+    def ranking(self) -> Ints:
+        """The moves, by the mean log variance of a forecast after each; the least comes first."""
+        each, classes = np.arange(len(self))[:, None], self.class_probs.argmax(axis=1)[:, None]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            after = self.geometry(each, classes)
+            inflation = 1 + after.centre_variance + after.difference_variance / 4
+            return np.argsort(np.log(after.kriging_variance * inflation).mean(axis=1))
 
     def _whitened(self, chosen: Ints, classes: Ints) -> tuple[Floats, Floats, Floats]:
         whitener = whitener_of(self.gram[chosen[..., :, None], chosen[..., None, :]])

@@ -1,7 +1,5 @@
 """Δ as the data support it. The fitted Δ̂ is far too large, since noise also separates the means."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import fdtri, ncfdtr
@@ -17,28 +15,10 @@ from depbayes.stations.model.shrinkage import is_invertible
 _NEARLY_CERTAIN = 1e6  # a noncentrality past which the numerator's own noise is negligible
 
 
-@dataclass(frozen=True)
-class Separation:
-    """Δ at each location, ``(L,)``: an estimate and its 90% confidence interval."""
+def estimate_separation(model: FittedModel, kriging: Kriging) -> Floats:
+    """Δ at each location, and the two ends of its 90% interval: ``(3, L)``.
 
-    estimate: Floats
-    lower: Floats
-    upper: Floats
-
-    @classmethod
-    def known(cls, delta: Floats) -> "Separation":
-        """Make a Δ ``(L,)`` that has no uncertainty."""
-        return cls(delta, delta, delta)
-
-    @property
-    def stacked(self) -> Floats:
-        """The estimate, the lower end and the upper end, ``(3, L)``."""
-        return np.stack([self.estimate, self.lower, self.upper])
-
-
-def estimate_separation(model: FittedModel, kriging: Kriging) -> Separation:
-    """The unbiased estimate of Δ², floored at 0, and the interval from Hotelling's T².
-
+    The estimate of Δ² is unbiased but for its floor at 0, and the interval is from Hotelling's T².
     Both are exact for complete series and a known correlation.
     """
     df, times = separation_df(model), model.measurements.shape[1]
@@ -53,7 +33,7 @@ def estimate_separation(model: FittedModel, kriging: Kriging) -> Separation:
     lower = _noncentrality(times, df2, ratio, TAILS[1])
     # A ratio below its median under Δ = 0 would shrink the interval to a point, on no evidence.
     upper = _noncentrality(times, df2, np.maximum(ratio, fdtri(times, df2, 0.5)), TAILS[0])
-    return Separation(np.sqrt(squared), np.sqrt(lower * noise), np.sqrt(upper * noise))
+    return np.sqrt([squared, lower * noise, upper * noise])
 
 
 def separation_df(model: FittedModel) -> int:
