@@ -70,7 +70,9 @@ def own_views(
             for measure in run.score_keys
             if run.has_measure(method, measure, cell[1])
         ]
-        table = pd.DataFrame(sorted(rows), columns=_COLUMNS.split()).assign(value=0.0, failures=0)
+        table = pd.DataFrame(sorted(rows), columns=_COLUMNS.split()).assign(
+            value=0, failures=0, replicates=1
+        )
         with config_key(f"paper.{kind}.{name}"):
             Selection(view, table, names, is_plot=kind == "figures")
     return views

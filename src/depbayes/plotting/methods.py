@@ -6,8 +6,10 @@ Colours are places in the style's cycle, so that a journal's style file can chan
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_hex
 
 from depbayes.plotting.names import MODES, NOTES, UNRELIABLE
 from depbayes.plotting.sheet import Sheet
@@ -16,13 +18,17 @@ from depbayes.plotting.style import BLACK, MARKERS
 Z95 = 1.96
 MODE_LINES = {"known": "--", "estimated": "-", "ar": "-."}
 
-_CROSS: dict[str, Any] = {"marker": "x", "markersize": 7, "color": BLACK, "linestyle": "none"}
 _NEARLY_NORMAL = 500  # replicates, from which Student's quantile is within 0.3% of Z95
 
 
 def method_look(sheet: Sheet, method: str, mode: str) -> dict[str, Any]:
-    place = list(sheet.names.methods).index(method)
-    colour = sheet.colour(method, place)
+    """If another method on the sheet has its colour, it takes the next free one."""
+    place, count = (
+        list(sheet.names.methods).index(method),
+        len(matplotlib.rcParams["axes.prop_cycle"]),
+    )
+    free = (x for x in np.arange(place, place + count) % count if x not in sheet.colours.values())
+    colour = to_hex(f"C{sheet.colours.setdefault(method, next(free, place))}")
     return {
         "color": colour,
         "marker": MARKERS[(place + place // len(MARKERS)) % len(MARKERS)],
@@ -56,34 +62,20 @@ def half_widths(se: pd.Series, replicates: pd.Series) -> pd.Series:
     return se * np.asarray(stdtrit(replicates.to_numpy(float) - 1, 0.975))
 
 
-def band(axes: Any, x: Any, y: Any, half: Any, look: dict[str, Any]) -> None:
-    x, y, half = (np.asarray(each, dtype=float) for each in (x, y, half))
-    axes.plot(x, y, **look)
-    axes.fill_between(x, y - half, y + half, color=look["color"], alpha=0.18, linewidth=0)
+def points(axes: Any, x: Any, y: Any, reach: Any, crossed: pd.Series, look: Any) -> None:
+    """With bars that ``reach`` so far down and up, and a cross on the unreliable ones."""
+    axes.errorbar(x, y, reach, elinewidth=0.8, capsize=1.5, capthick=0.8, **look)
+    if crossed.any():
+        axes.plot(x[crossed], y[crossed], "x", color=BLACK, markersize=7, markeredgewidth=0.6)
 
 
-def bars(axes: Any, x: Any, y: Any, half: Any, look: dict[str, Any]) -> None:
-    x, y, half = (np.asarray(each, dtype=float) for each in (x, y, half))
-    axes.vlines(x, y - half, y + half, color=look["color"], linewidth=0.8)
-    if look["linestyle"] != "none":  # Methods then share their x, and one bar may hide another.
-        axes.plot([*x, *x], [*(y - half), *(y + half)], "_", color=look["color"], mew=0.8, ms=4)
-    axes.plot(x, y, **look)
-
-
-def cross_out(axes: Any, x: Any, y: Any, unreliable: Any) -> None:
-    if (chosen := np.asarray(unreliable, dtype=bool)).any():
-        axes.plot(np.asarray(x)[chosen], np.asarray(y)[chosen], markeredgewidth=0.6, **_CROSS)
-
-
-def say_if_empty(axes: Any, values: pd.Series, reason: str = "All failed") -> None:
-    if not np.isfinite(values.to_numpy(float)).any():
+def say_if_empty(axes: Any, values: pd.Series, reason: str = "No result") -> None:
+    if values.isna().all():
         axes.text(0.5, 0.7, reason, ha="center", va="center", transform=axes.transAxes)
-        axes.set_yticks([])
 
 
 def short_names(names: Sequence[str], longest: int = 48) -> list[str]:
     """A swept matrix is too long for an axis. It is cut, and numbered in the config's order."""
     if max(map(len, names)) <= longest:
         return list(names)
-    cut = (name if len(name) <= 20 else f"{name[:20]}…" for name in names)
-    return [f"{number}: {name}" for number, name in enumerate(cut, start=1)]
+    return [f"{number}: {name[:20]}…" for number, name in enumerate(names, start=1)]

@@ -6,11 +6,11 @@ The planner loads this module, so pandas is imported only where rows are selecte
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from depbayes.errors import InputError
 from depbayes.options import Model, unknown
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_FAILURES = 0.01  # as for a verdict
 _LINES = ["sigma_mode", "method"]
-_SIMULATED = ("value", "mean", "loss", "error", "test_error")  # A formula cannot fail.
+_SIMULATED = ("value", "mean", "loss", "error", "test_error", "difference")  # no formulas
 _NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?"
 
 
@@ -74,14 +74,10 @@ class PlotSlice(Slice):
 
     x: str
     """The factor along the horizontal axis."""
-    limits: tuple[float, float] | None = None
+    limits: (
+        Annotated[list[float], Field(min_length=2, max_length=2), AfterValidator(sorted)] | None
+    ) = None
     """Of the vertical axis. By default, a few wild values do not set it."""
-
-    @model_validator(mode="after")
-    def _check_limits(self) -> Self:
-        if self.limits and self.limits[0] >= self.limits[1]:
-            raise ValueError("limits: write the lower one first")
-        return self
 
 
 class View(PlotSlice):
@@ -111,31 +107,26 @@ def tidy(table: "pd.DataFrame", view: View) -> "pd.DataFrame":
     import pandas as pd
 
     blank = dict.fromkeys([*FACTORS, "setting", "against"], "") | {"measure": view.measure[0]}
-    blank |= view.matches
-    table = table.assign(**{key: text for key, text in blank.items() if key not in table})
+    table = table.assign(
+        **{x: text for x, text in (blank | view.matches).items() if x not in table}
+    )
     table = matching(table, view.matches)
     table = table.assign(**{key: _shortest(table[key]) for key in view.keys})
     parts = []
     for column in view.values:
-        rows = table
-        failures: Any = 0
+        rows: Any = table if column in _SIMULATED else table.assign(failures=0, replicates=1)
         if column == "difference":  # It rests on the replicates where both methods succeeded.
-            rows = table[table["method"] != table["against"]]
-            failures = rows["failures"] + rows["replicates"] - rows["pairs"]
-            rows = rows.assign(replicates=rows["pairs"])
-        elif column in _SIMULATED:
-            failures = rows["failures"]
-        is_unreliable = failures > _MOST_FAILURES * (failures + rows.get("replicates", 0))
+            rows = rows.query("method != against").eval("failures = failures + replicates - pairs")
+            rows["replicates"] = rows["pairs"]
+        lost = rows["failures"] / (rows["failures"] + rows["replicates"])
         parts.append(
             rows.assign(
                 column=column,
                 value=rows[column],
-                value_se=pd.Series(
-                    rows.get(f"{column}_se", [None] * len(rows)), rows.index, object
-                ),
+                value_se=rows.get(f"{column}_se"),
                 value_df=rows.get(f"{column}_df", np.nan),
-                marks=np.where(is_unreliable, UNRELIABLE, np.where(failures, SOME_FAILED, "")),
-            )
+                marks=np.select([lost > _MOST_FAILURES, lost > 0], [UNRELIABLE, SOME_FAILED], ""),
+            ).astype({"value_se": object})  # That of a formula stays None.
         )
     return pd.concat(parts, ignore_index=True)
 
@@ -143,25 +134,30 @@ def tidy(table: "pd.DataFrame", view: View) -> "pd.DataFrame":
 class Selection:
     """The rows of a view, and the factors that are its ``rows``, ``columns`` and ``x``.
 
-    ``frame`` is `tidy`, with the swept keys as `swept.KEY`. ``labels`` has what a reader sees of
-    each factor's values, as categories in the config's order, and ``headings`` of its name.
+    ``frame`` is `tidy`, with the swept keys as `swept.KEY`, and the `line` and `handed` of `Names`.
+    ``labels`` has what a reader sees of each factor's values, as categories in the config's order,
+    and ``headings`` of its name.
     """
 
     def __init__(
         self, view: View, table: "pd.DataFrame", studies: Mapping[str, Names], *, is_plot: bool
     ) -> None:
-        import pandas as pd
-
         self.view, self.names = view, _merged(studies.values())
         self.frame = frame = self._chosen(tidy(table, view))
         if len(frame):
-            names = _merged(studies[name] for name in frame["study"].unique())
-            used = {key: x for key, x in names.swept.items() if any(frame[f"swept.{key}"])}
-            self.names = replace(names, swept=used)
+            self.names = _merged(map(studies.__getitem__, frame["study"].unique()))
+        run = frame["study"].str.cat(frame[["scenario", "setting"]], "/") + "/"
+        frame["handed"] = (run + frame["sigma_mode"] + "/" + frame["method"]).isin(
+            self.names.handed
+        )
+        frame["line"] = (run + frame["measure"]).map(self.names.lines.get)
+        if "difference" in view.values:
+            frame["line"] = [("", 0)] * len(frame)
         swept = {f"swept.{key}": label for key, label in self.names.swept.items()}
-        self.headings = {"measure": "", "study": "", "scenario": ""} | swept | view.keys
-        self.headings |= self.names.factors | {"setting": ", ".join(swept.values())}
-        self.labels = pd.DataFrame({key: self._labelled(key) for key in self.headings})
+        used = ", ".join(label for key, label in swept.items() if any(frame[key]))
+        self.headings = dict.fromkeys(["measure", "study", "scenario"], "") | swept
+        self.headings |= self.names.factors | view.keys | {"setting": used}
+        self.labels = frame[[]].assign(**{key: self._labelled(key) for key in self.headings})
         self.rows, self.columns = ([*map(self._factor, x)] for x in (view.rows, view.columns))
         self.x = view.x and self._factor(view.x)
 
@@ -173,51 +169,42 @@ class Selection:
         if "measure" in rest:
             (self.rows if is_plot else self.columns).insert(0, rest.pop(0))
         if rest and not view.fills:
-            name = short_keys(self.names.swept).get(rest[0].removeprefix("swept."), rest[0])
+            name = rest[0].rpartition(".")[2]
             raise InputError(f"{name} varies. Put it in rows or columns, or fix it under where.")
-        if is_plot and not self.x:
-            self.x = next((x for x in rest if x in (*swept, "design", "n")), "n")
-            rest = [each for each in rest if each != self.x]
         across = [] if view.columns else [x for x in rest if x in _LINES]
-        if is_plot and rest:  # The grid is as square as it can be.
-            cut = min(
-                range(len(rest)),
-                key=lambda k: max(len(self.places(x)[1]) for x in (rest[:k], rest[k:])),
-            )
-            across = rest[cut:]
+        if is_plot:  # The grid is as square as it can be.
+            self.x = self.x or next((x for x in rest if x in (*swept, "design")), "n")
+            rest = [each for each in rest if each != self.x]
+            sides = [
+                max(len(self.places(x)[1]) for x in (rest[:k], rest[k:]))
+                for k in range(len(rest) + 1)
+            ]
+            across = rest[sides.index(min(sides)) :]
         self.rows += [each for each in rest if each not in across]
         self.columns += across
 
     def places(self, factors: Sequence[str]) -> tuple[Any, "pd.DataFrame"]:
         """For each row, the number of its combination of these factors; and their labels."""
-        labels = self.labels[list(factors)].assign(all=0)
-        numbers = labels.groupby([*labels], observed=True).ngroup().to_numpy()
-        return numbers, labels.drop_duplicates().sort_values([*labels]).drop(columns="all")
+        groups = self.labels.assign(all=0).groupby([*factors, "all"], observed=True)
+        return groups.ngroup().to_numpy(), groups.size().reset_index()[list(factors)]
 
-    def named(self, labels: "pd.DataFrame") -> list[str]:
+    def named(self, labels: Any, but: str = "") -> list[str]:
         """For each row of labels, a text such as `n = 20, Σ known`."""
         return [
             ", ".join(
-                heading(self.headings[str(key)], x)
-                for key, x in zip(labels, row, strict=True)
-                if x != ""
+                heading(self.headings[key], x) for key, x in row.items() if key != but and x != ""
             )
-            for row in labels.astype(object).to_numpy()
+            for row in labels.to_dict("records") or [{}]
         ]
-
-    def looked_up(self, known: Any, *factors: str) -> "pd.Series":
-        """For each row, what `Names` has under its study, scenario, setting and these factors."""
-        keys = self.frame[["study", "scenario", "setting", *factors]].itertuples(index=False)
-        return self.frame.assign(found=[known.get("/".join(key)) for key in keys])["found"]
 
     def _factor(self, name: str) -> str:
         """The column of `frame` that the user means."""
-        known = {short: f"swept.{key}" for key, short in short_keys(self.names.swept).items()}
-        known |= {key: key for key in (*FACTORS, "setting", *self.view.keys)}
-        whole = {x: f"swept.{key}" for key in self.names.swept for x in (key, f"swept.{key}")}
-        if name not in whole | known:
-            raise InputError(unknown("factor", name, list(known)))
-        return (whole | known)[name]
+        keys, fixed = short_keys(self.names.swept), (*FACTORS, "setting")
+        known = {x: f"swept.{key}" for key in keys for x in (keys[key], key, f"swept.{key}")}
+        known |= zip(fixed, fixed, strict=True)
+        if name not in known:
+            raise InputError(unknown("factor", name, [*keys.values(), *fixed]))
+        return known[name]
 
     def _chosen(self, frame: "pd.DataFrame") -> "pd.DataFrame":
         view, values = self.view, {x: self.names.values(x) for x in frame["setting"].unique()}
@@ -225,12 +212,10 @@ class Selection:
             frame[f"swept.{key}"] = [values[each].get(key, "") for each in frame["setting"]]
         for name, wanted in {**view.where, "measure": view.measure}.items():
             texts = frame[self._factor(name)].astype(str)
-            known = list(texts.unique())
-            if (strangers := [x for x in wanted if x not in known]) and not view.matches:
-                raise InputError(unknown(f"value of {name}", strangers[0], known))
+            for stranger in () if view.matches else sorted({*wanted} - {*texts}):
+                raise InputError(unknown(f"value of {name}", stranger, [*texts.unique()]))
             frame = frame[texts.isin(wanted)]
-        order = frame["measure"].map(view.measure.index).to_numpy().argsort(kind="stable")
-        return frame.iloc[order]
+        return frame.sort_values("measure", key=lambda x: x.map(view.measure.index), kind="stable")
 
     def _labelled(self, factor: str) -> Any:
         import pandas as pd
@@ -239,24 +224,21 @@ class Selection:
         known = {"method": names.methods, "scenario": names.scenarios, "sigma_mode": MODES}
         known["estimand"] = names.estimands
 
-        def label(value: Any) -> Any:
+        @cache
+        def label(value: Any, column: str, against: str) -> Any:
             if factor == "measure":
-                column, measure, against = value
-                measure, against = distinct_label(names.measures, measure), names.method(against)
-                return self.view.values[column].format(measure=measure, against=against)
+                measure = distinct_label(names.measures, value)
+                return self.view.values[column].format(
+                    measure=measure, against=names.method(against)
+                )
             if factor == "setting":
                 return ", ".join(names.values(value).values())
             if factor in known:
                 return distinct_label(known[factor], value)
-            return json.loads(value) if re.fullmatch(_NUMBER, str(value)) else value
+            return json.loads(str(value)) if re.fullmatch(_NUMBER, str(value)) else value
 
-        parts = frame["column"], frame["measure"], frame["against"]
-        values = (
-            list(zip(*parts, strict=True)) if factor == "measure" else [*map(str, frame[factor])]
-        )
-        labels = {value: label(value) for value in dict.fromkeys(values)}
-        order = list(dict.fromkeys(labels.values()))
-        return pd.Categorical([*map(labels.get, values)], sorted(order) if factor == "n" else order)
+        labels = list(map(label, *(frame[key].tolist() for key in (factor, "column", "against"))))
+        return pd.Categorical(labels, None if factor == "n" else [*dict.fromkeys(labels)])
 
 
 def heading(factor: Any, label: Any) -> str:
@@ -279,9 +261,5 @@ def _shortest(values: "pd.Series") -> "pd.Series":
     """As text. Numbers get four digits, or as many more as tell them apart."""
     if values.dtype.kind != "f":
         return values.astype(str)
-    distinct = values.map("{:.12g}".format).nunique()
-    for digits in range(4, 13):
-        texts = values.map(lambda value, digits=digits: f"{float(f'{value:.{digits}g}'):z.12g}")
-        if texts.nunique() == distinct:
-            break
-    return texts
+    texts = [values.map(lambda x, n=n: f"{float(f'{x:.{n}g}'):z.12g}") for n in range(4, 13)]
+    return max(texts, key=lambda each: each.nunique())

@@ -7,37 +7,29 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 from depbayes.plotting.names import SOME_FAILED, UNRELIABLE, wrapped
 
-_TEXT = {
-    **{character: "\\" + character for character in "#%&"},
-    **{"_": r"\textunderscore{}", '"': r"\texttt{\char34}", "\N{NO-BREAK SPACE}": "~"},
-    **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\`{}"},
-    # A line that began with one of these would be read as a part of the `\\` before it.
-    **{"[": "{[}", "*": "{*}"},
-    **{"–": "{--}", "—": "{---}", "‘": "{`}", "’": "{'}", "“": "{``}", "”": "{''}", "„": ",,"},
-    **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ı": r"\i{}"},
-    **{"ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "¡": "{!`}", "¿": "{?`}"},
-    **{"…": r"\ldots{}", "£": r"\pounds{}", "€": r"\texteuro{}", "©": r"\textcopyright{}"},
-}
-_MATH = {
-    **{"\\": r"\backslash", "{": r"\{", "}": r"\}", "$": r"\mathdollar", "|": "|", "−": "-"},
-    **{"<": "<", ">": ">", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx"},
-    **{"±": r"\pm", "×": r"\times", "÷": r"\div", "·": r"\cdot", "°": r"{}^\circ", "′": "{}'"},
-    **{"∞": r"\infty", "√": r"\surd", "∈": r"\in", "∼": r"\sim", "∑": r"\Sigma", "∆": r"\Delta"},
-    **{"→": r"\rightarrow", "←": r"\leftarrow", "∂": r"\partial", "ℓ": r"\ell", "⁄": "/"},
-    **{"†": r"\dagger", "‡": r"\ddagger", "§": r"\mathsection", "•": r"\bullet"},
-}
-_GREEK = r"""\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda \mu \nu
-    \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega"""
-_MATH |= dict(zip("αβγδεζηθικλμνξοπρςστυφχψω", _GREEK.split(), strict=True))
-_CAPITALS = r"\Gamma \Delta \Theta \Lambda \Xi \Pi \Sigma \Upsilon \Phi \Psi \Omega"
-_MATH |= dict(zip("ΓΔΘΛΞΠΣΥΦΨΩ", _CAPITALS.split(), strict=True))
-_TEXT |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
-        "`'^~=u.\"rHvdc",
-        strict=True,
-    )
+
+def _commands(characters: str, commands: str) -> dict[str, str]:
+    return dict(zip(characters, commands.split(), strict=True))
+
+
+# A line that began with [ or * would be read as a part of the `\\` before it.
+_TEXT = _commands(
+    '#%&_"\N{NO-BREAK SPACE}~^`[*–—‘’“”„ßæÆœŒıøØłŁ¡¿…£€©ΑΒΕΖΗΙΚΜΝΟΡΤΧ',
+    r"""\# \% \& \textunderscore{} \texttt{\char34} ~ \textasciitilde{} \textasciicircum{} \`{} {[}
+    {*} {--} {---} {`} {'} {``} {''} ,, \ss{} \ae{} \AE{} \oe{} \OE{} \i{} \o{} \O{} \l{} \L{} {!`}
+    {?`} \ldots{} \pounds{} \texteuro{} \textcopyright{} A B E Z H I K M N O P T X""",
+)
+_MATH = _commands(
+    "\\{}$|−<>≤≥≠≈±×÷·°′∞√∈∼∑∆→←∂ℓ⁄†‡§•αβγδεζηθικλμνξοπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
+    r"""\backslash \{ \} \mathdollar | - < > \leq \geq \neq \approx \pm \times \div \cdot {}^\circ
+    {}' \infty \surd \in \sim \Sigma \Delta \rightarrow \leftarrow \partial \ell / \dagger \ddagger
+    \mathsection \bullet \alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa
+    \lambda \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega \Gamma
+    \Delta \Theta \Lambda \Xi \Pi \Sigma \Upsilon \Phi \Psi \Omega""",
+)
+_ACCENTS = _commands(
+    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
+    "` ' ^ ~ = u . \" r H v d c",
 )
 _MARKS = {UNRELIABLE: r"\ddagger", SOME_FAILED: r"\ast"}
 _SCRIPTS = {"<super>": "^", "<sub>": "_"}
@@ -140,6 +132,8 @@ def _character(character: str) -> str:
 
 
 def _ems(character: str) -> float:
+    if character in "–†":
+        return 0.5
     if not character.isascii():
         letters = unicodedata.normalize("NFKD", character)
         count = sum(letter not in _ACCENTS for letter in letters)

@@ -44,5 +44,7 @@ def latex_files(task: LatexTask, tables: Tables) -> dict[str, str]:
         blocks["claims"] = [verdict_table(claims, claims["statement"].to_frame("Claim"))]
         files = quoting_files(keyed(tables, task.names, task.quoted))
     for name, frames in blocks.items():
-        files |= typeset([frame for frame in frames if len(frame)], name, task.width)
+        # A built-in table, whose name has a dot, would otherwise fill hundreds of files.
+        most = 120 if "." in name else 1000
+        files |= typeset([frame for frame in frames if len(frame)], name, task.width, most)
     return files

@@ -15,8 +15,6 @@ from depbayes.publish.own import Caller, OwnStep, perform
 from depbayes.publish.results import StudyResults
 from depbayes.publish.typesetting import typeset
 
-MOST_ROWS = 1000
-
 
 def tabulate(context: Context) -> None:
     perform(context)
@@ -26,13 +24,11 @@ def write_table(step: OwnStep, results: StudyResults) -> None:
     names = set(results.measures.filter([*FACTORS]).to_numpy().ravel())
 
     def make(call: Caller) -> None:
-        (flat, shown), name = prepared(call(), names), step.job.name
+        flat, shown = prepared(call(), names)
         csv, latex = (step.staging / each for each in step.job.outputs)
-        if len(flat) > MOST_ROWS:
-            shown.attrs["notes"].append(f"The first {MOST_ROWS:,} rows of {name}.csv.")
         with step.untracked():
             write_csv(flat, csv)
-            for file, text in typeset([shown.head(MOST_ROWS)], name, step.task.width).items():
+            for file, text in typeset([shown], step.job.name, step.task.width).items():
                 write_text(latex.with_name(file), text)
 
     step.run(results, make)

@@ -14,6 +14,7 @@ from depbayes.jobs.plan import Plan
 from depbayes.jobs.tasks import ReportTask
 from depbayes.jobs.worker import Context
 from depbayes.montecarlo.contents import by_scenario, read_texts
+from depbayes.montecarlo.contracts import RELATIVE_MSE
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.sweeps import scenario_notes
 from depbayes.plotting.names import one_draw_note, with_errors_named
@@ -29,7 +30,7 @@ from depbayes.plotting.page import (
     render_page,
 )
 from depbayes.publish.reading import Tables
-from depbayes.publish.slice_tables import MAIN_ON_DATA, Summary, slice_table, table_caption
+from depbayes.publish.slice_tables import Summary, slice_table, table_caption
 from depbayes.publish.wording import describe_scenario, verdict_columns
 from depbayes.studies.registry import load_study
 
@@ -73,7 +74,7 @@ class Report:
             table = summary.table()
             opening += [f"{summary.title}."] * (len(summaries) > 1)
             opening += [*summary.verdicts(), Nested(table, table_caption(table))]
-            opening += self._figures(study, scenario=name, measure=MAIN_ON_DATA)
+            opening += self._figures(study, scenario=name, measure=RELATIVE_MSE)
         yield "Findings", opening
         for study, tables in self.studies.items():
             if len(tables["claims"]):

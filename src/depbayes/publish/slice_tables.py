@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from depbayes.montecarlo.contents import mixes_losses, view_of
+from depbayes.montecarlo.contracts import RELATIVE_MSE
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.sweeps import setting_label
 from depbayes.plotting.names import (
@@ -27,9 +28,7 @@ _CONTRAST = (
     "For two methods, the contrast is the first's mean minus the second's or, if the measure has an"
     " ideal, the same for their distances from it."
 )
-MAIN_ON_DATA = "relative_mse"
 _SECONDARY = ["model_se", "se_error", "width", "relative_precision"]
-_MOST_ROWS = 120  # of a built-in table
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Summary:
         """The main measures. The exact loss is left out unless every method has one."""
         run = self.runs[0]
         rows = matching(self.tables["measures"], {"study": run.study, "scenario": run.name})
-        shown = sorted(rows["measure"].unique(), key=lambda name: name != MAIN_ON_DATA)
+        shown = sorted(rows["measure"].unique(), key=lambda name: name != RELATIVE_MSE)
         hidden = [*run.LOSSES][: mixes_losses(run) or not run.has_two_losses]
         hidden += _SECONDARY * (len(shown) > 5)
         view = view_of(run, [x for x in shown if x not in hidden] or "", columns="measure")
@@ -90,25 +89,19 @@ def slice_table(
     rows, labels = chosen.frame, chosen.labels
     if rows.empty:
         return pd.DataFrame()
-    beside = chosen.rows if "method" in chosen.rows else chosen.columns
-    keys = [rows[key].to_numpy() for key in ("method", *{"sigma_mode"}.intersection(beside))]
-    handed = chosen.looked_up(chosen.names.handed, "sigma_mode", "method").notna()
-    marks = np.where(handed.groupby(keys).transform("any"), f" {USES_TRUTH}", "")
-    methods: Any = labels["method"].astype(str) + marks
+    # A method is marked in each Σ mode apart only if its heading is under that mode's.
+    is_nested = ("method" in chosen.rows) == ("sigma_mode" in chosen.rows)
+    handed = rows.groupby(["method", "sigma_mode"][: 1 + is_nested])["handed"].transform("any")
+    methods: Any = labels["method"].astype(str) + np.where(handed, f" {USES_TRUTH}", "")
     labels["method"] = pd.Categorical(methods, methods.unique())
 
     (row, index), (column, columns) = map(chosen.places, (chosen.rows, chosen.columns))
     cells = np.full((len(index), len(columns)), np.nan, dtype=object)
     cells[row, column] = estimates_in(rows)
     table = pd.DataFrame(cells, _axis(index, chosen, ""), _axis(columns, chosen, "Estimate"))
-    fixed = labels.drop(
-        columns=["study", "scenario", "setting", *chosen.rows, *chosen.columns], errors="ignore"
-    )
-    notes = _notes(rows, "".join([*rows["marks"].unique(), *set(marks)]))
-    if view.matches and len(table) > _MOST_ROWS:
-        notes.append(f"These are the first {_MOST_ROWS} of {len(table):,} rows.")
-        table = table.head(_MOST_ROWS)
-    table.attrs = {"title": chosen.named(fixed.head(1))[0], "notes": notes}
+    fixed = labels.head(1).drop(columns=[*{"study", "scenario", "setting", *index, *columns}])
+    notes = _notes(rows, "".join(rows["marks"]) + USES_TRUTH * any(handed))
+    table.attrs = {"title": chosen.named(fixed)[0], "notes": notes}
     return table
 
 
@@ -118,16 +111,15 @@ def findings_tables(rows: pd.DataFrame, names: Names) -> Iterator[pd.DataFrame]:
     A statement that is judged in several places has a table of its own.
     """
     rows = rows[rows["in_config"] == rows["in_config"].any()]
-    places = pd.DataFrame([names.values(each) for each in rows["setting"]], rows.index)
-    places = places.rename(columns=names.swept)
+    places = pd.DataFrame(map(names.values, rows["setting"]), rows.index).rename(
+        columns=names.swept
+    )
     if rows["design"].nunique() > 1:
         places["Design"] = rows["design"]
-    is_placed = places.notna().any(axis=1)
-    yield verdict_table(
-        rows[~is_placed], rows.loc[~is_placed, ["words"]].set_axis(["Statement"], axis=1)
-    )
-    for words, own in rows[is_placed].groupby("words", sort=False):
-        yield verdict_table(own, places.loc[own.index].dropna(axis=1), str(words))
+    titles = rows["words"].where(places.notna().any(axis=1), "")
+    for title, own in rows.groupby(titles, sort=False):
+        keys = places.loc[own.index].dropna(axis=1) if title else own["words"].to_frame("Statement")
+        yield verdict_table(own, keys, str(title))
 
 
 def verdict_table(rows: pd.DataFrame, places: pd.DataFrame, title: str = "") -> pd.DataFrame:

@@ -22,7 +22,7 @@ from depbayes.publish.estimates import Estimate
 from depbayes.publish.latex import ems, escaped, plain, superscript
 
 _WIDEST, _EMS_IN_AN_INCH = 35.0, 7.8  # The first is the text's width in the class `article`.
-_MOST_LINES = 34
+_MOST_LINES, _MOST_KEYS = 34, 8
 _GAP, _NARROW_TEXT = 0.9, 6.0
 
 Part = tuple[str, float]  # LaTeX, and its height in lines
@@ -50,21 +50,25 @@ class _Column:
         return max(self.numbers_width, min(text, cap), min(word, 1.5 * cap))
 
 
-def typeset(blocks: Sequence[pd.DataFrame], name: str, width: float) -> dict[str, str]:
+def typeset(
+    blocks: Sequence[pd.DataFrame], name: str, width: float, most_rows: int = 1000
+) -> dict[str, str]:
     """The text of each file, by its name, for a journal's column of ``width`` inches.
 
     A cell is an `Estimate`, a number or text. An index is shown unless it is a plain range. A
     frame's `attrs` may have a `title`, and `notes`.
     """
     room, pages, height = min(_WIDEST, _EMS_IN_AN_INCH * width), list[list[str]](), math.inf
+    notes = dict.fromkeys(note for frame in blocks for note in frame.attrs.get("notes", ()))
     for frame in blocks:
-        for columns in _groups(list(_columns(frame)), room):
-            levels = 0 if isinstance(frame.index, pd.RangeIndex) else frame.index.nlevels
+        if len(frame) > most_rows:
+            notes[f"These are the first {most_rows:,} of {len(frame):,} rows."] = None
+        levels = 0 if isinstance(frame.index, pd.RangeIndex) else frame.index.nlevels
+        for columns in _groups(list(_columns(frame.head(most_rows), levels)), room):
             for latex, lines in _tabulars(columns, levels, frame.attrs.get("title", ""), room):
                 if (height := height + lines) > _MOST_LINES:
                     pages, height = [*pages, []], lines
                 pages[-1].append(latex)
-    notes = dict.fromkeys(note for frame in blocks for note in frame.attrs.get("notes", ()))
     files = {f"{name}.tex": "% This table has no rows.\n"}
     for number, page in enumerate(pages, start=1):
         note = escaped(
@@ -87,12 +91,10 @@ def first_page(file: str) -> str:
     return re.sub(r"\.\d+\.tex$", ".tex", file)
 
 
-def _columns(frame: Any) -> Iterator[_Column]:
+def _columns(frame: Any, levels: int) -> Iterator[_Column]:
     """The index, and the columns before the first estimate, say what a row is about."""
     above, is_key = ("",) * (frame.columns.nlevels - 1), True
-    for level, name in enumerate(
-        () if isinstance(frame.index, pd.RangeIndex) else frame.index.names
-    ):
+    for level, name in enumerate(frame.index.names[:levels]):
         cells = [heading("", label) for label in frame.index.get_level_values(level)]
         yield _Column((*above, str(name or "")), cells, is_key=True)
     for label, series in frame.items():
@@ -142,11 +144,14 @@ def _total(columns: Sequence[_Column], cap: float) -> float:
 def _groups(columns: list[_Column], room: float) -> Iterator[list[_Column]]:
     """As many columns side by side as fit. Each further group starts with the keys again."""
     keys = [column for column in columns if column.is_key]
-    while len(keys) > 6 or (len(keys) == len(columns) and _total(keys, _NARROW_TEXT) > room):
-        keys = keys[: len(keys) // 2]
+    if len(keys) == len(columns) or len(keys) > _MOST_KEYS:
+        keys = keys[:1]
     group = list(keys)
     for column in columns[len(keys) :]:
-        if len(group) > len(keys) and _total([*group, column], _NARROW_TEXT) > room:
+        # Those under one heading stay together, if they can.
+        same = [x for x in columns if x.headings[0] == column.headings[0]]
+        added = same if same[0] is column else [column]
+        if len(group) > len(keys) and _total(group + added, _NARROW_TEXT) > room:
             yield group
             group = list(keys)
         group.append(column)

@@ -12,6 +12,7 @@ from depbayes.montecarlo.contents import (
     sweep_figure,
     view_of,
 )
+from depbayes.montecarlo.contracts import RELATIVE_MSE
 from depbayes.montecarlo.study import FigureSpec, TableSpec
 from depbayes.studies.regression.methods import METHODS
 from depbayes.studies.regression.processes import VARData
@@ -43,7 +44,8 @@ def floor(run: Run) -> float:
 
 
 def lines(run: Run) -> dict[str, tuple[str, float]]:
-    return {} if np.isnan(level := floor(run)) else {"mse": ("Floor: Var(y | x)", level)}
+    level, ratio = floor(run), {RELATIVE_MSE: ("", 1.0)}
+    return ratio if np.isnan(level) else ratio | {"mse": ("Floor: Var(y | x)", level)}
 
 
 def figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:

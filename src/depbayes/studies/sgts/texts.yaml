@@ -54,7 +54,7 @@ captions:
   sgts_maps: >-
     The EER under each design, on one colour scale, with the stations marked by class.
   sgts_ranking: >-
-    Designs ranked by their mean EER over the map, best first; 95% intervals are drawn but may be
+    Designs ranked by their mean EER over the map, best first in the last Σ mode; 95% intervals are drawn but may be
     narrower than the markers. The inverse-distance prior moves with the labels, so in the first
     panel each design faces a different problem. The second is the fair comparison.
   sgts_curves: >-

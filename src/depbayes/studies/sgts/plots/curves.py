@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
-from depbayes.plotting.methods import MODE_LINES, Z95, band
+from depbayes.plotting.methods import MODE_LINES
 from depbayes.plotting.names import mode_label
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK, GREY, SMALLEST_TEXT
-from depbayes.studies.sgts.labels import CURVES
+from depbayes.studies.sgts.labels import CURVES, RATES
 
 _SHADES = ("#BFDFF2", "#F0B98D")  # near and far; they differ in grey too
-_CELL_WIDTH, _CELL_HEIGHT = 0.36, 0.14  # inches, for "−.000" in the smallest type
+_CELL_WIDTH, _CELL_HEIGHT = 0.42, 0.16  # inches, for "−0.000" in the smallest type
 
 
 def rate_curves(sheet: Sheet, table: pd.DataFrame) -> None:
@@ -24,16 +23,16 @@ def rate_curves(sheet: Sheet, table: pd.DataFrame) -> None:
 
 
 def autocorrelation_effect(sheet: Sheet, table: pd.DataFrame) -> None:
-    errors, separation = sheet.panels(2, narrowest=1.65)
+    errors, separation = sheet.panels(2)
     _draw_rates(sheet, errors, table, "ar")
-    known = table[(table["curve"] == "ar") & (table["sigma_mode"] == "known")]
-    separation.plot(known["ar"], known["delta"], color=GREY, marker="o")
+    known = table.query("curve == 'ar' and sigma_mode == 'known'")
+    separation.plot("ar", "delta", "o-", data=known, color=GREY)
     separation.set(xlabel=CURVES["ar"], ylabel=CURVES["delta"], ylim=(0, None))
 
 
 def validity(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
     """AER − EER over n and T, a panel for each Δ. Where no cell can estimate Σ, it is known."""
-    rows = table[table["curve"] == "validity"]
+    rows = table.query("curve == 'validity'")
     mode = "estimated" if (rows["sigma_mode"] == "estimated").any() else "known"
     rows = rows[rows["sigma_mode"] == mode].assign(gap=rows["aer"] - rows["eer"])
     sizes, times = sorted(rows["n"].unique()), sorted(rows["times"].unique())
@@ -43,42 +42,30 @@ def validity(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
     for axes, (delta, cells) in zip(grid, separations, strict=True):
         gaps = cells.pivot(index="times", columns="n", values="gap").reindex(times, columns=sizes)
         far = (gaps.abs() > margin).astype(float).where(gaps.notna())
-        style = {"cmap": ListedColormap(_SHADES), "edgecolors": "white", "linewidth": 0.5}
-        edges = (np.arange(len(each) + 1) - 0.5 for each in (sizes, times))
-        axes.pcolormesh(*edges, far, vmin=0, vmax=1, **style)
-        if needed + 0.3 <= sheet.width:  # Otherwise the shades must do.
-            _write_cells(axes, gaps.to_numpy())
+        axes.imshow(
+            far, cmap=ListedColormap(_SHADES), vmin=0, vmax=1, aspect="auto", origin="lower"
+        )
+        # If the numbers have no room, the shades must do.
+        for y, x in np.argwhere(gaps.notna()) if needed + 0.3 <= sheet.width else ():
+            text = (f"{gap:z.3f}" if abs(gap := gaps.iat[y, x]) < 10 else f"{gap:.3g}").replace(
+                "-", "−"
+            )
+            axes.text(x, y, text, size=SMALLEST_TEXT, ha="center", va="center_baseline")
         axes.set_xticks(range(len(sizes)), sizes)
         axes.set_yticks(range(len(times)), times)
         axes.grid(False)
         title = f"Δ = {delta:g}, {mode_label(mode)}"
         axes.set(title=title, xlabel=CURVES["n"], ylabel=CURVES["times"])
-    labels = f"AER − EER within ±{margin}", "Further apart"
-    sheet.keys += [
-        (label, Patch(color=shade)) for label, shade in zip(labels, _SHADES, strict=True)
-    ]
-
-
-def _write_cells(axes: Any, gaps: Any) -> None:
-    for y, x in np.argwhere(np.isfinite(gaps)):
-        gap = gaps[y, x]
-        text = f"{gap:z.3f}".replace("0.", ".") if abs(gap) < 0.9995 else f"{gap:.3g}"
-        style = {"ha": "center", "va": "center_baseline", "color": BLACK}
-        axes.text(x, y, text.replace("-", "−"), size=SMALLEST_TEXT, **style)
+    sheet.key(f"AER − EER within ±{margin}", color=_SHADES[0], linewidth=6)
+    sheet.key("Further apart", color=_SHADES[1], linewidth=6)
 
 
 def _draw_rates(sheet: Sheet, axes: Any, table: pd.DataFrame, x: str) -> None:
-    rows = table[table["curve"] == x]
-    known = rows[rows["sigma_mode"] == "known"]
-    bayes = {"color": BLACK, "linestyle": ":", "marker": "_" if len(known) == 1 else ""}
-    axes.plot(known[x].to_numpy(), known["bayes"].to_numpy(), **bayes)
-    for mode, curve in rows.groupby("sigma_mode", sort=False):
-        line = MODE_LINES[str(mode)]
-        aer = {"color": "C1", "linestyle": line, "marker": "^"}
-        eer = {"color": "C0", "linestyle": line, "marker": "o"}
-        axes.plot(curve[x].to_numpy(), curve["aer"].to_numpy(), **aer)
-        band(axes, curve[x], curve["eer"], Z95 * curve["eer_se"], eer)
-        sheet.key(f"AER, {mode_label(mode)}", **aer)
-        sheet.key(f"EER, {mode_label(mode)}", **eer)
-    sheet.key("Bayes error", color=BLACK, linestyle=":")
+    """The EER's own error is smaller than a line is wide."""
+    for mode, curve in table[table["curve"] == x].groupby("sigma_mode", sort=False):
+        for rate, look in (("aer", "C1^"), ("eer", "C0o")):
+            (line,) = axes.plot(x, rate, look, data=curve, linestyle=MODE_LINES[str(mode)])
+            sheet.keys[f"{RATES[rate]}, {mode_label(mode)}"] = line
+        if mode == "known":
+            (sheet.keys[RATES["bayes"]],) = axes.plot(x, "bayes", ":.", data=curve, color=BLACK)
     axes.set(xlabel=CURVES[x], ylabel=sheet.names.measures["error"])

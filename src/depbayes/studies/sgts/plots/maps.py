@@ -27,7 +27,7 @@ def maps_by_design(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) ->
     for axes, (design, rows) in zip(grid, designs, strict=True):
         image = _draw_map(sheet, axes, rows, "eer", stations[stations["design"] == design], scale)
         axes.set_title(design)
-    sheet.colour_bar(image, f"EER, {mode_label(rates['sigma_mode'].iloc[0])}")
+    _colour_bar(sheet, image, f"EER, {mode_label(rates['sigma_mode'].iloc[0])}")
 
 
 def three_rates(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> None:
@@ -40,29 +40,30 @@ def three_rates(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> No
     for axes, (mode, rows, rate) in zip(grid, cells, strict=True):
         image = _draw_map(sheet, axes, rows, rate, stations, scale)
         axes.set_title(with_mode(RATES[rate], mode, () if rate == "bayes" else modes.groups))
-    sheet.colour_bar(image, sheet.names.measures["error"])
+    _colour_bar(sheet, image, sheet.names.measures["error"])
 
 
 def design_ranking(sheet: Sheet, table: pd.DataFrame) -> None:
+    """The designs are in their order under the last Σ mode."""
     grid = sheet.panels(2, narrowest=3, height=0.2 + 0.22 * table["design"].nunique())
-    modes = list(table["sigma_mode"].unique())
-    deciding = "estimated" if "estimated" in modes else modes[0]
     for axes, (prior, title) in zip(grid, _PRIORS.items(), strict=True):
-        rows = table[table["prior"] == prior]
-        order = list(rows[rows["sigma_mode"] == deciding].sort_values("mean_eer")["design"])
-        for mode, points in rows.groupby("sigma_mode", sort=False):
-            x, half = points["mean_eer"].to_numpy(), Z95 * points["mean_eer_se"].to_numpy()
-            y, look = points["design"].map(order.index).to_numpy(), mode_look(mode)
-            axes.hlines(y, x - half, x + half, color=look["color"], linewidth=0.8)
-            axes.plot(x, y, markersize=4.5, **look)
-            if len(modes) > 1:
-                sheet.key(mode_label(mode), markersize=4.5, **look)
+        modes = list(table[table["prior"] == prior].groupby("sigma_mode", sort=False))
+        order = list(modes[-1][1].sort_values("mean_eer")["design"])
+        for mode, rows in modes:
+            y, half = rows["design"].map(order.index), Z95 * rows["mean_eer_se"]
+            axes.errorbar(rows["mean_eer"], y, xerr=half, markersize=4.5, **mode_look(mode))
+            sheet.key(mode_label(mode), **mode_look(mode))
         axes.set_yticks(range(len(order)), order)
         axes.set(title=title, xlabel="Mean EER over the map", ylim=(len(order) - 0.5, -0.5))
         axes.grid(axis="y", linewidth=0.4)
-    lows, highs = zip(*(axes.get_xlim() for axes in grid), strict=True)
-    for axes in grid:
-        axes.set_xlim(min(lows), max(highs))
+    grid[1].sharex(grid[0])
+    grid[0].autoscale(axis="x")
+
+
+def _colour_bar(sheet: Sheet, image: Any, label: str) -> None:
+    shape: Any = {"shrink": min(0.8, 3.5 / sheet.width), "aspect": 35, "pad": 0.02}
+    figure = sheet.figure
+    figure.colorbar(image, ax=figure.axes, location="bottom", label=label, **shape).ax.grid(False)
 
 
 def _map_panels(sheet: Sheet, count: int, rates: pd.DataFrame, columns: int = 3) -> list[Any]:
@@ -77,7 +78,7 @@ def _draw_map(
     """As an image of one pixel for each location, which a PDF holds as it is."""
     surface = rows.pivot(index="y", columns="x", values=rate)
     extent = *_edges(surface.columns.to_numpy()), *_edges(surface.index.to_numpy())
-    placing = {"extent": extent, "origin": "lower", "aspect": "equal", "interpolation": "none"}
+    placing = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "none"}
     image = axes.imshow(surface.to_numpy(), norm=scale, **placing)
     size = float(np.clip(4 * sheet.width / np.sqrt(len(stations)), 1.4, 4.7))
     for label, look in _CLASSES.items():
