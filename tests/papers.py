@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from depbayes.jobs.tasks import LatexTask, ReportTask
+from depbayes.jobs.tasks import FiguresTask, LatexTask
 from depbayes.publish.estimates import keyed
 from depbayes.publish.latex_files import latex_files
 from depbayes.publish.reading import Tables
@@ -94,13 +94,13 @@ class Awkward:
         state = state_of(folder)
         run_jobs(state, only=("formulas", "evaluate", "aggregate", "join"))
         self.folder, self.state, self.plan = folder, state, state.plan
-        self.task = ReportTask(**self.plan.jobs_of("report")[0].task)
+        self.task = LatexTask(**self.plan.jobs["latex/studies"].task)
         self.tables = Tables([*folder.glob("results/*/tables/*"), *folder.glob("reports/tables/*")])
-        self.names, self._tasks = self.task.names, [x.task for x in self.plan.jobs_of("latex")]
-        quoted = LatexTask(**self._tasks[-1]).quoted
-        self.estimates = list(keyed(self.tables, self.names, quoted))
+        self.names = self.task.names
+        self.estimates = list(keyed(self.tables, self.names, self.task.quoted))
+        tasks = (FiguresTask(**job.task) for job in self.plan.jobs_of("figures"))
+        self.figures = {spec.name: (task.study, spec) for task in tasks for spec in task.figures}
 
     @cache  # noqa: B019
     def latex(self, width):
-        tasks = (LatexTask(**task | {"width": width}) for task in self._tasks)
-        return {x: text for task in tasks for x, text in latex_files(task, self.tables).items()}
+        return latex_files(self.task.model_copy(update={"width": width}), self.tables)

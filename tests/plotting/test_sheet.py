@@ -2,10 +2,12 @@ import warnings
 
 import matplotlib
 import pytest
+from matplotlib.figure import Figure
 
+from depbayes.plotting.methods import method_look
 from depbayes.plotting.names import Names, wrapped
 from depbayes.plotting.sheet import Sheet
-from depbayes.plotting.style import PALETTE, journal_style, read_style, save_as
+from depbayes.plotting.style import PALETTE, journal_style, read_style, round_positions, save_as
 from tests.plotting.pdfs import are_fonts_embedded, text_of, text_sizes, width_of
 
 # Each line would break a promise. The font has no Greek, and its numbers want mathtext.
@@ -76,7 +78,17 @@ def test_a_setting_is_split_at_its_keys_alone():
 
 def test_methods_on_one_sheet_never_share_a_colour():
     with journal_style(3.5, {}):
-        count, sheet = len(matplotlib.rcParams["axes.prop_cycle"]), Sheet(3.5, Names())
-        places = {"first": 0, "wraps round": count, "third": 2}
+        count = len(matplotlib.rcParams["axes.prop_cycle"])
+        sheet = Sheet(3.5, Names(methods={f"m{place}": "" for place in range(count + 1)}))
         for _ in range(2):
-            assert [sheet.colour(*each).upper() for each in places.items()] == [*PALETTE[:3]]
+            looks = (method_look(sheet, f"m{place}", "") for place in (0, count, 2))
+            assert [look["color"].upper() for look in looks] == [*PALETTE[:3]]
+
+
+def test_the_last_bits_of_a_layout_do_not_reach_the_file():
+    positions = set()
+    for noise in (-1e-15, 0, 1e-15):
+        axes = Figure().add_axes((1 / 128 + noise, 0.1 + noise, 0.5, 0.5))
+        round_positions(axes.figure)
+        positions.add(axes.get_position().bounds)
+    assert len(positions) == 1

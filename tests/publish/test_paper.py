@@ -76,7 +76,7 @@ def test_widths(width, inches):
         ({"style": "s"}, b"# \xe9", "paper.style: .* is not text in UTF-8"),
         ({"labels": {"methods": {"orb": "A"}}}, b"", "methods: unknown name 'orb'; did you mean"),
         ({"labels": {"scenarios": {"b": "A"}}}, b"", "scenarios: unknown name 'b'; use one of a"),
-        ({"labels": {"swept": {"times": "T"}}}, b"", "swept: the config has no 'times'"),
+        ({"labels": {"swept": {"times": "T"}}}, b"", "swept: unknown name 'times'"),
         ({"labels": {"measures": {"mse": " "}}}, b"", "measures.mse: a label has from 1"),
         ({"labels": {"obr": "A"}}, b"", "paper.labels: unknown key 'obr'; use one of methods"),
     ],
@@ -96,7 +96,7 @@ def test_a_label_can_be_one_studys_and_a_style_lies_beside_the_file_that_names_i
     write_config(tmp_path / "journal", {"paper": paper})
     plan = plan_in(tmp_path, tmp_path / "config.yaml", tmp_path / "journal" / "config.yaml")
     assert {job.task["style"] for job in plan.jobs_of("figures")} == {"journal/s"}
-    task = plan.jobs_of("report")[0].task
+    task = plan.jobs_of("latex")[0].task
     assert [(each["methods"]["plugin"], each["scenarios"]) for each in task["names"].values()] == [
         ("Bayes plug-in", {"a": "1"}),
         ("PBDF", {"a": "1"}),
@@ -122,7 +122,7 @@ def test_a_change_of_look_computes_nothing(folder):
         for receipt in (folder / WORK / rule).rglob("*.json"):
             used = [path for _, path, *_ in json.loads(receipt.read_text())["used"]]
             assert not [
-                path for path in used if "plotting/style" in path or "publish/paper" in path
+                path for path in used if "plotting/style" in path or "publish/latex" in path
             ]
 
 

@@ -21,13 +21,8 @@ def study(tmp_path_factory):
     return Awkward(tmp_path_factory.mktemp("awkward"))
 
 
-def specs(study):
-    figures = study.task.figures.items()
-    return {spec.name: (name, spec) for name, planned in figures for spec in planned}
-
-
 def draw(study, figure, width=3.5, tables=None):
-    name, spec = specs(study)[figure]
+    name, spec = study.figures[figure]
     with journal_style(width, {}):
         return drawn(spec, {**study.tables, **(tables or {})}, {name: study.names[name]}, width)
 
@@ -38,7 +33,9 @@ def legend(figure):
 
 def crosses(axes):
     return sum(
-        np.isfinite(line.get_ydata()).sum() for line in axes.lines if str(line.get_marker()) == "x"
+        np.isfinite(np.array(line.get_ydata(), dtype=float)).sum()
+        for line in axes.lines
+        if str(line.get_marker()) == "x"
     )
 
 
@@ -63,14 +60,14 @@ def text_boxes(figure, monkeypatch):
 def test_no_text_is_small_clipped_or_on_another_and_no_panel_is_empty(
     study, width, style, monkeypatch
 ):
-    kinds = {spec.kind: (name, spec) for name, spec in reversed(specs(study).values())}
+    kinds = {spec.kind: (name, spec) for name, spec in reversed(study.figures.values())}
     captioned = {kind for name in study.names for kind in load_study(name).texts["captions"]}
     assert captioned - kinds.keys() == {"sgts_sweep"}  # It is drawn as `regression_sweep` is.
-    for name, spec in specs(study).values() if width < 5 else kinds.values():
+    for name, spec in study.figures.values() if width < 5 else kinds.values():
         with journal_style(width, style):
             figure = drawn(spec, study.tables, {name: study.names[name]}, width)
             boxes = text_boxes(figure, monkeypatch)
-        assert figure.get_figwidth() == width and figure.get_figheight() <= 7.5 and len(boxes) > 5
+        assert figure.get_figwidth() == width and figure.get_figheight() <= 7 and len(boxes) > 5
         assert all(axes.has_data() for axes in figure.axes)
         for text, box in boxes:
             assert text.get_size() >= 7, (spec.name, text)
@@ -81,13 +78,11 @@ def test_no_text_is_small_clipped_or_on_another_and_no_panel_is_empty(
             assert not first.padded(-1).overlaps(second), (spec.name, one, other)
 
 
-def test_five_panels_leave_no_hole_and_are_titled_by_the_second_key(study):
+def test_five_panels_are_titled_by_the_second_key(study):
     grid = draw(study, "regression_sweep.two-keys", 7.2).axes
     titles = [f"Prior variance λ = {value}" for value in (0.1, 1, 2, 5, 10)]
     assert [axes.get_title() for axes in grid] == titles
-    assert grid[3].bbox.x0 == pytest.approx(grid[0].bbox.x0)
-    assert grid[4].bbox.x1 == pytest.approx(grid[2].bbox.x1)
-    assert list(grid[0].lines[-1].get_xdata()) == [-1e-5, 0.1]
+    assert list(grid[0].lines[0].get_xdata()) == [-1e-5, 0.1]
 
 
 def test_swept_text_is_shown_as_it_was_typed(study):
@@ -120,8 +115,8 @@ def test_a_failing_method_is_marked_even_without_points(study, name):
 def test_differences_from_a_failing_method_are_all_marked(study):
     table = study.tables["regression_mse"].copy()
     table["pairs"] -= 5
-    axes = draw(study, "regression_differences", tables={"regression_mse": table}).axes[0]
-    assert axes.get_ylabel().endswith("VAR-OBR") and crosses(axes) == 3
+    figure = draw(study, "regression_differences", tables={"regression_mse": table})
+    assert all(label.endswith("‡") for label in legend(figure)) and crosses(figure.axes[0]) == 3
 
 
 @pytest.mark.parametrize("kind", ["check", "approximation.net", "methods.net", "measure.net.brier"])
@@ -182,7 +177,7 @@ def test_tables_mark_failures_in_means_differences_and_findings(study):
 def test_a_swept_scenario_is_drawn_against_n_on_one_axis(study):
     grid = draw(study, "regression_sizes.two-keys", 7.2).axes
     rows = study.tables["regression_mse"].query("scenario == 'two-keys'")
-    drawn_values = [value for axes in grid for value in axes.lines[1].get_ydata()]
+    drawn_values = [value for axes in grid for value in axes.lines[0].get_ydata()]
     assert drawn_values == list(rows["mse"]) and len(grid) == 10
     for panels in (grid, draw(study, "regression_sweep.two-keys", 7.2).axes):
         ((low, high),) = {axes.get_ylim() for axes in panels}

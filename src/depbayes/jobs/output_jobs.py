@@ -1,12 +1,13 @@
 """The jobs that publish: each names, before anything runs, the files that it will make.
 
-With several studies, each has jobs of its own, and further jobs make the files that they share.
-With one study, the same jobs make both.
+Each study has its own jobs for tables and figures. If there are several, a further job joins the
+tables that they share.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from depbayes.cases.config import file_options
 from depbayes.errors import InputError
@@ -25,10 +26,7 @@ from depbayes.jobs.tasks import (
 )
 from depbayes.montecarlo.contents import (
     SAMPLED_AVERAGES,
-    by_scenario,
-    caption,
-    has_findings,
-    measure_figures,
+    figures_of,
     mixes_losses,
     quoted_views,
     typeset_tables,
@@ -48,67 +46,44 @@ _SHARED_TABLES = {
     "measure_averages": "Each further measure, averaged over the sizes or locations.",
     "precision": "The replicates that each pilot called for, and the standard error reached.",
 }
-_SHARED_LATEX = [f"reports/paper/{name}" for name in ("numbers.tex", "keys.txt", "claims.tex")]
 
 
 def study_jobs(config: Config, studies: Mapping[str, Sequence[Run]], plan: Plan) -> list[Job]:
-    paper, names, is_alone = config.paper, config.paper.labels.names(studies), len(studies) == 1
-    tables = [_aggregate(study, runs, plan, is_alone) for study, runs in studies.items()]
-    specs = {
-        x: [*load_study(x).figures(runs), *measure_figures(runs)] for x, runs in studies.items()
-    }
-    figures, latex = list[Job](), list[Job]()
+    paper, names = config.paper, config.paper.labels.names(studies)
+    tables = [_aggregate(study, runs, plan, len(studies) == 1) for study, runs in studies.items()]
+    figures = list[Job]()
     for (study, runs), job in zip(studies.items(), tables, strict=True):
-        own_names, texts = {study: names[study]}, load_study(study).texts
-        captioned = [(spec, caption(texts, spec, runs)) for spec in specs[study]]
-        figures += _figure_jobs(study, captioned, own_names, paper, [job])
-        latex.append(_latex_job(job.name, runs, own_names, paper, job))
-    tables += [] if is_alone else [_joining(tables)]
-    taken = [file for job in (*tables, *figures, *latex) for file in job.outputs] + _SHARED_LATEX
-    check_names(paper, [*taken, *(f"reports/tables/{name}.csv" for name in _SHARED_TABLES)])
+        figures += _figure_jobs(
+            study, figures_of(load_study(study), runs), {study: names[study]}, paper, [job]
+        )
+    tables += [_joining(tables)] if tables[1:] else []
+    views = dict(
+        x for name, runs in studies.items() for x in typeset_tables(load_study(name), runs)
+    )
+    latex = [f"reports/paper/{name}.tex" for name in (*views, "claims", "numbers")]
+    shared = (f"reports/tables/{name}.csv" for name in _SHARED_TABLES)
+    check_names(paper, [*_outputs([*tables, *figures]), *latex, *shared])
 
-    plots, views = (own_views(kind, paper, studies, names) for kind in ("figures", "tables"))
-    captioned = [
-        (FigureSpec(name, x), x.caption or f"The figure {name}.") for name, x in plots.items()
-    ]
-    figures += _figure_jobs("paper", captioned, names, paper, tables)
+    plots, own_tables = (own_views(kind, paper, studies, names) for kind in ("figures", "tables"))
+    specs = [FigureSpec(name, view, caption=view.caption) for name, view in plots.items()]
+    figures += _figure_jobs("paper", specs, names, paper, tables)
     if len(figures) == 1:
         figures = [figures[0].model_copy(update={"name": ALL})]
-    # With one study, its job also makes what is not any one study's.
-    its = latex.pop() if is_alone else Job(rule="latex", name=ALL, outputs=[])
     quoted = [x for name, runs in studies.items() for x in quoted_views(load_study(name), runs[0])]
-    shared = {"names": names, "width": paper.inches, "quoted": quoted}
-    task = LatexTask(**its.task | shared | {"tables": its.task.get("tables", {}) | views})
-    files = [file for name in views for file in own_files("table", name, paper)]
-    latex.append(_job("latex", ALL, task, [*its.outputs, *_SHARED_LATEX, *files], tables))
-    latex[-1].captions.update(
-        {f"reports/tables/{x}.csv": views[x].caption or f"The table {x}." for x in views}
-    )
-    own = list(own_jobs(paper, latex[-1].inputs))
+    task = LatexTask(names=names, width=paper.inches, tables=views | own_tables, quoted=quoted)
+    latex += [file for name in own_tables for file in own_files("table", name, paper)]
+    jobs = [*tables, *figures, _job("latex", ALL, task, [*latex, "reports/paper/keys.txt"], tables)]
+    jobs += own_jobs(paper, _outputs(tables))
 
     notebooks = list(notebook_jobs(config, list(studies), plan))
-    links = compiled_files(paper.manuscript)
-    links |= {job.outputs[0]: "A tutorial, with its output." for job in notebooks}
-    links |= {
-        x: text
-        for job in (*tables, latex[-1], *own)
-        for x, text in job.captions.items()
-        if x.endswith(".csv")
-    }
-    given = config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
     report = ReportTask(
-        title=paper.title,
         entries=fingerprint([job.task for job in tables]),
-        figures=specs,
-        own_figures=list(paper.figures),
-        tables=views,
-        names=names,
-        config={"seed": config.seed} | given,
+        config={"seed": config.seed}
+        | config.model_dump(mode="json", exclude={"cases"}, exclude_unset=True),
         versions=plan.versions,
-        links=links,
+        links=compiled_files(paper.manuscript) | dict.fromkeys(_outputs(notebooks), "A tutorial."),
     )
-    page = _job("report", ALL, report, ["reports/report.html"], [*tables, *figures, *own])
-    return [*tables, *figures, *latex, *own, page, *notebooks]
+    return [*jobs, _job("report", ALL, report, ["reports/report.html"], jobs), *notebooks]
 
 
 def case_jobs(config: Config, home: Path) -> Iterator[Job]:
@@ -140,38 +115,30 @@ def has_notebook_extra() -> bool:
     return all(map(find_spec, ("nbconvert", "ipykernel")))
 
 
-def _aggregate(study: str, runs: Sequence[Run], plan: Plan, is_alone: bool) -> Job:
-    described = load_study(study).texts.get("tables", {})
-    captions = {
-        f"reports/tables/{name}.csv": described.get(name, f"The table {name}.")
-        for name in load_study(study).table_names(runs)
-    }
-    averaged = any(run.measure_labels and run.LOSSES for run in runs)
-    unused = set() if averaged else {"measure_averages"}
-    unused |= set() if any(run.scenario.target_se for run in runs) else {"precision"}
-    folder = "reports" if is_alone else f"results/{study}"
-    shared = {
-        f"{folder}/tables/{name}.csv": caption
-        for name, caption in _SHARED_TABLES.items()
-        if name not in unused
-    }
-    entries = [entry for entry in plan.entries if entry.run.fields["study"] == study]
-    task = TablesTask(study=study, entries=entries_key(entries))
-    earlier = [
-        job for job in plan.jobs_of("formulas", "allocate") if job.name.startswith(f"{study}/")
-    ]
-    unpublished = [
-        *load_study(study).plot_tables,
-        *[SAMPLED_AVERAGES] * any(map(mixes_losses, runs)),
-    ]
-    plotted = [f"results/{study}/tables/{name}.csv" for name in unpublished]
-    job = _job(
-        "aggregate", ALL if is_alone else study, task, [*captions, *shared, *plotted], earlier
+def _aggregate(name: str, runs: Sequence[Run], plan: Plan, is_alone: bool) -> Job:
+    study, private = load_study(name), f"results/{name}"
+    captions = _SHARED_TABLES | study.texts.get("tables", {})
+    shared = [*_SHARED_TABLES][:4]
+    shared += ["measure_averages"] * any(run.measure_labels and run.LOSSES for run in runs)
+    shared += ["precision"] * any(run.scenario.target_se for run in runs)
+    plotted = [*study.plot_tables, *[SAMPLED_AVERAGES] * any(map(mixes_losses, runs))]
+    folders = dict.fromkeys(study.table_names(runs), "reports")
+    folders |= dict.fromkeys(shared, "reports" if is_alone else private) | dict.fromkeys(
+        plotted, private
     )
+    files = {
+        f"{folder}/tables/{x}.csv": captions.get(x, f"The table {x}.")
+        for x, folder in folders.items()
+    }
+    entries = [entry for entry in plan.entries if entry.run.fields["study"] == name]
+    earlier = [
+        job for job in plan.jobs_of("formulas", "allocate") if job.name.startswith(f"{name}/")
+    ]
+    task = TablesTask(study=name, entries=entries_key(entries))
+    job = _job("aggregate", ALL if is_alone else name, task, files, earlier)
     job.inputs.extend(
         sorted({x.file for each in pieces_of(entries, plan.pieces).values() for x in each})
     )
-    job.captions.update(captions | (shared if is_alone else {}))
     return job
 
 
@@ -189,52 +156,33 @@ def entries_key(entries: Sequence[Entry]) -> str:
 
 def _joining(tables: Sequence[Job]) -> Job:
     """Each study's rows of the shared tables, one study after another."""
-    made = {Path(file).stem for job in tables for file in job.outputs}
+    inputs = _outputs(tables)
+    made = {Path(file).stem for file in inputs}
     captions = {f"reports/tables/{n}.csv": text for n, text in _SHARED_TABLES.items() if n in made}
-    inputs = [file for job in tables for file in job.outputs]
     return Job(rule="join", name=ALL, inputs=inputs, outputs=list(captions), captions=captions)
 
 
 def _figure_jobs(
-    study: str,
-    captioned: Sequence[tuple[FigureSpec, str]],
-    names: dict[str, Names],
-    paper: Paper,
-    tables: Sequence[Job],
+    study: str, specs: list[FigureSpec], names: dict[str, Names], paper: Paper, tables: list[Job]
 ) -> Iterator[Job]:
-    count = -(-len(captioned) // _FIGURES_IN_A_JOB)
+    count = -(-len(specs) // _FIGURES_IN_A_JOB)
     look = {"names": names, "width": paper.inches, "style": paper.style, "formats": paper.formats}
     for number in range(count):
-        share = captioned[number::count]
-        task = FiguresTask(study=study, figures=[spec for spec, _ in share], **look)
+        task = FiguresTask(study=study, figures=specs[number::count], **look)
         files = {
-            x: text
-            for spec, text in share
-            for x in figure_files(study, spec.name, paper.formats).values()
+            file: spec.caption or f"The figure {spec.name}."
+            for spec in task.figures
+            for file in figure_files(study, spec.name, paper.formats).values()
         }
-        job = _job(
-            "figures", f"{study}_{number + 1}" if count > 1 else study, task, list(files), tables
-        )
-        job.captions.update({x: text for x, text in files.items() if x.startswith("reports/")})
-        yield job
+        yield _job("figures", study + f"_{number + 1}" * (count > 1), task, files, tables)
 
 
-def _latex_job(
-    name: str, runs: Sequence[Run], names: dict[str, Names], paper: Paper, tables: Job
-) -> Job:
-    """One study's tables. A long one goes on in further files, which the plan does not name."""
-    key, study = runs[0].study, load_study(runs[0].study)
-    views = dict(
-        x for members in by_scenario(runs).values() for x in typeset_tables(study, members)
-    )
-    judged = list(by_scenario([run for run in runs if has_findings(study, run)]))
-    task = LatexTask(names=names, width=paper.inches, tables=views, findings={key: judged})
-    stems = [*views, *(f"findings.{key}.{scenario}" for scenario in judged)]
-    return _job("latex", name, task, [f"reports/paper/{stem}.tex" for stem in stems], [tables])
+def _job(rule: str, name: str, task: Model, files: Any, earlier: Sequence[Job]) -> Job:
+    """``files`` are its outputs, or their captions by name."""
+    shown = {x: files[x] for x in files if isinstance(files, dict) and x.startswith("reports/")}
+    given: Any = {"task": task.model_dump(mode="json"), "inputs": _outputs(earlier)}
+    return Job(rule=rule, name=name, outputs=list(files), captions=shown, **given)
 
 
-def _job(rule: str, name: str, task: Model, outputs: list[str], earlier: Sequence[Job]) -> Job:
-    inputs = [file for job in earlier for file in job.outputs]
-    return Job(
-        rule=rule, name=name, task=task.model_dump(mode="json"), inputs=inputs, outputs=outputs
-    )
+def _outputs(jobs: Sequence[Job]) -> list[str]:
+    return [file for job in jobs for file in job.outputs]

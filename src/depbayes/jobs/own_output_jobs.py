@@ -10,13 +10,11 @@ from depbayes.jobs.paper_config import Paper
 from depbayes.jobs.plan import Job
 from depbayes.jobs.store.places import Places
 from depbayes.jobs.tasks import OwnTask, figure_files
+from depbayes.montecarlo.contents import expected_measures
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.sweeps import setting_label
 from depbayes.options import config_key
 from depbayes.plotting.names import Names
 from depbayes.plotting.slices import Selection, Slice, View
-
-_COLUMNS = "study scenario setting design sigma_mode method n estimand measure"
 
 
 def own_jobs(paper: Paper, inputs: list[str]) -> Iterator[Job]:
@@ -54,27 +52,11 @@ def own_views(
 
     Each is tried on the rows that `measures.csv` will have, so that a mistake costs no simulation.
     """
-    views = {
-        name: View(**dict(x)) for name, x in getattr(paper, kind).items() if isinstance(x, Slice)
-    }
+    given = getattr(paper, kind).items()
+    views = {name: View(**dict(each)) for name, each in given if isinstance(each, Slice)}
     for name, view in views.items():
-        import pandas as pd  # It is slow to load.
-
-        rows = [
-            (study, run.name, setting_label(run.setting), run.design, mode, method, *cell, measure)
-            for study, runs in studies.items()
-            for run in runs
-            for mode in run.modes
-            for method in run.methods_in(mode)
-            for cell in set(zip(run.points, run.estimands, strict=True))
-            for measure in run.score_keys
-            if run.has_measure(method, measure, cell[1])
-        ]
-        table = pd.DataFrame(sorted(rows), columns=_COLUMNS.split()).assign(
-            value=0, failures=0, replicates=1
-        )
         with config_key(f"paper.{kind}.{name}"):
-            Selection(view, table, names, is_plot=kind == "figures")
+            Selection(view, expected_measures(studies), names, is_plot=kind == "figures")
     return views
 
 

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator
 
 from depbayes.errors import InputError
 from depbayes.montecarlo.config import Distinct, Name, OwnCall, one_of
+from depbayes.montecarlo.contents import default_names
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.sweeps import setting_label
 from depbayes.options import FileName, Model, config_key, unknown
 from depbayes.plotting.names import Names, short_keys
 from depbayes.plotting.slices import PlotSlice, Slice
@@ -68,28 +68,23 @@ class Labels(Model):
 
     def names(self, studies: Mapping[str, Sequence[Run]]) -> dict[str, Names]:
         """Each study's labels: ours, where the config has none."""
-        found = {study: _default_names(runs) for study, runs in studies.items()}
+        found = {name: default_names(load_study(name), runs) for name, runs in studies.items()}
         for kind, given in self:
-            # Each way to name a label, the least specific first.
-            ways: dict[str, list[tuple[dict[str, str], str]]] = {}
-            for prefixed in (False, True):
-                for study, names in found.items():
-                    for labels in [getattr(names, kind), *[names.factors] * (kind == "swept")]:
-                        for name, way in (
-                            *short_keys(labels).items(),
-                            *zip(labels, labels, strict=True),
-                        ):
-                            ways.setdefault(f"{study}." * prefixed + way, []).append((labels, name))
-            if strangers := [name for name in given if name not in ways]:
-                plain = [x for x in ways if x.partition(".")[0] not in found]
-                advice = unknown("name", strangers[0], plain)
-                raise InputError(
-                    f"paper.labels.{kind}: "
-                    + (advice if plain else f"the config has no '{strangers[0]}'; remove it")
+            known = dict[str, None]()
+            for study, names in found.items():
+                for labels in [getattr(names, kind), *[names.factors] * (kind == "swept")]:
+                    for name, short in short_keys(labels).items():
+                        ways = f"{study}.{name}", name, short  # The most specific comes first.
+                        known |= dict.fromkeys(ways)
+                        labels[name] = next(filter(None, map(given.get, ways)), labels[name])
+            for stranger in (name for name in given if name not in known):
+                plain = [name for name in known if name.partition(".")[0] not in found]
+                advice = (
+                    unknown("name", stranger, plain)
+                    if plain
+                    else "the config has none; remove them"
                 )
-            for way in filter(given.__contains__, ways):
-                for labels, name in ways[way]:
-                    labels[name] = given[way]
+                raise InputError(f"paper.labels.{kind}: {advice}")
         return found
 
 
@@ -144,11 +139,8 @@ class Paper(Model):
 
     def check(self, home: Path, *, has_studies: bool) -> None:
         """Refuse files that are not there. ``home`` holds the config."""
-        for kind in ("figures", "tables"):
-            if getattr(self, kind) and not has_studies:
-                raise InputError(
-                    f"paper.{kind}: they show a study's results, and there is no study"
-                )
+        if (self.figures or self.tables) and not has_studies:
+            raise InputError("paper: figures and tables show a study's results, and there is none")
         for rule, name, own in self.calls():
             for path in (home / each for each in own.inputs or ()):
                 if not path.exists():
@@ -159,29 +151,3 @@ class Paper(Model):
 
             with config_key("paper.style"):
                 read_style(home / self.style)
-
-
-def _default_names(runs: Sequence[Run]) -> Names:
-    """Built-in methods come first, whether they run or not, so that each always looks the same."""
-    first = runs[0]
-    own_methods = sorted({name for run in runs for name in run.scenario.own_methods})
-    names = Names(
-        {name: method.label for name, method in first.METHODS.items()}
-        | {name: name for name in own_methods},
-        {run.name: f"Scenario {run.name}" for run in runs},
-        {**first.LOSSES, **{name: measure.label for name, measure in first.MEASURES.items()}}
-        | {name: label for run in runs for name, label in run.measure_labels.items()},
-        short_keys({key: None for run in runs for key in run.setting}),
-        {name: name for run in runs for name in run.estimands if name},
-    )
-    for run in runs:
-        place = f"{run.study}/{run.name}/{setting_label(run.setting)}"
-        best = {name: run.best(name) for name in run.measure_labels}
-        lines = {name: (f"Ideal: {x:g}", x) for name, x in best.items() if not isinstance(x, str)}
-        for name, line in {**lines, **load_study(run.study).lines(run)}.items():
-            names.lines[f"{place}/{name}"] = line
-        for mode in run.modes:
-            for name in run.methods_in(mode):
-                if handed := run.oracle_inputs(name, mode):
-                    names.handed[f"{place}/{mode}/{name}"] = handed
-    return names

@@ -28,12 +28,9 @@ class FiguresTask(Model):
 class LatexTask(Model):
     names: dict[str, Names]
     width: float
-    tables: dict[str, View] = {}
+    tables: dict[str, View]
     """By the names of their files."""
-    findings: dict[str, list[str]] = {}
-    """By study, the scenarios whose findings are typeset."""
-    quoted: list[tuple[str, View]] = []
-    """If there are any, the job also writes the claims and the numbers to quote."""
+    quoted: list[tuple[str, View]]
 
 
 class OwnTask(Model):
@@ -46,12 +43,7 @@ class OwnTask(Model):
 
 
 class ReportTask(Model):
-    title: str | None
     entries: str
-    figures: dict[str, list[FigureSpec]]
-    own_figures: list[str]
-    tables: dict[str, View]
-    names: dict[str, Names]
     config: dict[str, Any]
     versions: dict[str, str]
     links: dict[str, str]

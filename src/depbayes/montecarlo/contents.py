@@ -1,20 +1,26 @@
 """The figures and typeset tables that any study has, and helpers for listing a study's own."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ruamel.yaml import YAML
 
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.study import FigureSpec, Study
-from depbayes.plotting.names import with_errors_named
+from depbayes.montecarlo.sweeps import setting_label
+from depbayes.plotting.names import Names, short_keys, with_errors_named
 from depbayes.plotting.slices import View
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 R = TypeVar("R", bound=Run)
 
 SAMPLED_AVERAGES = "sampled_averages"  # as `STUDY_averages`, for the loss on the test sample
-_AVERAGED = "{measure}, averaged over "
+_FACTORS = "study scenario setting design sigma_mode method n estimand measure"
 
 
 def read_texts(file: Path) -> dict[str, Any]:
@@ -28,11 +34,71 @@ def by_scenario(runs: Sequence[R]) -> dict[str, list[R]]:
     return groups
 
 
-def caption(texts: Mapping[str, Any], spec: FigureSpec, runs: Sequence[Run]) -> str:
-    """From a study's ``texts``, in words that suit those of its runs that the figure shows."""
-    shown = (run for run in runs if spec.rows.get("scenario", run.name) == run.name)
-    errors = (run.errors for run in shown if not run.setting or spec.rows.get("setting") != "")
-    return with_errors_named(texts["captions"][spec.kind], errors)
+def default_names(study: Study, runs: Sequence[Run]) -> Names:
+    """Built-in methods come first, whether they run or not, so that each always looks the same."""
+    first, own_methods = (
+        runs[0],
+        sorted({name for run in runs for name in run.scenario.own_methods}),
+    )
+    names = Names(
+        {name: method.label for name, method in study.run.METHODS.items()}
+        | {name: name for name in own_methods},
+        measures={**first.LOSSES, **{name: x.label for name, x in first.MEASURES.items()}},
+        swept=short_keys({key: None for run in runs for key in run.setting}),
+    )
+    for run in runs:
+        place = f"{run.study}/{run.name}/{setting_label(run.setting)}"
+        names.scenarios[run.name] = f"Scenario {run.name}"
+        names.measures.update(run.measure_labels)
+        names.estimands.update((name, name) for name in run.estimands if name)
+        for name in run.score_keys:
+            best = run.best(name)
+            if (
+                line := study.line(run, name)
+                if isinstance(best, str)
+                else (f"Ideal: {best:g}", best)
+            ):
+                names.lines[f"{place}/{name}"] = line
+        names.handed.update(
+            (f"{place}/{mode}/{x}", run.oracle_inputs(x, mode)) for mode, x in _pairs(run)
+        )
+    return names
+
+
+def expected_measures(studies: Mapping[str, Sequence[Run]]) -> "pd.DataFrame":
+    """The rows that `measures.csv` will have, without their values."""
+    import pandas as pd  # It is slow to load.
+
+    rows = [
+        (run.study, run.name, setting_label(run.setting), run.design, *pair, *cell, measure)
+        for run in chain(*studies.values())
+        for pair, cell, measure in product(
+            _pairs(run), zip(run.points, run.estimands, strict=True), run.score_keys
+        )
+        if run.has_measure(pair[1], measure, cell[1])
+    ]
+    return pd.DataFrame(rows, columns=_FACTORS.split()).assign(value=0, failures=0, replicates=1)
+
+
+def figures_of(study: Study, runs: Sequence[Run]) -> list[FigureSpec]:
+    """The study's own, and one for each further measure. Captions suit the runs that they show."""
+    specs = list(study.figures(runs))
+    for name, (run, *others) in by_scenario([run for run in runs if run.LOSSES]).items():
+        along = along_sweep(run) or (run.design and "design")
+        for measure in measures_of([run, *others]):
+            view = _average(run, measure, x=along) if along else view_of(run, measure, x="n")
+            specs.append(slice_figure(f"{run.study}_measure", f"{name}.{measure}", view))
+    return [
+        replace(spec, caption=with_errors_named(study.texts["captions"][spec.kind], errors))
+        for spec in specs
+        for errors in [
+            {
+                run.errors
+                for run in runs
+                if spec.rows.get("scenario") == run.name or not (spec.tag or run.setting)
+            }
+        ]
+    ]
 
 
 def mixes_losses(run: Run) -> bool:
@@ -67,42 +133,32 @@ def sweep_figure(run: Run, over: str = "", kind: str = "sweep") -> FigureSpec:
     return slice_figure(f"{run.study}_{kind}", run.name, view)
 
 
-def measure_figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
-    """One for each further measure of each scenario. A study with no loss lists its own."""
-    for name, (run, *others) in by_scenario([run for run in runs if run.LOSSES]).items():
-        along = along_sweep(run) or (run.design and "design")
-        for measure in measures_of([run, *others]):
-            view = _average(run, measure, x=along) if along else view_of(run, measure, x="n")
-            yield slice_figure(f"{run.study}_measure", f"{name}.{measure}", view)
-
-
 def measures_of(runs: Sequence[Run]) -> list[str]:
     """Those that apply to some method."""
     return list(dict.fromkeys(name for run in runs for name in run.applying_measures))
 
 
 def typeset_tables(study: Study, runs: Sequence[Run]) -> Iterator[tuple[str, View]]:
-    """Of one scenario, by the names of their files."""
-    run, measures = runs[0], measures_of(runs)
-    stem, losses = f"{run.study}.{run.name}", list(run.LOSSES)[: 1 + run.has_two_losses]
-    for name in (*losses, *measures):
-        shown = losses[-1] if name in losses and mixes_losses(run) else name
-        yield f"{stem}.{name}", view_of(run, shown, columns=["sigma_mode", "method"])
-    if losses and len({n for each in runs for n in each.points}) > 1:
-        for name in (losses[0], *measures):
-            yield f"{stem}.{name}.average", _average(run, name, "n")
-    if losses and any(len(each.methods_in(mode)) > 1 for each in runs for mode in each.modes):
-        values = {"difference": "{measure} minus that of {against}, on average"}
-        table = f"{run.study}_averages"
-        yield f"{stem}.{losses[0]}.difference", view_of(run, losses[0], table=table, values=values)
-    for spec in study.quoted:
-        if spec.typeset and any(map(spec.applies, runs)):
-            yield f"{spec.name}.{stem}", spec.view({"study": run.study, "scenario": run.name})
-
-
-def has_findings(study: Study, run: Run) -> bool:
-    built_in = (run.MEASURES[name] for name in run.applying_measures if name in run.MEASURES)
-    return any([run.comparisons, study.has_findings(run), *(x.margin for x in built_in)])
+    """By the names of their files. A long one goes on in further files, which are not named."""
+    for members in by_scenario(runs).values():
+        run, measures = members[0], measures_of(members)
+        stem, losses = f"{run.study}.{run.name}", list(run.LOSSES)[: 1 + run.has_two_losses]
+        for name in (*losses, *measures):
+            shown = losses[-1] if name in losses and mixes_losses(run) else name
+            yield f"{stem}.{name}", view_of(run, shown, columns=["sigma_mode", "method"])
+        if losses and len({n for each in members for n in each.points}) > 1:
+            for name in (losses[0], *measures):
+                yield f"{stem}.{name}.average", _average(run, name, "n")
+        if losses and any(len(_pairs(each)) > len(each.modes) for each in members):
+            values = {"difference": "{measure} minus that of {against}, on average"}
+            view = view_of(run, losses[0], table=f"{run.study}_averages", values=values)
+            yield f"{stem}.{losses[0]}.difference", view
+        has_margin = any(run.MEASURES[x].margin for x in measures if x in run.MEASURES)
+        if has_margin or any(each.comparisons or study.has_findings(each) for each in members):
+            yield f"findings.{stem}", view_of(run, "", table="findings")
+        for spec in study.quoted:
+            if spec.typeset and any(map(spec.applies, members)):
+                yield f"{spec.name}.{stem}", spec.view(view_of(run, "").matches)
 
 
 def quoted_views(study: Study, run: Run) -> Iterator[tuple[str, View]]:
@@ -127,5 +183,9 @@ def _average(run: Run, measure: str, over: str = "", **fields: Any) -> View:
         table, column = f"{run.study}_averages", "loss"
         if mixes_losses(run):
             table, measure = SAMPLED_AVERAGES, list(run.LOSSES)[-1]
-    label = _AVERAGED + over if over else "{measure}"
+    label = "{measure}" + (over and f", averaged over {over}")
     return view_of(run, measure, table=table, values={column: label}, **fields)
+
+
+def _pairs(run: Run) -> list[tuple[str, str]]:
+    return [(mode, method) for mode in run.modes for method in run.methods_in(mode)]

@@ -35,7 +35,7 @@ class FigureSpec:
     """A figure: ``plot`` is a slice, or the `module:name` of a function that draws on a `Sheet`.
 
     That takes the sheet, the matching ``rows`` of each of the ``tables``, and the ``options``.
-    ``kind`` picks the caption.
+    ``kind`` picks the ``caption`` from its study's texts.
     """
 
     kind: str
@@ -44,6 +44,7 @@ class FigureSpec:
     tag: str = ""
     rows: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    caption: str = ""
 
     @property
     def name(self) -> str:
@@ -115,8 +116,8 @@ class Study:
         Its own tables, by name, from the results of all its runs.
     claims, findings
         Verdicts on its paper's claims and on single scenarios: see `claim` and `finding`.
-    lines
-        By measure, the label and the level of a dotted line in a run's figures, if not its ideal.
+    line
+        For a run and a measure with no ideal, the label and level of any dotted line in figures.
     headline, remarks
         Sentences computed from its tables: on its paper's result, and on its check of itself.
     """
@@ -137,7 +138,7 @@ class Study:
     tables: Callable[[Sequence["Results[Any]"]], dict[str, "pd.DataFrame"]] = _nothing
     claims: Callable[[Sequence["Results[Any]"]], Iterable[Row]] = _nothing
     findings: Callable[[Sequence["Results[Any]"]], Iterable[Row]] = _nothing
-    lines: Callable[[Any], Mapping[str, tuple[str, float]]] = _nothing
+    line: Callable[[Any, str], tuple[str, float] | None] = _nothing
     headline: Callable[[Mapping[str, "pd.DataFrame"]], Iterable[str]] = _nothing
     remarks: Callable[[Mapping[str, "pd.DataFrame"]], Iterable[str]] = _nothing
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 if TYPE_CHECKING:  # The studies' report needs no Matplotlib, which is slow to load.
     from depbayes.plotting.result import Chart, ResultTable
@@ -40,14 +39,22 @@ class Listing:
 
 @dataclass(frozen=True)
 class Nested:
-    """A table with an index, and with headings on several levels."""
+    """A table with an index and nested headings. Its `attrs` have a `title` and `notes`."""
 
     frame: pd.DataFrame
-    caption: str
+    opening: str = ""
+
+    @property
+    def caption(self) -> str:
+        title, notes = self.frame.attrs.get("title"), self.frame.attrs.get("notes", ())
+        return " ".join(filter(None, [self.opening, title and f"{title}.", *notes]))
 
     @property
     def html(self) -> str:
         return self.frame.to_html(na_rep="–", border=0, max_rows=ROWS_LISTED)
+
+    def __str__(self) -> str:
+        return f"{self.frame.to_string(na_rep='–', max_rows=ROWS_LISTED)}\n{self.caption}"
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,8 @@ def shown(part: "ResultTable | Chart", folder: Path) -> Listing | Picture:
 
 
 def render_page(templates: Path, title: str, sections: Sequence[Section]) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # A notebook needs none.
+
     environment = Environment(
         loader=FileSystemLoader(templates),
         autoescape=True,

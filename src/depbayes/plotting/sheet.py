@@ -4,6 +4,7 @@ Matplotlib's constrained layout places the panels. It neither chooses the figure
 text, so that is done here, once for all formats. Lengths are in inches.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -170,7 +171,8 @@ class Sheet:
         return 1.02 * size[0] / self.figure.dpi
 
     def _wrapped(self, words: str, text: Text, room: float) -> str:
-        return "\n".join(wrapped(words, room, lambda line: self._width(line, text)))
+        bound = re.sub(r" = (?=[^ ]{1,8}( |$))", "\xa0=\xa0", words)  # `n = 20` stays on one line.
+        return "\n".join(wrapped(bound, room, lambda x: self._width(x, text))).replace("\xa0", " ")
 
     def _wrap(self, text: Text, room: float) -> None:
         text.set_text(self._wrapped(text.get_text(), text, room))

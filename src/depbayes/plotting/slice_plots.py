@@ -115,7 +115,7 @@ def _scale(rows: Any) -> tuple[Any, str]:
         return (shown.min() / 2, 2 * value[value < 30 * shown.max()].max()), "log"
     ends = np.r_[shown, shown - tame["down"], shown + tame["up"], levels, [0] * tame.empty]
     ends = ends[np.isfinite(ends)]
-    ends = np.r_[ends, value[(value - ends.mean()).abs() < 1.5 * np.ptp(ends)]]
+    ends = np.r_[ends, value[(value - ends.mean()).abs() < 0.8 * np.ptp(ends)]]
     margin = 0.06 * (np.ptp(ends) or abs(ends[0]) or 1)
     return (ends.min() - margin, ends.max() + margin), "linear"
 

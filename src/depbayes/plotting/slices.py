@@ -147,8 +147,10 @@ class Selection:
         if len(frame):
             self.names = _merged(map(studies.__getitem__, frame["study"].unique()))
         run = frame["study"].str.cat(frame[["scenario", "setting"]], "/") + "/"
-        frame["handed"] = (run + frame["sigma_mode"] + "/" + frame["method"]).isin(
-            self.names.handed
+        frame["handed"] = (
+            (run + frame["sigma_mode"] + "/" + frame["method"])
+            .map(self.names.handed.get)
+            .astype(bool)
         )
         frame["line"] = (run + frame["measure"]).map(self.names.lines.get)
         if "difference" in view.values:

@@ -30,21 +30,21 @@ def write_latex(context: Context) -> None:
 
 def latex_files(task: LatexTask, tables: Tables) -> dict[str, str]:
     """The text of each, by its name."""
-    blocks, files = {}, {}
+    claims, files = tables["claims"], quoting_files(keyed(tables, task.names, task.quoted))
+    blocks = [verdict_table(claims, claims["statement"].to_frame("Claim"))] * bool(len(claims))
+    files |= typeset(blocks, "claims", task.width)
     for name, view in task.tables.items():
-        with config_key(f"paper.tables.{name}"):
-            blocks[name] = [slice_table(view, tables, task.names)]
-    for study, scenarios in task.findings.items():
-        findings = worded_findings(tables, study, task.names[study])
-        for scenario in scenarios:
-            rows = matching(findings, {"scenario": scenario})
-            blocks[f"findings.{study}.{scenario}"] = [*findings_tables(rows, task.names[study])]
-    if task.quoted:
-        claims = tables["claims"]
-        blocks["claims"] = [verdict_table(claims, claims["statement"].to_frame("Claim"))]
-        files = quoting_files(keyed(tables, task.names, task.quoted))
-    for name, frames in blocks.items():
-        # A built-in table, whose name has a dot, would otherwise fill hundreds of files.
-        most = 120 if "." in name else 1000
-        files |= typeset([frame for frame in frames if len(frame)], name, task.width, most)
+        if view.table == "findings":
+            study, own = (
+                view.matches["study"],
+                {x: matching(tables[x], view.matches) for x in ("findings", "measures")},
+            )
+            blocks = [
+                *findings_tables(worded_findings(own, study, task.names[study]), task.names[study])
+            ]
+        else:
+            with config_key(f"paper.tables.{name}"):
+                blocks = [slice_table(view, tables, task.names)]
+        # A built-in table of a large study would otherwise fill hundreds of files.
+        files |= typeset(blocks, name, task.width, 120 if view.matches else 1000)
     return files

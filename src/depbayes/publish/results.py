@@ -18,20 +18,18 @@ from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.jobs.replicates import last_run, select_replicates
 from depbayes.jobs.results import Reader
-from depbayes.montecarlo.contents import by_scenario
 from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.run import Run
 from depbayes.options import unknown
 from depbayes.plotting.names import Names
+from depbayes.plotting.page import Nested
 from depbayes.plotting.slices import View
 from depbayes.publish.reading import Tables
-from depbayes.publish.slice_tables import Summary, slice_table, table_caption
+from depbayes.publish.slice_tables import slice_table, summaries_of
 from depbayes.publish.tables import shared_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_ROWS_SHOWN = 60
 
 
 class StudyResults:
@@ -146,41 +144,33 @@ class StudyResults:
         return [*super().__dir__(), *self.tables]
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            part if isinstance(part, str) else part.to_string(na_rep="–", max_rows=_ROWS_SHOWN)
-            for part in self._summary()
-        )
+        return "\n\n".join(map(str, self._summary()))
 
     def _repr_html_(self) -> str:
         return "".join(
-            f"<p>{escape(part)}</p>"
-            if isinstance(part, str)
-            else part.to_html(na_rep="–", max_rows=_ROWS_SHOWN)
-            for part in self._summary()
+            f"{x.html}<p>{escape(x.caption)}</p>"
+            if isinstance(x, Nested)
+            else f"<p>{escape(x)}</p>"
+            for x in self._summary()
         )
 
-    def _summary(self) -> Iterator[str | pd.DataFrame]:
-        """Each scenario's main table and verdicts."""
-        groups = [
-            (name, x) for name, runs in self._runs.items() for x in by_scenario(runs).values()
-        ]
-        for study, runs in groups:
-            summary = Summary(runs, self.tables, self._names[study])
-            yield from [summary.title] * (len(groups) > 1)
-            yield (table := summary.table())
-            yield table_caption(table)
-            yield from summary.verdicts()
-        for row in self.tables["claims"].itertuples() if "claims" in self.tables else ():
-            yield f"{row.statement} Verdict: {row.verdict}."
+    def _summary(self) -> Iterator[str | Nested]:
+        """Each scenario's main table and verdicts, and then those on the papers' claims."""
+        summaries = summaries_of(self._runs, self.tables, self._names)
+        for summary in summaries:
+            yield from summary.parts(is_alone=len(summaries) == 1)
+        if (claims := self.tables.get("claims")) is not None:
+            yield from map("{} Verdict: {}.".format, claims["statement"], claims["verdict"])
 
     @cached_property
-    def _runs(self) -> dict[str, list[Run]]:
-        runs = [each.run for each in self._results()]
-        return {study: list(its) for study, its in groupby(runs, lambda run: run.study)}
+    def _runs(self) -> list[Run]:
+        return [each.run for each in self._results()]
 
     @cached_property
     def _names(self) -> dict[str, Names]:
-        return self._labels.names(self._runs)
+        return self._labels.names(
+            {x: [*its] for x, its in groupby(self._runs, lambda run: run.study)}
+        )
 
 
 def _view(**given: Any) -> View:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from depbayes.plotting.names import (
     one_draw_note,
     with_errors_named,
 )
+from depbayes.plotting.page import Nested
 from depbayes.plotting.slices import Selection, View, matching
 from depbayes.publish.estimates import Estimate, estimates_in
 from depbayes.publish.wording import records, remark, sentences, worded_findings
@@ -56,7 +58,10 @@ class Summary:
             setting=settings.map(self.names.setting), values=settings.map(self.names.values)
         )
 
-    def verdicts(self) -> Iterator[str]:
+    def parts(self, *, is_alone: bool) -> list[str | Nested]:
+        return [*[self.title] * (not is_alone), Nested(self._table()), *self._verdicts()]
+
+    def _verdicts(self) -> Iterator[str]:
         settings = [self.names.values(setting_label(run.setting)).items() for run in self.runs]
         partial = [
             str(statement)
@@ -65,7 +70,7 @@ class Summary:
         ]
         return sentences(self.findings, swept=bool(self.runs[0].setting), partial=partial)
 
-    def table(self) -> pd.DataFrame:
+    def _table(self) -> pd.DataFrame:
         """The main measures. The exact loss is left out unless every method has one."""
         run = self.runs[0]
         rows = matching(self.tables["measures"], {"study": run.study, "scenario": run.name})
@@ -76,9 +81,11 @@ class Summary:
         return slice_table(view, self.tables, {run.study: self.names})
 
 
-def table_caption(table: pd.DataFrame) -> str:
-    title = table.attrs.get("title")
-    return " ".join(filter(None, [title and f"{title}.", *table.attrs.get("notes", ())]))
+def summaries_of(
+    runs: Sequence[Run], tables: Mapping[str, pd.DataFrame], names: Mapping[str, Names]
+) -> list[Summary]:
+    scenarios = groupby(runs, lambda run: (run.study, run.name))
+    return [Summary(list(its), tables, names[study]) for (study, _), its in scenarios]
 
 
 def slice_table(

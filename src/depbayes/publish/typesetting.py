@@ -60,7 +60,7 @@ def typeset(
     """
     room, pages, height = min(_WIDEST, _EMS_IN_AN_INCH * width), list[list[str]](), math.inf
     notes = dict.fromkeys(note for frame in blocks for note in frame.attrs.get("notes", ()))
-    for frame in blocks:
+    for frame in (frame for frame in blocks if len(frame.columns)):
         if len(frame) > most_rows:
             notes[f"These are the first {most_rows:,} of {len(frame):,} rows."] = None
         levels = 0 if isinstance(frame.index, pd.RangeIndex) else frame.index.nlevels

@@ -24,7 +24,8 @@ def zip_plot(sheet: Sheet, table: pd.DataFrame) -> None:
     estimand = distinct_label(names.estimands, table["estimand"].iloc[0])
     for (setting, n), beside in rows:
         for method, axes in zip(methods, grid, strict=False):
-            _zip_panel(axes, beside[beside["method"] == method], _span(beside))
+            own = beside[beside["method"] == method]
+            _zip_panel(axes, own, min(_reach(beside), 10 * _reach(own)))
             axes.axhline(100 * beside["level"].iloc[0], color=BLACK, linestyle="--", linewidth=0.8)
             axes.set_xlabel(f"Interval minus the true {estimand or 'value'}")
         label = f"{names.factors['n']} = {n}, {names.setting(setting)}"
@@ -39,21 +40,20 @@ def zip_plot(sheet: Sheet, table: pd.DataFrame) -> None:
     sheet.key("Nominal coverage", color=BLACK, linestyle="--", linewidth=0.8)
 
 
-def _zip_panel(axes: Any, rows: pd.DataFrame, span: tuple[float, float]) -> None:
+def _zip_panel(axes: Any, rows: pd.DataFrame, reach: float) -> None:
     """The intervals are ranked from the bottom up."""
     lower, upper = (rows[end].to_numpy() for end in ("lower", "upper"))
     edges, misses = np.linspace(0, 100, len(rows) + 1), (lower > 0) | (upper < 0)
     for chosen, colour in ((~misses, _COVERS), (misses, _MISSES)):
-        ends = (np.repeat(np.clip(end[chosen], *span), 2) for end in (lower, upper))
+        ends = (np.repeat(np.clip(end[chosen], -reach, reach), 2) for end in (lower, upper))
         steps = np.column_stack([edges[:-1], edges[1:]])[chosen].ravel()
         axes.fill_betweenx(steps, *ends, color=colour, linewidth=0)
     axes.axvline(0, color=GREY, linewidth=0.6)
-    axes.set(xlim=span, ylim=(0, 100), ylabel="Centile")
+    axes.set(xlim=(-reach, reach), ylim=(0, 100), ylabel="Centile")
     axes.grid(False)
 
 
-def _span(rows: pd.DataFrame) -> tuple[float, float]:
-    """Symmetric about the truth. A few very long intervals are cut, so that the rest show."""
-    sizes = np.abs(rows[["lower", "upper"]].to_numpy())
-    reach = 1.15 * np.quantile(sizes[np.isfinite(sizes)], 0.99) if np.isfinite(sizes).any() else 1
-    return -(reach or 1), reach or 1
+def _reach(rows: pd.DataFrame) -> float:
+    """Of the axis, on each side of the truth. A few very long intervals are cut."""
+    sizes = rows[["lower", "upper"]].abs().replace([0, np.inf], np.nan).stack().quantile(0.99)
+    return float(np.nan_to_num(1.15 * sizes, nan=1))

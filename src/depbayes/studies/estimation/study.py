@@ -14,8 +14,7 @@ from depbayes.options import unknown
 from depbayes.studies.estimation.config import Config
 from depbayes.studies.estimation.run import Run
 
-_PANELS_ON_A_PAGE = 12
-_MOST_APART = 4  # estimands that get files of their own
+_MOST_ZIPPED = 6  # estimands, each of which gets a zip plot
 _INTERVALS = "estimation_intervals"
 
 
@@ -44,30 +43,20 @@ def _has_findings(run: Run) -> bool:
     return "coverage" in measures or ("rejection" in measures and run.has_true_null)
 
 
-def _lines(run: Run) -> dict[str, tuple[str, float]]:
+def _line(run: Run, measure: str) -> tuple[str, float] | None:
     """A share with no ideal is a rate of rejection."""
-    shares = (name for name in run.measure_labels if run.is_share(name))
-    return {name: ("Nominal size", run.alpha) for name in shares if isinstance(run.best(name), str)}
+    return ("Nominal size", run.alpha) if run.is_share(measure) else None
 
 
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     for name, members in by_scenario(runs).items():
         run, estimands = members[0], [*dict.fromkeys(x for run in members for x in run.names)]
-        tags = dict(zip(estimands[:_MOST_APART], _tags(estimands), strict=False))
-        # A sweep's first key is on the axis, or else the size.
-        others = {repr([*each.setting.values()][1:]) for each in members}
-        panels = len(estimands) * len(others) * (len(run.scenario.sizes) if run.setting else 1)
-        is_split = 1 < len(estimands) <= _MOST_APART and panels > _PANELS_ON_A_PAGE
+        tags = dict(zip(estimands[:_MOST_ZIPPED], _tags(estimands), strict=False))
         for measure in measures_of(members):
-            for estimand, tag in tags.items() if is_split else [("", "")]:
-                if not tag or any(_is_measured(each, measure, estimand) for each in members):
-                    rows = {"scenario": name} | ({"estimand": estimand} if tag else {})
-                    view = view_of(run, measure, rows, x=along_sweep(run) or "n")
-                    yield slice_figure(
-                        "estimation_measure", f"{name}.{measure}.{tag}".rstrip("."), view
-                    )
+            view = view_of(run, measure, x=along_sweep(run) or "n")
+            yield slice_figure("estimation_measure", f"{name}.{measure}", view)
         for estimand, tag in tags.items():
-            if any(_is_measured(each, "coverage", estimand) for each in (run, members[-1])):
+            if any(_has_intervals(each, estimand) for each in (run, members[-1])):
                 plot, rows = (
                     f"{__package__}.plots:zip_plot",
                     {"scenario": name, "estimand": estimand},
@@ -77,10 +66,10 @@ def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
                 )
 
 
-def _is_measured(run: Run, measure: str, estimand: str) -> bool:
-    is_judged = estimand in run.names and measure in run.measure_labels
+def _has_intervals(run: Run, estimand: str) -> bool:
+    is_judged = estimand in run.names and "coverage" in run.measure_labels
     shown = run.inapplicable or run.methods  # A method that failed in its trial has shown nothing.
-    return is_judged and any(run.has_measure(name, measure, estimand) for name in shown)
+    return is_judged and any(run.has_measure(name, "coverage", estimand) for name in shown)
 
 
 def _tags(estimands: Sequence[str]) -> Sequence[str]:
@@ -99,7 +88,7 @@ STUDY = Study(
     check=_check,
     figures=_figures,
     plot_tables=(_INTERVALS,),
-    lines=_lines,
+    line=_line,
     has_findings=_has_findings,
     tables=imported_on_call(f"{__package__}.summaries", "tables"),
     findings=imported_on_call(f"{__package__}.verdicts", "findings"),

@@ -1,6 +1,7 @@
 """The table behind the estimation study's zip plots."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,8 @@ _ENDS = ["lower", "upper"]
 
 
 def tables(everything: Sequence[Results[Run]]) -> dict[str, pd.DataFrame]:
-    by_scenario: dict[str, list[Results[Run]]] = {}
-    for results in everything:
-        by_scenario.setdefault(results.run.name, []).append(results)
-    ends = [each for all_ in by_scenario.values() for each in all_[:1] + all_[1:][-1:]]
+    groups = (list(its) for _, its in groupby(everything, lambda each: each.run.name))
+    ends = [each for its in groups for each in its[:1] + its[1:][-1:]]
     intervals = [rows for results in ends for rows in _intervals(results)]
     return {
         "estimation_intervals": pd.concat(intervals or [pd.DataFrame(columns=_INTERVAL + _ENDS)]),

@@ -43,9 +43,10 @@ def floor(run: Run) -> float:
     return float(test.regression().risk(test))
 
 
-def lines(run: Run) -> dict[str, tuple[str, float]]:
-    level, ratio = floor(run), {RELATIVE_MSE: ("", 1.0)}
-    return ratio if np.isnan(level) else ratio | {"mse": ("Floor: Var(y | x)", level)}
+def line(run: Run, measure: str) -> tuple[str, float] | None:
+    if measure == "mse" and isinstance(run.process, VARData):
+        return "Floor: Var(y | x)", floor(run)
+    return ("", 1) if measure == RELATIVE_MSE else None
 
 
 def figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
