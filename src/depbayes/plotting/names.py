@@ -96,15 +96,14 @@ def with_errors_named(text: str, errors: Iterable[str]) -> str:
 
 def one_draw_note(table: "pd.DataFrame") -> str:
     """Says which rows of a table rest on one random draw, from its column `drawn`."""
-    if "drawn" not in table or not any(table["drawn"]):
+    if not any(table.get("drawn", ())):
         return ""
-    keys = [key for key in ("scenario", "design") if key in table and len(set(table[key])) > 1]
-    places: dict[str, dict[str, None]] = {}
-    for drawn, *place in zip(table["drawn"], *(table[key] for key in keys), strict=True):
-        places.setdefault(drawn, {})["/".join(place)] = None
+    keys = [key for key in ("scenario", "design") if len(set(table.get(key, ()))) > 1]
     named = (
-        f"of the {drawn}" + (f" ({', '.join(where)})" if keys and len(places) > 1 else "")
-        for drawn, where in places.items()
+        f"of the {drawn}"
+        + f" ({', '.join(map('/'.join, rows[keys].drop_duplicates().to_numpy()))})"
+        * (bool(keys) and len(rows) < len(table))
+        for drawn, rows in table.groupby("drawn", sort=False)
         if drawn
     )
     ending = "Standard errors leave out the spread between draws."

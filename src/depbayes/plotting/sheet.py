@@ -100,8 +100,7 @@ class Sheet:
         for axes in grid:
             axes.set_aspect("equal" if self._aspect else "auto")
             axes.apply_aspect()
-            self._thin_out(axes.get_xticklabels())
-            self._thin_out(axes.get_yticklabels())
+            self._thin_out(axes)
         legend.set_bbox_to_anchor((0.5, legend_top / total))
         note.set_position((0.5, note_top / total))
         return figure
@@ -140,12 +139,17 @@ class Sheet:
             lines = (self._wrapped(name, text, 1.3 if is_turned else slot) for name in names)
             axes.set_xticks(range(len(names)), [*lines], rotation=90 * is_turned)
 
-    def _thin_out(self, labels: list[Any]) -> None:
-        """Hide each that would touch the last one shown."""
+    def _thin_out(self, axes: Any) -> None:
+        """Hide each tick's label that would touch one that is shown."""
         boxes: list[Any] = []
-        for label in labels:
-            label.set_visible(not self._box(label).padded(0.02).count_overlaps(boxes[-1:]))
-            boxes += [self._box(label)] * label.get_visible()
+        for side, axis in enumerate((axes.xaxis, axes.yaxis)):
+            low, high = sorted(axis.get_view_interval())
+            for label in (
+                x for x in axis.get_ticklabels() if low <= x.get_position()[side] <= high
+            ):
+                box = self._box(label)
+                label.set_visible(not box.padded(0.03, 0).count_overlaps(boxes))
+                boxes += [box] * label.get_visible()
 
     def _legend(self) -> Any:
         """In as many columns as fit the width."""

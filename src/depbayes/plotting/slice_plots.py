@@ -20,7 +20,7 @@ from depbayes.plotting.slices import Selection
 from depbayes.plotting.style import GREY
 
 _ARROW = np.array([[0, -1], [0, 0], [-0.3, -0.4], [0, 0], [0.3, -0.4]])
-_WIDE = 5  # times the median interval, from which one may be wild
+_WIDE = 20  # times the median interval, from which one may be wild
 _OFF_SCALE = 1e4  # times the median value, and at least this large
 _WIDEST_LINEAR = 50  # the largest ratio of values that a linear axis can show
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _MOST_FAILURES = 0.01  # as for a verdict
 _LINES = ["sigma_mode", "method"]
 _SIMULATED = ("value", "mean", "loss", "error", "test_error", "difference")  # no formulas
-_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?"
+_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?(e[+-]\d\d)?"
 
 
 def _as_texts(given: Any) -> list[str]:

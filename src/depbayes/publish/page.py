@@ -167,7 +167,8 @@ class Report:
         yield self.texts["provenance"].format(seed=config["seed"], versions=software)
         tables = (x.captions.items() for x in self.plan.jobs_of("aggregate", "join", "table"))
         for file, text in chain(self.task.links.items(), *tables):
-            yield Link(file.removeprefix("reports/"), text)
+            if Path(file).stem != "claims" or len(self.tables["claims"]):
+                yield Link(file.removeprefix("reports/"), text)
         yaml, stream = YAML(typ="safe", pure=True), StringIO()
         yaml.representer.sort_base_mapping_type_on_output = False
         yaml.dump(config, stream)

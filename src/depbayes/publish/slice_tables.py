@@ -24,7 +24,7 @@ from depbayes.plotting.names import (
 from depbayes.plotting.page import Nested
 from depbayes.plotting.slices import Selection, View, matching
 from depbayes.publish.estimates import Estimate, estimates_in
-from depbayes.publish.wording import records, remark, sentences, worded_findings
+from depbayes.publish.wording import records, sentences, verdict_columns, worded_findings
 
 _CONTRAST = (
     "For two methods, the contrast is the first's mean minus the second's or, if the measure has an"
@@ -131,7 +131,7 @@ def findings_tables(rows: pd.DataFrame, names: Names) -> Iterator[pd.DataFrame]:
 
 def verdict_table(rows: pd.DataFrame, places: pd.DataFrame, title: str = "") -> pd.DataFrame:
     contrasts = list(map(Estimate.of, records(rows)))
-    verdicts = [row["verdict"] + (remark(row) and f" ({remark(row)})") for row in records(rows)]
+    verdicts = verdict_columns(rows.assign(replicates_needed=None))["verdict"].tolist()
     table = pd.DataFrame(
         {"Contrast": contrasts, "Verdict": verdicts}, pd.MultiIndex.from_frame(places)
     )

@@ -10,7 +10,6 @@ from depbayes.studies.sgts.labels import CURVES, RATES
 from depbayes.studies.sgts.methods import METHODS, described_by
 from depbayes.studies.sgts.run import Run
 
-AER_MARGIN = 0.01
 TEXTS = read_texts(Path(__file__).with_name("texts.yaml"))
 _GRID = {key: CURVES[key] for key in ("n", "times", "delta")}
 _PLACE = {"x": "x", "y": "y"}
@@ -54,23 +53,13 @@ QUOTED = [
 
 _PLOTS = "depbayes.studies.sgts.plots"
 _MAP_TABLES = ("sgts_error_rates", "sgts_designs")
-_MARGIN = {"margin": AER_MARGIN}
-_CURVE_PLOTS = {
-    "sgts_curves": ("rate_curves", {}),
-    "sgts_autocorrelation": ("autocorrelation_effect", {}),
-    "sgts_validity": ("validity", _MARGIN),
-}
 
 
 def table_names(runs: Sequence[Run]) -> list[str]:
     names = ["sgts_designs", "sgts_methods", "sgts_averages"]
-    if any(run.scenario.process is None for run in runs):
-        names.append("sgts_error_rates")
-    if any(run.grid for run in runs):
-        names.append("sgts_ranking")
-    if any(run.scenario.curves for run in runs):
-        names += ["sgts_curves", "sgts_theorem"]
-    return names
+    names += ["sgts_error_rates"] * any(run.scenario.process is None for run in runs)
+    names += ["sgts_ranking"] * any(run.grid for run in runs)
+    return names + ["sgts_curves", "sgts_theorem"] * any(run.scenario.curves for run in runs)
 
 
 def has_findings(run: Run) -> bool:
@@ -88,17 +77,17 @@ def figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
         for number, label in enumerate(settings, start=1):
             designs = [run for run in members if setting_label(run.setting) == label]
             yield from _maps(designs, f"{name}.{number}" if label else name)
-        if first.scenario.curves:
-            for kind, (function, options) in _CURVE_PLOTS.items():
-                plot = f"{_PLOTS}.curves:{function}"
-                yield FigureSpec(kind, plot, ("sgts_curves",), name, rows, options)
+        for kind in ("curves", "autocorrelation", "validity") if first.scenario.curves else ():
+            yield FigureSpec(
+                f"sgts_{kind}", f"{_PLOTS}.curves:{kind}", ("sgts_curves",), name, rows
+            )
         if first.setting:
             yield sweep_figure(first, "the checks")
         elif not all(_has_formula(first, method) for method in first.methods):
             yield sweep_figure(first, "the checks", "methods")
         if any(_is_checked(run, "ar") and run.scenario.delta != 0 for run in members):
             plot = f"{_PLOTS}.checks:approximation_check"
-            yield FigureSpec("sgts_approximation", plot, ("sgts_methods",), name, rows, _MARGIN)
+            yield FigureSpec("sgts_approximation", plot, ("sgts_methods",), name, rows)
 
 
 def _maps(designs: list[Run], tag: str) -> Iterator[FigureSpec]:

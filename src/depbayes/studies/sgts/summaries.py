@@ -9,7 +9,8 @@ from depbayes.montecarlo.blocks import Arrays
 from depbayes.montecarlo.results import Results
 from depbayes.montecarlo.summaries import at_points, averages, labelled, summary, with_warnings
 from depbayes.spatial.expected_error import ExpectedError
-from depbayes.studies.sgts.contents import AER_MARGIN, TEXTS
+from depbayes.studies.sgts.contents import TEXTS
+from depbayes.studies.sgts.labels import AER_MARGIN
 from depbayes.studies.sgts.methods import described_by
 from depbayes.studies.sgts.run import Run
 from depbayes.studies.sgts.verdicts import with_curves

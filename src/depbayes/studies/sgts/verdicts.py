@@ -11,7 +11,7 @@ from depbayes.montecarlo.contrasts import contrast
 from depbayes.montecarlo.findings import claim, finding, points_in_words
 from depbayes.montecarlo.results import EXACT, SAMPLED, Results
 from depbayes.montecarlo.verdicts import HOLDS, Contrast
-from depbayes.studies.sgts.contents import AER_MARGIN
+from depbayes.studies.sgts.labels import AER_MARGIN
 from depbayes.studies.sgts.methods import described_by
 from depbayes.studies.sgts.run import Run
 

@@ -17,6 +17,7 @@ from depbayes.plotting.methods import (
 from depbayes.plotting.names import with_mode
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import GREY
+from depbayes.studies.sgts.labels import AER_MARGIN
 
 
 def brute_force_check(sheet: Sheet, table: Any) -> None:
@@ -35,7 +36,7 @@ def brute_force_check(sheet: Sheet, table: Any) -> None:
     scores.set(xlabel="EER", ylabel="Difference, in standard errors")
 
 
-def approximation_check(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
+def approximation_check(sheet: Sheet, table: pd.DataFrame) -> None:
     """The AER of each Σ mode minus the simulated error, at each check location of each run."""
     table = table.dropna(subset="eer").sort_values("sigma_mode", kind="stable")
     runs = (table["setting"].map(sheet.names.setting) + ", " + table["design"]).str.lstrip(", ")
@@ -45,7 +46,7 @@ def approximation_check(sheet: Sheet, table: pd.DataFrame, margin: float) -> Non
     half = half_widths(table["error_se"], table["replicates"])
     (axes,) = sheet.panels()
     _draw(sheet, axes, table.assign(x=at, y=table["aer"] - table["error"], half=half))
-    _shade(sheet, axes, margin, f"Within {margin}")
+    _shade(sheet, axes, AER_MARGIN, f"Within {AER_MARGIN}")
     sheet.categories(axes, short_names(list(names)))
     axes.set(ylabel="AER minus simulated error rate")
 

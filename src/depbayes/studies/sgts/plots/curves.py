@@ -10,19 +10,18 @@ from depbayes.plotting.methods import MODE_LINES
 from depbayes.plotting.names import mode_label
 from depbayes.plotting.sheet import Sheet
 from depbayes.plotting.style import BLACK, GREY, SMALLEST_TEXT
-from depbayes.studies.sgts.labels import CURVES, RATES
+from depbayes.studies.sgts.labels import AER_MARGIN, CURVES, RATES
 
 _SHADES = ("#BFDFF2", "#F0B98D")  # near and far; they differ in grey too
 _CELL_WIDTH, _CELL_HEIGHT = 0.42, 0.16  # inches, for "−0.000" in the smallest type
 
 
-def rate_curves(sheet: Sheet, table: pd.DataFrame) -> None:
-    curves = ("n", "times", "delta", "range")
-    for axes, curve in zip(sheet.panels(4, columns=2), curves, strict=True):
+def curves(sheet: Sheet, table: pd.DataFrame) -> None:
+    for axes, curve in zip(sheet.panels(4, columns=2), CURVES, strict=False):
         _draw_rates(sheet, axes, table, curve)
 
 
-def autocorrelation_effect(sheet: Sheet, table: pd.DataFrame) -> None:
+def autocorrelation(sheet: Sheet, table: pd.DataFrame) -> None:
     errors, separation = sheet.panels(2)
     _draw_rates(sheet, errors, table, "ar")
     known = table.query("curve == 'ar' and sigma_mode == 'known'")
@@ -30,7 +29,7 @@ def autocorrelation_effect(sheet: Sheet, table: pd.DataFrame) -> None:
     separation.set(xlabel=CURVES["ar"], ylabel=CURVES["delta"], ylim=(0, None))
 
 
-def validity(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
+def validity(sheet: Sheet, table: pd.DataFrame) -> None:
     """AER − EER over n and T, a panel for each Δ. Where no cell can estimate Σ, it is known."""
     rows = table.query("curve == 'validity'")
     mode = "estimated" if (rows["sigma_mode"] == "estimated").any() else "known"
@@ -41,7 +40,7 @@ def validity(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
     grid = sheet.panels(separations.ngroups, narrowest=needed + 0.1, height=height)
     for axes, (delta, cells) in zip(grid, separations, strict=True):
         gaps = cells.pivot(index="times", columns="n", values="gap").reindex(times, columns=sizes)
-        far = (gaps.abs() > margin).astype(float).where(gaps.notna())
+        far = (gaps.abs() > AER_MARGIN).astype(float).where(gaps.notna())
         axes.imshow(
             far, cmap=ListedColormap(_SHADES), vmin=0, vmax=1, aspect="auto", origin="lower"
         )
@@ -56,7 +55,7 @@ def validity(sheet: Sheet, table: pd.DataFrame, margin: float) -> None:
         axes.grid(False)
         title = f"Δ = {delta:g}, {mode_label(mode)}"
         axes.set(title=title, xlabel=CURVES["n"], ylabel=CURVES["times"])
-    sheet.key(f"AER − EER within ±{margin}", color=_SHADES[0], linewidth=6)
+    sheet.key(f"AER − EER within ±{AER_MARGIN}", color=_SHADES[0], linewidth=6)
     sheet.key("Further apart", color=_SHADES[1], linewidth=6)
 
 

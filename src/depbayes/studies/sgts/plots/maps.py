@@ -13,34 +13,28 @@ from depbayes.plotting.style import BLACK
 from depbayes.studies.sgts.labels import RATES
 
 _PRIORS = {"paper": "The paper's inverse-distance prior", "common": "One prior common to all"}
-_CLASSES: dict[int, dict[str, Any]] = {
-    1: {"marker": "o", "markerfacecolor": "white", "markeredgecolor": BLACK},
-    2: {"marker": "^", "markerfacecolor": BLACK, "markeredgecolor": "white"},
+_STATION: dict[str, Any] = {"linestyle": "none", "markeredgewidth": 0.4}
+_CLASSES = {
+    1: _STATION | {"marker": "o", "markerfacecolor": "white", "markeredgecolor": BLACK},
+    2: _STATION | {"marker": "^", "markerfacecolor": BLACK, "markeredgecolor": "white"},
 }
 
 
 def maps_by_design(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> None:
     """The EER of one Σ mode, a panel for each design."""
-    designs = rates.groupby("design", sort=False)
-    grid = _map_panels(sheet, designs.ngroups, rates)
-    scale = Normalize(rates["eer"].min(), rates["eer"].max())
-    for axes, (design, rows) in zip(grid, designs, strict=True):
-        image = _draw_map(sheet, axes, rows, "eer", stations[stations["design"] == design], scale)
-        axes.set_title(design)
-    _colour_bar(sheet, image, f"EER, {mode_label(rates['sigma_mode'].iloc[0])}")
+    maps = [(design, rows, "eer") for design, rows in rates.groupby("design", sort=False)]
+    _draw_maps(sheet, maps, stations, 3, f"EER, {mode_label(rates['sigma_mode'].iloc[0])}")
 
 
 def three_rates(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> None:
     """Bayes error, AER and EER of one design, a row for each Σ mode. At Δ = 0 there is no AER."""
     shown = [rate for rate in RATES if rates[rate].notna().any()]
-    modes = rates.groupby("sigma_mode", sort=False)
-    grid = _map_panels(sheet, len(shown) * modes.ngroups, rates, columns=len(shown))
-    scale = Normalize(0, np.nanmax(rates[shown].to_numpy()))
-    cells = ((mode, rows, rate) for mode, rows in modes for rate in shown)
-    for axes, (mode, rows, rate) in zip(grid, cells, strict=True):
-        image = _draw_map(sheet, axes, rows, rate, stations, scale)
-        axes.set_title(with_mode(RATES[rate], mode, () if rate == "bayes" else modes.groups))
-    _colour_bar(sheet, image, sheet.names.measures["error"])
+    maps = [
+        (with_mode(RATES[rate], mode, rates["sigma_mode"]), rows, rate)
+        for mode, rows in rates.groupby("sigma_mode", sort=False)
+        for rate in shown
+    ]
+    _draw_maps(sheet, maps, stations, len(shown), sheet.names.measures["error"])
 
 
 def design_ranking(sheet: Sheet, table: pd.DataFrame) -> None:
@@ -60,35 +54,28 @@ def design_ranking(sheet: Sheet, table: pd.DataFrame) -> None:
     grid[0].autoscale(axis="x")
 
 
-def _colour_bar(sheet: Sheet, image: Any, label: str) -> None:
+def _draw_maps(sheet: Sheet, maps: list[Any], stations: Any, columns: int, label: str) -> None:
+    """On one colour scale. Each is a title, some rows and their column to show."""
+    across, up = np.ptp(maps[0][1][["x", "y"]].to_numpy(), axis=0)
+    aspect = np.clip(up / across, 0.3, 2) if across else 1
+    grid, scale = sheet.panels(len(maps), columns=columns, narrowest=1, aspect=aspect), Normalize()
+    scale.autoscale(pd.concat(rows[rate] for _, rows, rate in maps).dropna())
+    for axes, (title, rows, rate) in zip(grid, maps, strict=True):
+        # An image of one pixel for each location, which a PDF holds as it is.
+        surface = rows.pivot(index="y", columns="x", values=rate)
+        extent = *_edges(surface.columns), *_edges(surface.index)
+        image = axes.imshow(
+            surface, norm=scale, extent=extent, origin="lower", aspect="auto", interpolation="none"
+        )
+        own = stations[stations["design"] == rows["design"].iloc[0]]
+        size = np.clip(4 * sheet.width / np.sqrt(len(own)), 1.5, 5)
+        for number, look in _CLASSES.items():
+            axes.plot("x", "y", data=own[own["label"] == number], markersize=size, **look)
+            sheet.key(f"Class {number}", markersize=5, **look)
+        axes.set(title=title, xlabel="x", ylabel="y")
+        axes.grid(False)
     shape: Any = {"shrink": min(0.8, 3.5 / sheet.width), "aspect": 35, "pad": 0.02}
-    figure = sheet.figure
-    figure.colorbar(image, ax=figure.axes, location="bottom", label=label, **shape).ax.grid(False)
-
-
-def _map_panels(sheet: Sheet, count: int, rates: pd.DataFrame, columns: int = 3) -> list[Any]:
-    across, up = np.ptp(rates[["x", "y"]].to_numpy(), axis=0)
-    aspect = float(np.clip(up / across, 0.3, 2)) if across else 1
-    return sheet.panels(count, columns=columns, narrowest=1, aspect=aspect)
-
-
-def _draw_map(
-    sheet: Sheet, axes: Any, rows: pd.DataFrame, rate: str, stations: pd.DataFrame, scale: Normalize
-) -> Any:
-    """As an image of one pixel for each location, which a PDF holds as it is."""
-    surface = rows.pivot(index="y", columns="x", values=rate)
-    extent = *_edges(surface.columns.to_numpy()), *_edges(surface.index.to_numpy())
-    placing = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "none"}
-    image = axes.imshow(surface.to_numpy(), norm=scale, **placing)
-    size = float(np.clip(4 * sheet.width / np.sqrt(len(stations)), 1.4, 4.7))
-    for label, look in _CLASSES.items():
-        x, y = stations.loc[stations["label"] == label, ["x", "y"]].to_numpy().T
-        look = look | {"linestyle": "none", "markeredgewidth": 0.4}
-        axes.plot(x, y, markersize=size * (1.2 if label == 2 else 1), **look)
-        sheet.key(f"Class {label}", markersize=5, **look)
-    axes.set(xlabel="x", ylabel="y")
-    axes.grid(False)
-    return image
+    sheet.figure.colorbar(image, ax=grid, location="bottom", label=label, **shape).ax.grid(False)
 
 
 def _edges(centres: Any) -> tuple[float, float]:
