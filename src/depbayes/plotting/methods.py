@@ -27,7 +27,9 @@ def method_look(sheet: Sheet, method: str, mode: str) -> dict[str, Any]:
         list(sheet.names.methods).index(method),
         len(matplotlib.rcParams["axes.prop_cycle"]),
     )
-    free = (x for x in np.arange(place, place + count) % count if x not in sheet.colours.values())
+    free = (
+        x % count for x in range(place, place + count) if x % count not in sheet.colours.values()
+    )
     colour = to_hex(f"C{sheet.colours.setdefault(method, next(free, place))}")
     return {
         "color": colour,

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
+from typing import Any
 
 MODES = {"known": "Σ known", "estimated": "Σ estimated", "ar": "Σ fitted as AR(p)"}
 # The columns of `measures.csv` that tell its rows apart, beside the swept keys.
@@ -94,7 +91,7 @@ def with_errors_named(text: str, errors: Iterable[str]) -> str:
     return f"{text[0].upper()}{text[1:]} Sampling errors allow for serial dependence."
 
 
-def one_draw_note(table: "pd.DataFrame") -> str:
+def one_draw_note(table: Any) -> str:
     """Says which rows of a table rest on one random draw, from its column `drawn`."""
     if not any(table.get("drawn", ())):
         return ""

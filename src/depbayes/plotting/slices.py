@@ -112,7 +112,7 @@ def tidy(table: "pd.DataFrame", view: View) -> "pd.DataFrame":
     )
     table = matching(table, view.matches)
     table = table.assign(**{key: _shortest(table[key]) for key in view.keys})
-    parts = []
+    parts: list[pd.DataFrame] = []
     for column in view.values:
         rows: Any = table if column in _SIMULATED else table.assign(failures=0, replicates=1)
         if column == "difference":  # It rests on the replicates where both methods succeeded.

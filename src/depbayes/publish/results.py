@@ -225,7 +225,7 @@ def planned_results(plan: Plan, folder: Path) -> StudyResults:
 
 def _labels(plan: Plan) -> Labels:
     configs: Any = (job.task["config"] for job in plan.jobs_of("report"))
-    return Labels(**next(configs, {}).get("paper", {}).get("labels", {}))
+    return Labels(**next(configs, dict[str, Any]()).get("paper", {}).get("labels", {}))
 
 
 def _finished_so_far(reader: Reader) -> StudyResults:

@@ -39,7 +39,9 @@ def validity(sheet: Sheet, table: pd.DataFrame) -> None:
     needed, height = 0.3 + _CELL_WIDTH * len(sizes), _CELL_HEIGHT * max(len(times), 4)
     grid = sheet.panels(separations.ngroups, narrowest=needed + 0.1, height=height)
     for axes, (delta, cells) in zip(grid, separations, strict=True):
-        gaps = cells.pivot(index="times", columns="n", values="gap").reindex(times, columns=sizes)
+        gaps: Any = cells.pivot(index="times", columns="n", values="gap").reindex(
+            times, columns=sizes
+        )
         far = (gaps.abs() > AER_MARGIN).astype(float).where(gaps.notna())
         axes.imshow(
             far, cmap=ListedColormap(_SHADES), vmin=0, vmax=1, aspect="auto", origin="lower"
