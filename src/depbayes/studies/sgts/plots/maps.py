@@ -70,7 +70,7 @@ def _draw_maps(sheet: Sheet, maps: list[Any], stations: Any, columns: int, label
         own = stations[stations["design"] == rows["design"].iloc[0]]
         size = np.clip(4 * sheet.width / np.sqrt(len(own)), 1.5, 5)
         for number, look in _CLASSES.items():
-            axes.plot("x", "y", data=own[own["label"] == number], markersize=size, **look)
+            axes.plot("x", "y", "", data=own[own["label"] == number], markersize=size, **look)
             sheet.key(f"Class {number}", markersize=5, **look)
         axes.set(title=title, xlabel="x", ylabel="y")
         axes.grid(False)
