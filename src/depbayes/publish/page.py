@@ -98,7 +98,7 @@ class Report:
         yield from study.texts.get("paper", ())
         yield from study.headline(self.studies[name])
         shown = claims[["statement"]].join(verdict_columns(claims)).join(claims["scenarios"])
-        text = f"{self.texts['claims']} {one_draw_note(claims)}".strip()
+        text = f"{self._once(self.texts['claims'])} {one_draw_note(claims)}".strip()
         yield Listing(shown.rename(columns=str.capitalize), text)
         yield Verbatim(
             "What each estimate is", "\n\n".join(claims["statement"] + "\n" + claims["contrast"])

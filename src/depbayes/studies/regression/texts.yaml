@@ -10,9 +10,9 @@ paper:
     true lag order, unless a scenario says otherwise. Every other method, the exact risks, the
     paired differences and the verdicts are our additions.
 risks: >-
-  A rule's risk is its expected squared error. Averaged over the training sizes, we find that of the
-  optimal rule to be {}.
-risk_pair: "{obr:.3f} against the plug-in rule's {plugin:.3f} in scenario {scenario} with Σ {sigma_mode}"
+  We find these expected squared errors (risks), averaged over the training sizes, for the optimal
+  rule against the plug-in rule: {}.
+risk_pair: "{obr:.3f} against {plugin:.3f} in scenario {scenario} with Σ {sigma_mode}"
 main_figure: regression_mse
 
 heading: Regression in detail

@@ -30,7 +30,7 @@ def three_rates(sheet: Sheet, rates: pd.DataFrame, stations: pd.DataFrame) -> No
     """Bayes error, AER and EER of one design, a row for each Σ mode. At Δ = 0 there is no AER."""
     shown = [rate for rate in RATES if rates[rate].notna().any()]
     maps = [
-        (with_mode(RATES[rate], mode, rates["sigma_mode"]), rows, rate)
+        (with_mode(RATES[rate], mode, () if rate == "bayes" else rates["sigma_mode"]), rows, rate)
         for mode, rows in rates.groupby("sigma_mode", sort=False)
         for rate in shown
     ]
@@ -70,7 +70,9 @@ def _draw_maps(sheet: Sheet, maps: list[Any], stations: Any, columns: int, label
         own = stations[stations["design"] == rows["design"].iloc[0]]
         size = np.clip(4 * sheet.width / np.sqrt(len(own)), 1.5, 5)
         for number, look in _CLASSES.items():
-            axes.plot("x", "y", "", data=own[own["label"] == number], markersize=size, **look)
+            axes.plot(
+                *own.loc[own["label"] == number, ["x", "y"]].to_numpy().T, markersize=size, **look
+            )
             sheet.key(f"Class {number}", markersize=5, **look)
         axes.set(title=title, xlabel="x", ylabel="y")
         axes.grid(False)
