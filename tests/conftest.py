@@ -1,8 +1,10 @@
 import gc
 import os
+import stat
 import subprocess
 import sys
 import traceback
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
@@ -41,7 +43,9 @@ class Fork(subprocess.Popen):
             gc.freeze()  # What the parent holds is not ours to finalise.
             os.setsid()
             for handle in set(range(3, 3 + 2 * psutil.Process().num_fds())) - set(kept):
-                os.dup2(0, handle)
+                with suppress(OSError):  # Another child's socket must close with that child.
+                    if not stat.S_ISREG(os.fstat(handle).st_mode):
+                        os.dup2(0, handle)
             sys.argv = command[3:]
             calls._callers.clear()
             calls.logging.root.handlers.clear()

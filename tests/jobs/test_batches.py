@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from collections import defaultdict
 from unittest.mock import patch
 
 import numpy as np
@@ -42,7 +43,7 @@ def planned(seconds, replicates=500, **others):
     own = dict.fromkeys(names, "sklearn.dummy:DummyRegressor")
     scenario = PROCESS | {"own_methods": own, "replicates": replicates, "sizes": [20]}
     scenario |= {"intercept": [0, 0], "sweep": {"intercept.1": [0, 1, 2]}}
-    trials = [{name: Trial(seconds=names[name]) for name in names}] * 3
+    trials = [defaultdict(Trial, {name: Trial(seconds=names[name]) for name in names})] * 3
     with patch("depbayes.jobs.planner.Planner._tried", lambda *_: trials):
         return plan_of("regression", scenario)
 

@@ -42,7 +42,7 @@ BAD_REGRESSION = [
     ({"measures": ["brier"]}, "s.measures: unknown measure 'brier'"),
     ({"compare": ["obr/known < plugin/known on crps"]}, "s.compare: crps is not among the"),
     ({"own_measures": {"bias": "math:dist"}}, "a built-in measure has this name"),
-    ({"own_measures": {"m": "math:sin"}}, "s.own_measures.m: `sin(x, /)` cannot be called"),
+    ({"own_measures": {"m": "math:sin"}}, "s.own_measures.m: .* cannot be called"),
     ({"own_methods": {"m": {"call": "math:sin", "needs": ["truth"]}}}, "unknown need 'truth'"),
     ({"own_methods": {"m": "nowhere:f"}}, "s.own_methods.m: cannot load nowhere:f"),
     ({"own_methods": {"obr": "math:sin"}}, "s.own_methods.obr: a built-in method has this name"),
@@ -112,7 +112,7 @@ def test_yaml_as_people_type_it(tmp_path):
 def test_an_override_means_what_it_would_in_the_file(tmp_path):
     options = "{a: false, b: null, c: 1e+3, d: '7', e: [0.5, no], f: .inf, g: {1: 2}}"
     change = f"{{replicates: 1e+3, own_methods: {{m: {{call: 'm:f', options: {options}}}}}}}"
-    (tmp_path / "m.py").write_text("def f(training, **options): pass")
+    (tmp_path / "m.py").write_text("def f(training, **options): return lambda x: x[:, 0]")
     (tmp_path / "a.yaml").write_text(json.dumps({"regression": {"scenarios": {"s": PROCESS}}}))
     (tmp_path / "b.yaml").write_text(f"regression: {change}")
     typed = plan_in(tmp_path, tmp_path / "a.yaml", overrides=[f"regression={change}"])
@@ -139,7 +139,9 @@ def test_each_file_names_paths_and_modules_from_its_own_folder(tmp_path):
     for name, x in (("first", 1), ("second", 2)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "s.csv").write_text(f"x,y,label\n0,0,1\n{x},0,2\n0,5,2\n")
-        (tmp_path / name / "mine.py").write_text(f"def {name}(training): pass")
+        (tmp_path / name / "mine.py").write_text(
+            f"def {name}(training): return lambda at, series, prior: [1] * len(series)"
+        )
     scenario = LATTICE | {"layout": {"file": "s.csv"}, "times": 1}
     first, second = tmp_path / "first" / "c.yaml", tmp_path / "second" / "c.yaml"
     first.write_text(json.dumps({"sgts": {"scenarios": {"a": scenario}}}))

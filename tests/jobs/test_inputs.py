@@ -77,7 +77,7 @@ def database(training):
         return predicting(lambda: file.execute("select * from t").fetchone()[0])(training)
 
 def mapped(training):
-    return predicting(lambda: np.memmap(ELSEWHERE / "a.bin", dtype=float)[0])(training)
+    return predicting(lambda: np.memmap(ELSEWHERE / "a.bin")[0])(training)
 
 def variable(training):
     return predicting(lambda: os.getenv("TEMPERATURE", 0))(training)

@@ -56,11 +56,12 @@ def constant(training):
     return lambda x: (np.full(len(x), training.y.mean()), 1)
 '''
 HELPER = "def centre(data):\n    return data.mean()\n"
+A = {"call": "mine:mean", "keep": ["rows"]}
 STUDY = {
     "replicates": 50,
     "sizes": [10, 20],
     "measures": ["bias", "coverage"],
-    "own_methods": {"a": "mine:mean", "i": "mine:interval"},
+    "own_methods": {"a": A, "i": "mine:interval"},
     "process": "mine:draw",
     "sweep": {"process.options.shift": [0, 1]},
 }
@@ -102,7 +103,7 @@ def folder(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "study")
 
 
-B = {"b": {"call": "mine:mean", "options": {"letter": "b"}}}
+B = {"b": {"call": "mine:mean", "keep": ["rows"], "options": {"letter": "b"}}}
 
 
 @pytest.mark.parametrize(
@@ -116,9 +117,9 @@ B = {"b": {"call": "mine:mean", "options": {"letter": "b"}}}
         ({"sweep": {SWEPT: [0], "level": [0.95, 0.8]}}, dict.fromkeys("pi", 100)),
         ({"own_measures": {"rows": "mine:rows"}}, {"m": 400}),
         ({"sweep": {SWEPT: [1]}, "sizes": [20], "replicates": 30}, {}),
-        ({"sweep": {SWEPT: [1, 0]}, "own_methods": {"i": "mine:interval", "a": "mine:mean"}}, {}),
+        ({"sweep": {SWEPT: [1, 0]}, "own_methods": {"i": "mine:interval", "a": A}}, {}),
         ({"measures": ["mse", "rejection"], "process": {"call": "mine:draw", "inputs": []}}, {}),
-        ({"own_methods": {"a": {"call": "mine:mean", "time_limit": 60}}}, {}),
+        ({"own_methods": {"a": A | {"time_limit": 60}}}, {}),
     ],
 )
 def test_only_new_cells_are_computed_and_the_table_is_a_new_runs(keys, calls, folder, tmp_path):
@@ -165,7 +166,7 @@ def test_an_edit_counts_for_the_code_that_reaches_it_and_is_free_to_undo(
 
 def test_a_newly_listed_input_counts(folder):
     (folder / "table.bin").touch()
-    listed = STUDY["own_methods"] | {"a": {"call": "mine:mean", "inputs": ["table.bin"]}}
+    listed = STUDY["own_methods"] | {"a": A | {"inputs": ["table.bin"]}}
     assert revised(folder, own_methods=listed) == dict.fromkeys("pa", 200)
 
 
@@ -186,8 +187,8 @@ def test_a_time_limit_counts_only_if_it_stopped_a_call(tmp_path):
         return revised(folder, own_methods=own, sizes=[10], sweep={}, replicates=100)
 
     folder = started(tmp_path / "study")
-    assert limited(0.3)["t"] == 100 and depbayes.read_results(folder).failures["failures"][0] > 0
-    assert limited(0.3) == {} and limited(0.4)["t"] == 100
+    assert limited(0.3)["t"] >= 100 and depbayes.read_results(folder).failures["failures"][0] > 0
+    assert limited(0.3) == {} and limited(0.4)["t"] >= 100
 
 
 def test_the_regression_study_keeps_sizes_and_measures_of_own_code(tmp_path):

@@ -29,11 +29,11 @@ def patched_executor(monkeypatch, version):
         ("REQUEUED REQUEUE_HOLD REQUEUE_FED SPECIAL_EXIT RESV_DEL_HOLD", "waiting"),
     ],
 )
-def test_a_job_is_awaited_until_its_state_is_final(monkeypatch, states, expected):
+def test_a_job_is_awaited_until_its_state_is_final(monkeypatch, tmp_path, states, expected):
     check = patched_executor(monkeypatch, "2.8.0").check_active_jobs
 
     async def outcomes():
-        executor, job = Mock(), Mock(external_jobid="7", aux={"slurm_logfile": Mock()})
+        executor, job = Mock(), Mock(external_jobid="7", aux={"slurm_logfile": tmp_path / "log"})
         waiting = [each async for each in check(executor, [job])]
         success, error = executor.report_job_success.called, executor.report_job_error.called
         return {"waiting": waiting == [job], "success": success, "error": error}
@@ -47,3 +47,17 @@ def test_an_untried_plugin_is_left_as_it_is(monkeypatch, capsys):
     executor = patched_executor(monkeypatch, "2.9.0")
     assert not {"check_active_jobs", "get_job_exec_suffix"} & vars(executor).keys()
     assert "not tried with version 2.9.0" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("state", "log", "key"),
+    [
+        ("OUT_OF_MEMORY", "", "mem_mb"),
+        ("CANCELLED", "Job 7 exceeded memory limit (9 > 8), being killed", "mem_mb"),
+        ("TIMEOUT", "", "seconds"),
+    ],
+)
+def test_a_job_that_passed_a_limit_names_the_key_to_raise(state, log, key, tmp_path):
+    (file := tmp_path / "log").write_text(log)
+    assert slurm._report_if_ended(executor := Mock(), Mock(aux={"slurm_logfile": file}), state)
+    assert f"resources: {{{key}: " in executor.logger.error.call_args.args[0]

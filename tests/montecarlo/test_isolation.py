@@ -18,6 +18,7 @@ from depbayes.montecarlo.blocks import Block, stream
 from depbayes.montecarlo.isolation import Exhausted
 from tests.planned import PROCESS, losses, plan_of, run_of, score_block, scores_of
 
+NEW_PYTHONS = True
 HERE = "tests.montecarlo.test_isolation"
 SMALL = {"sigma_modes": ["estimated"], "replicates": 40, "test_points": 4, "sizes": [15]}
 SMALL |= {"methods": []}

@@ -114,7 +114,7 @@ def test_the_key_null_needs_no_quotes(tmp_path):
 
 
 def test_a_mistyped_estimand_is_refused_with_the_known_keys():
-    with pytest.raises(InputError, match="nothing reads its 'B'. The known keys are a, b, est"):
+    with pytest.raises(InputError, match=r"nothing reads its 'B'. The known keys are a, b, est"):
         scores("two", {"m": call("returning", value={"a": 0.1, "B": 0.2})})
 
 

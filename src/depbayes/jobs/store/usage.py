@@ -44,7 +44,7 @@ class Tracker:
         self._journal = tempfile.NamedTemporaryFile(prefix="depbayes-")  # noqa: SIM115
         self._start = partial(Recorder, self._journal.name, places.folders["folder"])
         is_open = any(own.inputs is None for own in calls)
-        folders = [places.home, places.folders["folder"]] * is_open
+        self._folders = folders = [places.home, places.folders["folder"]] * is_open
         names = [own.call for own in calls]
         if calls:
             sessions[-1].close()  # A child that is there already records nothing.
@@ -75,6 +75,9 @@ class Tracker:
         records, places = self._records(), self._places
         seen = (x for kind in (PASSED, IN_FOLDER) for x in records[kind])
         changed = [name for name, state, _ in seen if places.state(Path(name)) != state]
+        if records[STARTS]:  # Files that have appeared since the first program started.
+            before = {*places.plan.source["files"], *(name for name, *_ in records[IN_FOLDER])}
+            changed += {*map(str, study_files(self._folders))} - before
         paths = {*filter(Path.is_file, map(Path, changed)), *(Path(x) for (x,) in records[WRITTEN])}
         note_written(paths, places)
         paths.update(map(Path, changed))

@@ -228,8 +228,14 @@ def _fit_estimator(call: Call, training: Training) -> Predictor:
     estimator.fit(training.x, training.y)
     best = chosen(estimator)  # A pipeline passes `return_std` on, but a search does not.
     if "return_std" in signature(last_step(best).predict).parameters:
-        return partial(best.predict, return_std=True)
+        return partial(_with_any_sd, best)
     return partial(estimator.predict)
+
+
+def _with_any_sd(estimator: Any, x: Floats) -> Any:
+    """DummyRegressor has no sd, and returns zeros for it."""
+    mean, sd = estimator.predict(x, return_std=True)
+    return (mean, sd) if np.any(sd) else mean
 
 
 def _mean_and_sd(returned: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
