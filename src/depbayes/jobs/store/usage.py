@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from depbayes.jobs.store import source
-from depbayes.jobs.store.folder import listed_files, normal
+from depbayes.jobs.store.folder import listed_files, normal, study_files
 from depbayes.jobs.store.places import (
     CHANGED,
     MISSING,
