@@ -72,12 +72,12 @@ def test_a_revision_is_listed_with_what_the_manuscript_quotes_first(diff):
         "Verdicts:",
         "  findings.csv, row 2 (statement obr < iid): holds → mixed",
         "Quoted in the manuscript:",
-        "  obr/n=20: 0.500 → 0.505 (0.5 standard errors)",
-        "  obr/n=60: 0.400 → 0.420 (2.0 standard errors)",
-        "Estimates that moved by more than their Monte Carlo error:",
+        "  obr/n=20: 0.500 → 0.505 (0.50 standard errors)",
+        "  obr/n=60: 0.400 → 0.420 (2.00 standard errors)",
+        "Estimates that moved by more than their standard error:",
         "  measures.csv:",
-        "    row 4 (method iid, n 20), column value: 0.6 → 0.7 (10.0 standard errors)",
-        "    row 3 (method obr, n 60), column value: 0.4 → 0.42 (2.0 standard errors)",
+        "    row 4 (method iid, n 20), column value: 0.6 → 0.7 (10.00 standard errors)",
+        "    row 3 (method obr, n 60), column value: 0.4 → 0.42 (2.00 standard errors)",
         "Other differences in the tables:",
         "  measures.csv: estimates that moved within the error (1)",
     ]
@@ -106,8 +106,8 @@ def test_a_number_that_the_authors_package_quotes_is_listed(diff):
 @pytest.mark.parametrize(
     ("field", "fields", "listed"),
     [
-        ("", "{0.913}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.913 (0.5 standard errors)"),
-        ("", "{0.899}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.899 (0.0 standard errors)"),
+        ("", "{0.913}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.913 (0.50 standard errors)"),
+        ("", "{0.899}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.899 (0.03 standard errors)"),
         ("", r"{0.898\ensuremath{^{\ddagger}}}{0.030}{0.8}{1.0}{holds}", "k: 0.898 → 0.898‡"),
         ("", "{0.898}{0.030}{0.8}{1.0}{fails}", "k [verdict]: holds → fails"),
         ("[se]", "{0.913}{0.031}{0.8}{1.0}{holds}", "k [se]: 0.030 → 0.031"),
@@ -157,7 +157,7 @@ def test_a_long_list_is_cut_unless_all_is_asked_for(diff):
         for x in (0.25, 0.5)
     )
     assert "and 5 more" in diff(new, before=old)
-    assert diff(new, "--all", before=old).count("2.5 standard errors") == 25
+    assert diff(new, "--all", before=old).count("2.50 standard errors") == 25
 
 
 def test_a_difference_in_the_latex_alone_is_not_hidden(diff):

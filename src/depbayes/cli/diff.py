@@ -21,8 +21,8 @@ def command(old: Path, new: Path, everything: bool) -> None:
     """List the config's keys, files, verdicts and estimates that differ between OLD and NEW.
 
     Each is a folder in which a study ran, or an archive. None of their code is run. An estimate is
-    listed if it moved by more than its Monte Carlo error, with those that the manuscript quotes
-    first.
+    listed if it moved by more than its standard error. A number that the manuscript quotes is
+    listed if it prints differently.
 
     The exit code is 0 if nothing differs, and 1 otherwise.
 

@@ -41,27 +41,15 @@ def plan_fields(old: dict[str, Any], folder: Path) -> dict[str, Any]:
             for first, largest in batch["splits"]:
                 blocks = [part for whole in blocks for part in split(whole, first, largest)]
             for mode in batch["modes"]:
-                cells.append(
-                    (
-                        number,
-                        method,
-                        mode,
-                        None,
-                        "",
-                        key := f"{prefix} {method} {number} {mode}",
-                        "",
-                    )
-                )
+                key = f"{prefix} {method} {number} {mode}"
+                cells.append((number, method, mode, None, "", key, ""))
                 pieces[key] = [
                     (f"{place}/{x}/{mode or 'all'}-scores.npz", x.start, x.stop) for x in blocks
                 ]
         fields = {k: x for k, x in run["fields"].items() if k not in ("stored", "has_true_null")}
         if "values" in fields:
             fields["first"] = fields["scenario"]["sizes"][-1]
-        module = run.get("module", "")
-        kind = run.get("kind") or module + (
-            ".run:Run" if module.startswith("depbayes.") else ":Run"
-        )
+        kind = run.get("kind") or re.sub(r"^depbayes\..*", r"\g<0>.run", run["module"]) + ":Run"
         searched, *formulas = (
             (each, "") if isinstance(each, str) and each else each or None
             for each in (run["searched"], *entry["formulas"].values())
@@ -71,12 +59,7 @@ def plan_fields(old: dict[str, Any], folder: Path) -> dict[str, Any]:
             | {"cells": cells, "formulas": dict(zip(entry["formulas"], formulas, strict=True))}
         )
     kept = {key: old[key] for key in ("versions", "home", "project", "search_path", "source")}
-    return kept | {
-        "format": old.get("format", 2),
-        "entries": entries,
-        "pieces": pieces,
-        "totals": totals,
-    }
+    return dict(kept, format=old.get("format", 2), entries=entries, pieces=pieces, totals=totals)
 
 
 def _batches(old: dict[str, Any], entry: dict[str, Any]) -> Iterator[tuple[str, str, str, Any]]:

@@ -118,7 +118,7 @@ def compile_manuscript(context: Context) -> None:
     context.uses(*manuscript.named.keys() - manuscript.results)  # before any edit during the job
     reads = manuscript.compile(context.staging / pdf for pdf in files)
     context.uses(*reads.difference(manuscript.results), *map(_settings, manuscript.sources))
-    names = sorted(os.path.relpath(x, home) for x in reads)
+    names = sorted(os.path.relpath(path, home) for path in reads)
     write_text(context.staging / MANUSCRIPT_READS, json.dumps(names))
 
 
@@ -156,7 +156,7 @@ def _settings(source: Path) -> Path:
 
 def _tex_folders(variables: str) -> set[Path]:
     printed = _run(["kpsewhich", f"--expand-path={variables}"], Path("/"))
-    return {normal(each) for each in printed.strip().split(os.pathsep) if each}
+    return set(map(normal, re.findall("[^:\n]+", printed)))
 
 
 def _run(call: list[str], folder: Path) -> str:
@@ -180,15 +180,14 @@ def _run(call: list[str], folder: Path) -> str:
 
 def _first_error(printed: str) -> str:
     """LaTeX's, with its file and line and the text where it stopped; or else another program's."""
-    if message := re.search(r"(?m)^(?:! *|\S.*?:\d+: )(.+)", printed):
+    if found := re.search(r"(?m)^(?:! *|\S.*?:\d+: )(.+)", printed):
         place = re.findall(r"(?m)^(?:\./)?(\S.*?):(\d+): ", printed)[:1]
-        text = re.findall(r"(?m)^l\.\d+ (.+)", printed)[:1]
         start = "".join(f"{file}, line {line}: " for file, line in place)
-        return "\n  ".join([start + message[1], *text])
-    causes = re.findall(
-        r"(?m)^(?:No pages|I couldn't|.*---line|ERROR - |xdvipdfmx:.*[Ii]mage).*", printed
+        return "\n  ".join([start + found[1], *re.findall(r"(?m)^l\.\d+ (.+)", printed)[:1]])
+    cause = re.search(
+        r"(?m)^(No pages|I couldn't|.*---line|ERROR - |xdvipdfmx:.*[Ii]mage).*", printed
     )
-    return "latexmk failed:\n" + ("\n".join(dict.fromkeys(causes[:3])) or printed.strip()[-500:])
+    return f"latexmk failed:\n{cause[0] if cause else printed[-500:]}"
 
 
 def _warn_of_undefined(copy: Path) -> None:

@@ -61,11 +61,11 @@ ARCHIVED = {
     ("name", "text", "codes", "listed"),
     [
         ("t.csv", "method,risk,risk_se\nobr,0.5001,0.01\niid,0.7,0.01", (0, 0), "0.01 standard"),
-        ("t.csv", "method,risk,risk_se\nobr,0.501,0.01\niid,0.7,0.01", (1, 1), "0.1 standard"),
+        ("t.csv", "method,risk,risk_se\nobr,0.501,0.01\niid,0.7,0.01", (1, 1), "0.10 standard"),
         ("t.csv", "method,kind,risk,risk_se\niid,mean,0.7,0.01", (1, 0), "was not checked"),
         ("t.csv", "method,kind,risk,risk_se\niid,mean,0.8,0.01", (1, 1), "requirements.txt"),
         ("findings.csv", FINDINGS + "|a| < |b|,2.0,0.1,fails", (1, 0), "'holds' in the archive"),
-        ("new.csv", "a\n1", (1, 0), "only in the rerun"),
+        ("new.csv", "a\n1", (1, 0), "'absent' in the archive"),
         ("paper/numbers.tex", "%\n" + ARCHIVED["reports/paper/numbers.tex"], (1, 0), "laid out"),
         ("paper/numbers.tex", r"\set{obr}{{0.400}{0.010}{}{}{}}", (1, 1), "'0.400' in the rerun"),
     ],

@@ -12,7 +12,7 @@ from enum import IntEnum
 from itertools import zip_longest
 from pathlib import Path
 
-from depbayes.publish.archive.container import Members
+from depbayes.publish.archive.container import INPUTS, Members
 from depbayes.publish.archive.privacy import REMOVED
 
 TABLES = (".csv", ".tex")
@@ -36,7 +36,6 @@ _DECIMAL = re.compile(r"\d+\.\d+")
 _FIELD = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
 _FIELDS = ("estimate", "se", "lower", "upper", "verdict")
 # Processor time is never the same twice. These find its keys, and the names of its LaTeX tables.
-_SECONDS = "seconds"
 _KEY_OF_SECONDS = r"\\set\{[^}]*(/seconds(/n=\d+)?\}| on seconds\b).*\n?"
 _TABLE_OF_SECONDS = r"\.seconds(\.average)?(\.\d+)?\.tex"
 
@@ -71,6 +70,10 @@ class Difference:
         return ", ".join(filter(None, [self.row, self.column and f"column {self.column}"]))
 
     @property
+    def distance(self) -> str:
+        return f" ({self.errors:,.2f} standard errors)" * (0 < self.errors < math.inf)
+
+    @property
     def is_verdict(self) -> bool:
         return self.column == "verdict" and self.change == Change.VERDICT
 
@@ -80,15 +83,14 @@ def compare_all(old: Members, new: Members) -> dict[str, list[Difference]]:
 
     The measure `seconds` is left out, with every LaTeX table that may show it.
     """
-    found, moved, timed = dict[str, list[Difference]](), False, [_TABLE_OF_SECONDS]
+    found, moved = dict[str, list[Difference]](), False
+    skipped = [f"^{INPUTS}/", _TABLE_OF_SECONDS]
     for name in (x for end in TABLES for x in sorted({*old, *new}) if x.endswith(end)):
         before, now = old.get(name, b""), new.get(name, b"")
-        if b"seconds" in before + now and _SECONDS in (
-            x.get("measure") for text in (before, now) for x in _read(text)[1].values()
-        ):
-            timed.append(rf"/{re.escape(Path(name).stem)}\.(.*\.)?tex")
-        if re.search("|".join(timed), name):
+        if re.search("|".join(skipped), name):
             continue
+        if re.search(rb"(?m)(^|,)seconds,", before + now):
+            skipped.append(rf"/{re.escape(Path(name).stem)}\.(.*\.)?tex")
         if name not in old or name not in new:
             found[name] = [_on_one_side(name in old, "the table")]
         elif before == now:
@@ -148,9 +150,6 @@ class _Tables:
     def __init__(self, old: bytes, new: bytes) -> None:
         (header, self.old), (new_header, self.new) = _read(old), _read(new)
         self.headers, sides = (header, new_header), (self.old, self.new)
-        for rows in sides:
-            for number in [i for i in rows if rows[i].get("measure") == _SECONDS]:
-                del rows[number]
         self.columns = columns = [x for x in header if x in new_header]
         self.keys = keys = [column for column in columns if column in _KEYS + _WEAK_KEYS]
         for column in (column for column in columns if column not in keys):
@@ -181,7 +180,8 @@ def _read(content: bytes) -> tuple[list[str], Rows]:
     header = [
         name if name and name not in names[:i] else f"#{i + 1}" for i, name in enumerate(names)
     ]
-    return header, {i: dict(zip_longest(header, x, fillvalue="")) for i, x in enumerate(rows, 2)}
+    named = (dict(zip_longest(header, row, fillvalue="")) for row in rows)
+    return header, {i: row for i, row in enumerate(named, 2) if row.get("measure") != "seconds"}
 
 
 def _shortened(row: Row, column: str) -> str:

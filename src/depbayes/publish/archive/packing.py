@@ -150,8 +150,10 @@ def _finished_parts(state: State) -> list[str]:
             parts.append(part)
             reasons[:0] = filter(None, map(state.reasons.get, names))
     if reasons:
-        how = ", with the target `cases` too" * ("cases" in parts)
-        raise InputError(f"{state.folder} is not up to date: {reasons[0]}. Run it again{how}.")
+        raise InputError(
+            f"{state.folder} is not up to date: {reasons[0]}. Run the workflow again, with the"
+            " target `cases` too if any have run."
+        )
     return parts
 
 

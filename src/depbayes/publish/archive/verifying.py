@@ -1,6 +1,5 @@
 """`depbayes verify`: running an archived study again, and judging its tables."""
 
-import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -15,9 +14,7 @@ from depbayes.jobs.paths import LOGS
 from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.publish.archive import versions
 from depbayes.publish.archive.comparison import (
-    ONLY_NEW,
     ONLY_OLD,
-    TABLES,
     Change,
     Difference,
     compare_all,
@@ -44,16 +41,12 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
     say(f"The checksums of all {len(members) - 1} files in {archive} match.")
     out = _new_folder(archive, out)
     workspace = Workspace(members, out)
-    code = [name for name in members if name.startswith(f"{INPUTS}/") and name.endswith(".py")]
-    say(
-        f"This will run the archive's code, with your rights: {', '.join([manifest.config, *code])}"
-    )
+    say(f"This will run the archive's code, in its folder {INPUTS}/, with your rights.")
     changed = versions.differences(manifest.versions)
     say("\n  ".join(["These versions differ:", *changed]) if changed else "No version differs.")
     if missing := [name for name in manifest.programs if not shutil.which(name)]:
         say(f"The study starts programs that are not installed here: {quoted(missing)}.")
     say(f"Running the study in {out}. Its progress is in {workspace.log}.")
-    published = {name: each for name, each in members.items() if name.startswith(f"{REPORTS}/")}
     rerun = _rerun(workspace, cores, say)
     found = {
         name: [
@@ -62,11 +55,11 @@ def verify(archive: Path, out: Path | None, cores: str, say: Callable[[str], Non
             else x
             for x in differences
         ]
-        for name, differences in compare_all(published, rerun).items()
+        for name, differences in compare_all(members, rerun).items()
     }
     # Another version may word, judge and lay out the same estimates in its own way.
     other_version = any(line.startswith("depbayes") for line in changed)
-    numbers_only = other_version and share_an_estimate(published, rerun)
+    numbers_only = other_version and share_an_estimate(members, rerun)
     failing = Change.NUMBER if numbers_only else Change.LAYOUT
     verified = all(each.change < failing for table in found.values() for each in table)
     say("\n".join(_report(found, failing)))
@@ -91,7 +84,7 @@ def _new_folder(archive: Path, out: Path | None) -> Path:
 
 
 def _rerun(workspace: Workspace, cores: str, say: Callable[[str], None]) -> Members:
-    """The tables that the study publishes now. The tutorials hold none of them."""
+    """What the study publishes now, but for the tutorials, which hold none of its tables."""
     call, log = ["--cores", cores, "--config", "notebooks=false"], workspace.log
     failure = workspace.run(*call)
     tried_latex = (workspace.folder / LOGS / "manuscript").exists()
@@ -101,8 +94,7 @@ def _rerun(workspace: Workspace, cores: str, say: Callable[[str], None]) -> Memb
         failure = workspace.run(*call, "paper={manuscript: null}")
     if failure:
         raise InputError(f"The study did not run, so it is not verified. {log} ends:\n{failure}")
-    owned = published_files(workspace.folder)
-    names = [(REPORTS / name).as_posix() for name in owned if name.endswith(TABLES)]
+    names = (f"{REPORTS}/{name}" for name in published_files(workspace.folder))
     return {name: (workspace.folder / name).read_bytes() for name in names}
 
 
@@ -137,9 +129,5 @@ def _report(found: Mapping[str, list[Difference]], failing: Change) -> Iterator[
 
 
 def _described(difference: Difference) -> str:
-    old, new = difference.old, difference.new
-    if (old, new) in (ONLY_OLD, ONLY_NEW):
-        return f"{difference.place}: only in the {'archive' if (old, new) == ONLY_OLD else 'rerun'}"
-    apart = f", {difference.errors:.2g} standard errors apart"
-    text = f"{difference.place}: {old!r} in the archive, {new!r} in the rerun"
-    return text + apart if 0 < difference.errors < math.inf else text
+    both = f"{difference.old!r} in the archive, {difference.new!r} in the rerun"
+    return f"{difference.place}: {both}{difference.distance}"

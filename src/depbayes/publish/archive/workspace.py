@@ -27,7 +27,7 @@ class Workspace:
         self._root, self._manifest = root.resolve(), (manifest := Manifest.of(members))
         self.folder, self.log = self._root / manifest.folder, root / "verify.log"
         # The copies would be in the way of the new results.
-        for name in members.keys() - {*manifest.copied_results, self.log.name}:
+        for name in members.keys() - manifest.copied_results:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             with (root / name).open("xb") as file:
                 file.write(members[name])

@@ -32,14 +32,12 @@ def list_changes(old: Revision, new: Revision, most: int | None) -> list[str]:
     }
     # `measures.csv` comes first, because other tables repeat its estimates.
     tables = {name: found.get(name, []) for name in (_MEASURES, *found) if name.endswith(".csv")}
-    has_real_data = b",value_df," in new.tables.get(_MEASURES, b"")
-    error = "standard error" if has_real_data else "Monte Carlo error"
     sections = {
         "Config": _config_changes(old, new),
         "Files": _file_changes(old, new),
         "Verdicts": _verdict_changes(tables),
         "Quoted in the manuscript": dict.fromkeys(_quoted_changes(old, new, found)),
-        f"Estimates that moved by more than their {error}": _moves(tables, most),
+        "Estimates that moved by more than their standard error": _moves(tables, most),
         "Other differences in the tables": _other_changes(tables),
     }
     lines = [line for title, items in sections.items() for line in _section(title, [*items])]
@@ -57,32 +55,23 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 def _config_changes(old: Revision, new: Revision) -> Iterator[str]:
     # Cases that never ran are not archived, and a report does not show them.
-    unknown = {"cases"} - (old.config.keys() & new.config.keys())
-    before, now = (
-        dict(_flat({key: config[key] for key in config if key not in unknown}))
-        for config in (old.config, new.config)
-    )
-    for key in before | now:
+    has_cases = "cases" in old.config and "cases" in new.config
+    before, now = dict(_flat(old.config)), dict(_flat(new.config))
+    for key in (key for key in before | now if has_cases or not key.startswith("cases")):
         a, b = before.get(key, _UNSET), now.get(key, _UNSET)
-        if isinstance(a, str) and isinstance(b, str):
-            last = Path(a).name  # An archive gives a file a new folder.
-            is_path = (last in old.files and last in new.files) or HIDDEN_FOLDER in a + b
-            if is_path and last == Path(b).name:
-                continue
-        if a != b:
-            yield f"{key}: {_shown(a)} → {_shown(b)}"
+        last = Path(a).name  # An archive gives a file a new folder.
+        is_path = (last in old.files and last in new.files) or HIDDEN_FOLDER in a + b
+        if a != b and not (is_path and last == Path(b).name):
+            yield f"{key}: {a} → {b}"
 
 
-def _flat(config: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(config: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
     for key, value in config.items():
         if isinstance(value, Mapping) and value:
             yield from _flat(value, f"{above}{key}.")
         else:
-            yield f"{above}{key}", value
-
-
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+            shown = json.dumps(value, ensure_ascii=False, default=str)
+            yield f"{above}{key}", value if isinstance(value, str) else shown
 
 
 def _file_changes(old: Revision, new: Revision) -> Iterator[str]:
@@ -113,9 +102,9 @@ def _quoted_changes(old: Revision, new: Revision, found: Differences) -> Iterato
             elif each.column in (field or "estimate", "verdict") or "#" in field:
                 yield f"{each.row} [{each.column}]".removesuffix(" [estimate]") + f": {_move(each)}"
     for name in found:
-        table = re.escape(Path(name).stem)
-        is_quoted = name.endswith(".tex") and re.search(rf"paper/{table}(\.tex)?\}}", text)
-        if is_quoted and name != _NUMBERS and old.tables.get(name) != new.tables.get(name):
+        table = re.escape(name.removesuffix(".tex"))
+        is_quoted = name != _NUMBERS and re.search(rf"{table}(\.tex)?\}}", text)
+        if is_quoted and old.tables.get(name) != new.tables.get(name):
             yield f"{_short(name)}: the table {'changed' if name in new.tables else 'is gone'}"
 
 
@@ -163,9 +152,7 @@ def _move(difference: Difference) -> str:
     text = f"{difference.old or 'no value'} → {difference.new or 'no value'}"
     if difference.relative > 1e-3:
         text = re.sub(r"\d+\.\d{8,}(e.\d+)?", lambda found: f"{float(found[0]):.5g}", text)
-    return text + f" ({difference.errors:,.1f} standard errors)" * (
-        0 < difference.errors < math.inf
-    )
+    return text + difference.distance
 
 
 def _short(name: str) -> str:

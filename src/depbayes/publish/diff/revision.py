@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,6 @@ from depbayes.jobs.paths import PLAN
 from depbayes.jobs.plan import FORMAT, Plan
 from depbayes.jobs.store.places import MISSING, Dependency, Places
 from depbayes.jobs.store.steps import used_by
-from depbayes.publish.archive.comparison import TABLES
 from depbayes.publish.archive.container import (
     INPUTS,
     Manifest,
@@ -34,6 +33,7 @@ from depbayes.publish.manuscript import Manuscript
 
 HIDDEN_FOLDER = "…"  # in place of an archive's `REMOVED`, which YAML would read as a list
 _REPORT = "reports/report.html"
+_COMPARED = r"reports/((tables|paper|cases)/.*\.(csv|tex)|report\.html)"
 
 
 class Revision(NamedTuple):
@@ -57,7 +57,7 @@ def read_revision(path: Path) -> Revision:
     return Revision(
         config | _reported_config(members),
         manifest.versions,
-        {name: members[name] for name in members if name.startswith("reports/")},
+        members,
         _named(files, home),
         named_files(sources, lambda path: members.get(str(path))),
     )
@@ -66,9 +66,8 @@ def read_revision(path: Path) -> Revision:
 def _from_folder(folder: Path) -> Revision:
     """As it last ran. Its config and code may have been edited since, for the next revision."""
     plan = Plan.read(folder).moved_to(folder)
-    parts = ("tables", "paper", "cases")
-    found = (x for part in parts for x in folder.glob(f"reports/{part}/**/*") if x.suffix in TABLES)
-    tables = {str(x.relative_to(folder)): x.read_bytes() for x in (*found, *folder.glob(_REPORT))}
+    names = (str(path.relative_to(folder)) for path in folder.glob("reports/**/*"))
+    tables = {x: (folder / x).read_bytes() for x in names if re.fullmatch(_COMPARED, x)}
     if not tables:
         raise InputError(f"{folder} has no tables. Run `depbayes reproduce` there first.")
     places = Places(plan, folder)
@@ -106,9 +105,7 @@ def _yaml(text: str | bytes) -> dict[str, Any]:
 
 def _named(files: Mapping[Path, str], home: Path) -> dict[str, str]:
     """An archive moves what lies outside the config's folder, so that goes by its last name."""
-    named, counts = {}, Counter[str]()
-    for path in sorted(files, key=lambda path: (not path.is_relative_to(home), path)):
-        name = path.relative_to(home).as_posix() if path.is_relative_to(home) else path.name
-        counts[name] += 1
-        named[name if counts[name] == 1 else f"{name} ({counts[name]})"] = files[path]
+    named = defaultdict[str, str](str)
+    for path in sorted(files, key=files.__getitem__):
+        named[str(path.relative_to(home)) if home in path.parents else path.name] += files[path]
     return named
