@@ -53,6 +53,7 @@ def test_a_cache_from_an_earlier_run_is_left_out_so_that_verify_finds_it_stale(t
     study = tmp_path / "study"
     write(study, {".env": "hunter2"})
     run(study, CACHED % 1)
+    assert len((study / "results/written-by-own-code.jsonl").read_text().splitlines()) == 1
     clean(study)
     run(study, CACHED % 2)
     result = invoke("archive", study, "--out", tmp_path / "study.zip")

@@ -75,10 +75,12 @@ def ever_written(places: Places) -> set[Path]:
 
 def note_written(paths: Iterable[Path], places: Places) -> None:
     """Add those that lie in the study's folders to `ever_written`."""
-    file = places.folders["folder"] / _WRITTEN
+    file = (folder := places.folders["folder"]) / _WRITTEN
     for path in filter(Path.exists, set(paths) - ever_written(places)):
         made = places.dependency(path, "")
-        if made.anchor in ("config", "folder") and made.name.split("/")[0] not in OUR_FOLDERS:
+        # A job makes folders for its outputs, and hidden drafts of them.
+        is_ours = path.is_dir() and any(path.is_relative_to(folder / x) for x in OUR_FOLDERS)
+        if made.anchor in ("config", "folder") and not (is_ours or "/." in made.name):
             file.parent.mkdir(exist_ok=True)
             with file.open("a") as stream:
                 stream.write(json.dumps(made) + "\n")

@@ -79,7 +79,6 @@ def _new_folder(archive: Path, out: Path | None) -> Path:
         out = next(filterfalse(os.path.lexists, names))
     elif any(out.glob("*")):
         raise InputError(f"{out} is not empty. Choose a new folder.")
-    out.mkdir(parents=True, exist_ok=True)
     return out
 
 
