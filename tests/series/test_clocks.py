@@ -6,6 +6,8 @@ import pytest
 
 from depbayes import InputError, VARRegressor, backtest, nowcast
 from depbayes.series.calendar import season_of, week_of
+from depbayes.series.commands import run_nowcast
+from depbayes.series.options import NowcastOptions
 from depbayes.series.reading import read_series
 from depbayes.series.timeline import even_grid
 
@@ -73,6 +75,15 @@ def test_a_file_is_read_on_its_local_clock(tmp_path, form):
     np.testing.assert_allclose(table.frame, local[~local.index.duplicated()])
     assert list(table.frame.index) == list(local.index.unique())
     assert "a clock change repeats" in " ".join(table.notes)
+
+
+@pytest.mark.parametrize("start", ["2022-03-14", "2022-10-17", "2022-10-20"])
+def test_a_parquet_file_keeps_its_zone(tmp_path, start):
+    frame, path = daily_peak(start), tmp_path / "hours.parquet"
+    frame.to_parquet(path)
+    found = run_nowcast(NowcastOptions(data=path, target="y", horizon=48, lags=1)).parts[0].frame
+    expected = nowcast(frame, horizon=48, lags=1).predictions
+    pd.testing.assert_frame_equal(found, expected)
 
 
 def test_an_hour_repeated_on_another_day_is_an_error():

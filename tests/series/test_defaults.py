@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, signal, stats
 from statsmodels.datasets import co2
 
 from depbayes import VARRegressor, backtest, nowcast, score_backtest
 from depbayes.series.model.annual import fit_annual_cycle
 from depbayes.series.model.curves import curved_columns
 from depbayes.series.model.prediction import Prediction
+from depbayes.series.model.seasons import closed_seasons
 from depbayes.series.model.transforms import Transform
 from tests.series.samples import dated
 
@@ -172,13 +173,32 @@ def test_an_explosive_root_is_scaled_down_and_the_first_step_kept():
     np.testing.assert_allclose(steps[1:] / steps[:-1], 1.005)
 
 
-def test_smoothing_joins_short_single_series_only():
-    def said(rows, x=False, **options):
-        values = np.random.default_rng(0).normal(size=(rows, 1 + x)).cumsum(axis=0)
+def test_smoothing_joins_short_series_without_a_useful_predictor():
+    def said(rows, x=None, **options):
+        values = np.random.default_rng(0).normal(size=(rows, 1 + (x is not None))).cumsum(axis=0)
+        values[:, -1] += (x or 0) * values[:, 0]
         return "smoothing" in " ".join(nowcast(pd.DataFrame(values), horizon=1, **options).notes)
 
-    assert said(50)
-    assert not any([said(600), said(50, x=True), said(50, lags=2)])
+    assert all([said(50), said(50, x=0)])
+    assert not any([said(600), said(600, x=0), said(50, x=1), said(50, lags=2)])
+
+
+def test_a_column_of_noise_costs_little():
+    """On a drifting level under noise, which smoothing follows and an autoregression does not."""
+    errors = []
+    for rng in map(np.random.default_rng, range(30)):
+        y = 100 + rng.normal(0, 1, 36).cumsum() + rng.normal(0, 1.5, 36)
+        frame = hiding(dated({"x": rng.normal(size=36), "y": y}, "Y"), 6)
+        errors.append([forecast(frame[names])[0] - y[-6:] for names in (["y"], ["x", "y"])])
+    alone, beside = np.abs(errors).mean(axis=(0, 2))
+    assert beside < 1.05 * alone
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_predictor_that_acts_at_once_or_later_is_not_smoothed_away(lag):
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    frame = dated({"x": x, "y": 2 * np.roll(x, lag) + noise})
+    assert "smoothing" not in " ".join(nowcast(hiding(frame, 4)).notes)
 
 
 def test_smoothing_gives_way_to_a_cycle():
@@ -206,10 +226,60 @@ def test_days_get_the_year_beside_the_week(frequency, week):
     np.testing.assert_allclose(result.predictions["mean"], truth[-120:], atol=0.6)
 
 
-def test_walks_and_noise_seldom_get_a_year():
-    noise = np.random.default_rng(0).normal(size=(30, 900, 1))
-    found = [fit_annual_cycle(y, 7) for y in (*noise, *noise.cumsum(axis=1))]
-    assert sum(cycle is not None for cycle in found) <= 4
+@pytest.mark.parametrize("days", [588, 730, 1826])
+@pytest.mark.parametrize("roots", [[0], [1], [1, 0.97], [0.985, 0.985]], ids=str)
+def test_noise_walks_and_waves_of_growth_seldom_get_a_year(roots, days):
+    series = signal.lfilter([1], np.poly(roots), np.random.default_rng(0).normal(size=(60, days)))
+    assert sum(fit_annual_cycle(y[:, None], 7) is not None for y in series) <= 0.05 * 60
+
+
+def test_the_annual_cycle_of_a_walk_is_recovered():
+    cycle = 30 * np.sin(2 * np.pi * np.arange(1800) / 365.25 + 1)
+    y = cycle + np.random.default_rng(0).normal(0, 0.5, 1800).cumsum()
+    np.testing.assert_allclose(fit_annual_cycle(y[:, None], 7).values(1800)[:, 0], cycle, atol=5)
+
+
+@pytest.mark.parametrize("minutes", [5, 10])
+def test_minutes_get_their_day(minutes):
+    day = 1440 // minutes
+    truth = 100 + 30 * np.sin(2 * np.pi * np.arange(9 * day) / day) ** 3
+    y = truth + np.random.default_rng(0).normal(0, 2, len(truth))
+    result = nowcast(hiding(timed({"y": y}, f"{minutes}min"), 60))
+    assert f"Season: {day} periods" in " ".join(result.notes)
+    assert np.sqrt(np.mean((result.predictions["mean"] - truth[-60:]) ** 2)) < 2
+
+
+def sunshine(days):
+    """Every three hours, under clouds that persist."""
+    clear = np.tile([0, 0, 100, 600, 900, 600, 100, 0], days)
+    clouds = signal.lfilter([0.7], [1, -0.7], np.random.default_rng(0).normal(size=8 * days))
+    return timed({"y": clear * stats.norm.cdf(clouds + 0.5)}, "3h")
+
+
+def test_the_spread_follows_the_season_and_nights_are_zero():
+    frame = sunshine(90)
+    rows = backtest(frame, 8 * 40, methods=["depbayes"], lags=2)
+    hours = rows["time"].dt.hour
+    held = rows["actual"].between(rows["lower"], rows["upper"]).groupby(hours).mean()
+    assert held.min() > 0.9 - 2.5 * np.sqrt(0.09 / 50)
+    assert not rows.loc[hours.isin([0, 3, 21]), SUMMARY].any(axis=None)
+    np.testing.assert_allclose(rows[SUMMARY][-5:-4].T, forecast(frame[:-5], 1, lags=2), rtol=1e-7)
+    _, lower, upper = forecast(frame, 16)
+    assert (upper - lower)[12] > 2 * (upper - lower)[10] > 0
+
+
+def test_a_predictor_that_explains_the_busy_seasons_leaves_the_spread_even():
+    x, noise = np.random.default_rng(0).normal(size=(2, 700))
+    x *= 30 * (np.arange(700) % 7 == 4)
+    frame = timed({"x": x, "y": x + noise + 20 * (np.arange(700) % 7 == 1)}, "D")
+    _, lower, upper = forecast(hiding(frame, 7))
+    np.testing.assert_allclose(upper - lower, 2 * 1.645, rtol=0.25)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.3, 1])
+def test_rare_counts_have_no_closed_season(rate):
+    counts = np.random.default_rng(0).poisson(rate, (100, 7 * 15))
+    assert not any(any(closed_seasons(y, 7)) for y in counts)
 
 
 def test_a_curved_effect_is_learned_and_goes_on_as_a_line():

@@ -6,7 +6,6 @@ import pytest
 
 from depbayes import InputError, VARRegressor, backtest, nowcast
 from depbayes.series.calendar import season_of
-from depbayes.series.model.forms import Form
 from tests.series.samples import dated, eventful, seasonal_walk
 
 
@@ -90,17 +89,6 @@ def test_a_drifting_season_is_followed_with_honest_intervals():
     assert (default["actual"] - default["mean"]).std() < (fixed["actual"] - fixed["mean"]).std()
     held = default["actual"].between(default["lower"], default["upper"])
     assert abs(held.mean() - 0.9) < 3 * np.sqrt(0.09 / len(held))
-
-
-def test_the_drift_of_a_season_widens_the_intervals_of_later_cycles(monkeypatch):
-    y = seasonal_walk(np.random.default_rng(0), 30, 4, drift=3)
-    model = learned(y, pattern="drifting", lags=2)
-    pattern = model._fit.form.offsets(np.append(y, np.zeros(4))[:, None])[-44:, 0]
-    yearly = np.mean((pattern[4:] - pattern[:-4]) ** 2)
-    full = widths(model.forecast(12))
-    monkeypatch.setattr(Form, "drift_variances", lambda *_: np.zeros(12))
-    added = (full**2 - widths(model.forecast(12)) ** 2) / (2 * 1.645) ** 2
-    np.testing.assert_allclose(added, np.repeat([0, yearly, 2 * yearly], 4), rtol=0.05)
 
 
 def test_a_brief_predictor_does_not_stop_a_season_from_drifting():

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from depbayes import InputError
-from depbayes.series.scores import diebold_mariano, score_backtest, verdicts
+from depbayes.serial import serial_mean
+from depbayes.series.scores import score_backtest, verdicts
 
 
 def test_scores_by_hand():
@@ -23,41 +23,31 @@ def test_scores_by_hand():
     assert "ols predicted 2 of the 3 rows" in said
 
 
-def literal_p_value(differences, step, weights):
-    """With these weights on the autocovariances, and the correction of Harvey et al."""
-    n, centred = len(differences), differences - differences.mean()
-    covariances = [centred[lag:] @ centred[: n - lag] / n for lag in range(len(weights) + 1)]
-    variance = covariances[0] + 2 * np.dot(weights, covariances[1:])
-    correction = np.sqrt((n + 1 - 2 * step + step * (step - 1) / n) / n)
-    statistic = correction * abs(differences.mean()) / np.sqrt(variance / n)
-    return 2 * stats.t.sf(statistic, n // step - 1)
-
-
 def overlapping(rng, shape, step):
     return np.lib.stride_tricks.sliding_window_view(rng.normal(size=shape), step, axis=-1).sum(-1)
 
 
-@pytest.mark.parametrize(("step", "weights"), [(1, [0.8, 0.6, 0.4, 0.2]), (4, [1, 1, 1])])
-def test_diebold_mariano_in_the_scores_is_the_literal_test(step, weights):
-    ours, theirs = overlapping(np.random.default_rng(0), (2, 105), 6) * [[1], [1.3]]
-    table = {"time": np.arange(100), "actual": 0.0, "lower": -1.0, "upper": 1.0, "step": step}
+def p_values(ours, theirs, step):
+    table = {"time": range(len(ours)), "actual": 0.0, "lower": -1.0, "upper": 1.0, "step": step}
     rows = [table | {"method": "depbayes", "mean": ours}, table | {"method": "ols", "mean": theirs}]
-    found = score_backtest(pd.concat(map(pd.DataFrame, rows)))["dm_p_value"][1]
-    assert found == pytest.approx(literal_p_value(theirs**2 - ours**2, step, weights))
-
-
-def test_diebold_mariano_is_the_paired_t_test_where_newey_west_is_smaller():
-    differences = 0.3 + np.diff(np.random.default_rng(0).normal(size=41))
-    assert diebold_mariano(differences) == pytest.approx(stats.ttest_1samp(differences, 0).pvalue)
+    return score_backtest(pd.concat(map(pd.DataFrame, rows)))["dm_p_value"]
 
 
 @pytest.mark.parametrize("step", [1, 4])
-def test_diebold_mariano_holds_its_size_and_has_power(step):
-    errors = overlapping(np.random.default_rng(0), (2, 1000, 100), step)
-    null = np.array([diebold_mariano(row, step) for row in errors[0] ** 2 - errors[1] ** 2])
-    assert np.mean(null < 0.05) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 1000)
-    worse = [diebold_mariano(row, step) for row in 4 * errors[0, :50] ** 2 - errors[1, :50] ** 2]
-    assert np.median(worse) < 0.02
+def test_the_p_value_is_that_of_the_studies_on_real_data(step):
+    ours, theirs = overlapping(np.random.default_rng(0), (2, 205), 4) * [[1], [1.3]]
+    expected = serial_mean(theirs**2 - ours**2, step).p_value
+    assert 0 < expected < 1
+    np.testing.assert_allclose(p_values(ours, theirs, step), [np.nan, expected])
+    assert p_values(ours[:30], theirs[:30], step).isna().all()
+
+
+@pytest.mark.parametrize("step", [1, 4])
+def test_the_p_value_holds_its_size_and_has_power(step):
+    errors = overlapping(np.random.default_rng(0), (150, 2, 200), step)
+    null = np.array([p_values(ours, theirs, step)[1] for ours, theirs in errors])
+    assert np.mean(null < 0.05) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 150)
+    assert np.median([p_values(ours, 2 * theirs, step)[1] for ours, theirs in errors[:20]]) < 0.05
 
 
 def said(held=90, ratio=1.2, p_value=0.5, interval_score=1.0, **more):

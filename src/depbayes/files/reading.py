@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
@@ -42,6 +43,7 @@ class Table:
     options: ReadingOptions = DEFAULT_READING
     layout: list[str] = field(default_factory=list)
     repeated: dict[str, str] = field(default_factory=dict)  # the label, of columns that share one
+    zones: dict[str, tzinfo | None] = field(default_factory=dict)  # as in `RawSheet`
     _parsed: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
     _remarks: dict[str, list[str]] = field(
         default_factory=dict, init=False, repr=False, compare=False
@@ -262,7 +264,8 @@ def read_table(
                 repeated[name] = label
         elif filled:
             notes.append(f"Skipped as not data: the stray cells in column {place + 1}.")
-    return Table(columns, np.array(list(records)), sheet.delimiter, options, notes, repeated)
+    rows = np.array(list(records))
+    return Table(columns, rows, sheet.delimiter, options, notes, repeated, sheet.zones)
 
 
 def _holds_quantities(cells: list[Cell]) -> bool:

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime, time
+from dataclasses import dataclass, field
+from datetime import datetime, time, tzinfo
 from itertools import islice
 from pathlib import Path
 
@@ -36,6 +36,7 @@ class RawSheet:
     name: str = ""
     hidden: bool = False
     defect: str = ""
+    zones: dict[str, tzinfo | None] = field(default_factory=dict)  # of Parquet's columns of times
 
 
 def check_file(path: Path) -> None:
@@ -83,7 +84,9 @@ def read_parquet(path: Path, most_rows: int) -> RawSheet:
         frame = frame.reset_index(allow_duplicates=True)
     values = frame.astype(object).where(frame.notna(), "").to_numpy()
     # The names are row 0, so that the first record is row 1.
-    return RawSheet(numbered((list(map(as_cell, row)) for row in (frame.columns, *values)), 0))
+    rows = numbered((list(map(as_cell, row)) for row in (frame.columns, *values)), 0)
+    zones = {str(as_cell(name)): getattr(kind, "tz", None) for name, kind in frame.dtypes.items()}
+    return RawSheet(rows, zones=zones)
 
 
 def numbered(rows: Iterable[list[Cell]], first: int = 1) -> Rows:

@@ -13,6 +13,7 @@ from depbayes.errors import InputError
 from depbayes.series.checks import checked_choices
 from depbayes.series.fit import SUMMARY
 from depbayes.series.model.forms import Choices
+from depbayes.series.model.gaps import present_count
 from depbayes.series.model.naive import naive_predictions
 from depbayes.series.model.replay import Batch, Replay
 from depbayes.series.model.screening import end_rows
@@ -131,16 +132,14 @@ def _seasonal_naive(task: Replay, choices: Choices) -> Iterator[Batch]:
     transform = LOGARITHM if choices.logged and choices.logged[-1] else IDENTITY
     origins, steps = (grid.ravel() for grid in np.meshgrid(task.origins, np.arange(task.steps)))
     period = calendar_periods(y[: task.origins[0], None], choices)[-1]
-    origins, steps, prediction = naive_predictions(
-        transform.apply(y), origins, steps, period, task.window
-    )
+    prediction = naive_predictions(transform.apply(y), origins, steps, period, task.window)
     yield origins, steps, replace(prediction, transform=transform)
 
 
 def _smoothing(task: Replay, choices: Choices) -> Iterator[Batch]:
     for origin in task.origins:
         past = task.periods[task.start_of(origin) : origin, -1]
-        if np.count_nonzero(~np.isnan(past)) > SPARE_ROWS:
+        if present_count(past) > SPARE_ROWS:
             prediction = Smoother.of(past, choices).predict(past, task.steps)
             yield np.full(task.steps, origin), np.arange(task.steps), prediction
 
@@ -152,8 +151,7 @@ def _ols(task: Replay, choices: Choices) -> Iterator[Batch]:
 
 def _ardl(task: Replay, choices: Choices) -> Iterator[Batch]:
     """With two lags, or with one if the first fit has too few rows for two."""
-    values, known = task.known_at(task.origins[0])
-    first = task.frequencies.per_period(values)[:known]
+    first = task.periods[task.start_of(task.origins[0]) : task.origins[0]]
     flat = Settings(ARDL_LAGS, prior="flat", season=choices.period if choices.is_seasonal else 1)
     if usable_counts(first, ARDL_LAGS)[-1, -1] < flat.rows_needed(first.shape[1]):
         flat = replace(flat, lags=1)

@@ -9,7 +9,7 @@ from depbayes.arrays import Ints
 from depbayes.series.timeline import DAY, days_of_month, is_dated
 
 DAYS_IN_YEAR = 365.25
-LONGEST_SEASON = 96  # the quarter hours of a day
+LONGEST_YEAR, LONGEST_DAY, LONGEST_WEEK = 96, 24 * 60, 7 * 24 * 12  # in periods, as a season
 FEWEST_PERIODS = 3  # with a value, to tell a series' frequency
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
@@ -52,14 +52,14 @@ def season_of(times: pd.Index) -> int:
     if (fixed := days_of_month(times)) is not None:
         return 12 * len(fixed)
     if days < 1 and (rows := _rows_in(times, "D")):
-        return rows if rows <= LONGEST_SEASON or rows == week_of(times) else 1
+        return rows if rows <= LONGEST_DAY else 1
     return (days < 6 and week_of(times)) or _cycle_length(days)
 
 
 def _cycle_length(days: float) -> int:
     """The steps of so many days in a year, or in a day if they are shorter. 1 if too many."""
     season = round(DAYS_IN_YEAR / days if days > 1 else 1 / days)
-    return season if 1 <= season <= LONGEST_SEASON else 1
+    return season if 1 <= season <= (LONGEST_YEAR if days > 1 else LONGEST_DAY) else 1
 
 
 def week_of(times: pd.Index) -> int:
@@ -67,7 +67,7 @@ def week_of(times: pd.Index) -> int:
     times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
     rows = _rows_in(times, "W") if isinstance(times, pd.DatetimeIndex) else 0
     is_weekly = rows and np.median(times[1:] - times[:-1]) < 8 * DAY
-    return rows if is_weekly and rows <= 7 * LONGEST_SEASON else 0
+    return rows if is_weekly and rows <= LONGEST_WEEK else 0
 
 
 def _rows_in(times: pd.DatetimeIndex, unit: str) -> int:

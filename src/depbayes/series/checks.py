@@ -9,6 +9,7 @@ from depbayes.files.names import find_name, name_key
 from depbayes.series.calendar import season_of, week_of
 from depbayes.series.model.forecaster import useless_predictors
 from depbayes.series.model.forms import Choices
+from depbayes.series.model.gaps import present_count
 from depbayes.series.model.screening import constant_columns, redundant_columns
 from depbayes.series.model.settings import Settings
 from depbayes.series.options import ModelOptions
@@ -29,7 +30,7 @@ def checked_choices(panel: Panel, options: ModelOptions, *, allow_leak: bool = F
     logged = _logged(options.log, panel.names)
     check_cells(panel, logged)
     target = panel.periods[: panel.known, -1:]
-    if constant_columns(target).all() and np.count_nonzero(~np.isnan(target)) > 1:
+    if constant_columns(target).all() and present_count(target) > 1:
         raise InputError(
             f"Column '{panel.names[-1]}' is constant, so nothing can be learned from it."
         )

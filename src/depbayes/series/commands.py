@@ -67,7 +67,8 @@ def run_backtest(options: BacktestOptions) -> Result:
 def _read(options: TableOptions) -> tuple[Panel, list[str]]:
     """The file's series, and notes on how they were read."""
     table = read_series(options.data, options.target, options.time, options.columns, options)
-    return Panel.of(table.frame, table.places, asked=options.columns is not None), table.notes
+    asked = options.columns is not None
+    return Panel.of(table.frame, table.places, asked=asked, zone=table.zone), table.notes
 
 
 def _previous(options: NowcastOptions, names: list[str]) -> pd.DataFrame | None:

@@ -6,9 +6,10 @@ import pandas as pd
 from depbayes.errors import quoted
 from depbayes.series.fit import SeriesFit
 from depbayes.series.model.forecaster import useless_predictors
+from depbayes.series.model.gaps import is_complete
 from depbayes.series.model.prediction import EXPLOSIVE_ROOT
 from depbayes.series.model.replay import Replay
-from depbayes.series.model.screening import constant_columns, first_rows
+from depbayes.series.model.screening import constant_columns, first_rows, late_columns
 from depbayes.series.model.selection import RUNNING_MEAN
 from depbayes.series.panel import Panel
 from depbayes.series.timeline import time_labels
@@ -20,8 +21,7 @@ MOST_SHOCKS = 8  # that are named
 def describe_fit(fit: SeriesFit) -> list[str]:
     """What was left out, what was learned, and the rows that were fitted."""
     names, notes = fit.panel.names, _table_notes(fit.panel, fit.model.slow.left_out)
-    first = first_rows(fit.panel.values) // fit.panel.frequencies.rows
-    late = (first > first[-1]) & fit.model.slow.used
+    late = late_columns(fit.panel.periods) & fit.model.slow.used
     if late.any() and not fit.var.settings.is_flat:
         listed = quoted(np.compress(late, names).tolist())
         notes.append(f"Starting late, and extended back from the other predictors: {listed}.")
@@ -76,7 +76,7 @@ def fit_warnings(fit: SeriesFit) -> list[str]:
 def gap_counts(fit: SeriesFit) -> tuple[int, int]:
     """The rows with a gap, and the rows that gaps kept out of the fit."""
     model, opening = fit.var, _opening_rows(fit)
-    with_gap = np.isnan(model.series[opening - model.layout.order :]).any(axis=1)
+    with_gap = ~is_complete(model.series[opening - model.layout.order :])
     return int(with_gap.sum()), int(np.sum(~model.fitted_rows[opening:]))
 
 
@@ -121,11 +121,14 @@ def _form_notes(fit: SeriesFit) -> list[str]:
         notes.append(
             f"'{target}' is kept from going below 0, and fitted as {form.target.label(target)}."
         )
+    if closed := sum(form.closed):
+        notes.append(f"'{target}' has lately been 0 in {closed} season(s), and is predicted so.")
     if form.squares:
         notes.append(f"Curved effects: {quoted([fit.names[s.column] for s in form.squares])}.")
-    if len(fit.names) == 1 and (blend := fit.predict(fit.panel.extended(1), draws=0).blend):
+    if fit.model.slow.smoothing and (blend := fit.predict(fit.panel.extended(2), draws=0).blend):
+        when = " after the first period, as no predictor clearly helps" * bool(form.logged)
         notes.append(
-            f"Averaged with exponential smoothing, which has {blend[0]:.0%} of the weight."
+            f"Averaged with exponential smoothing, at a weight of {blend[0][-1]:.0%}{when}."
         )
     return notes
 
@@ -133,7 +136,7 @@ def _form_notes(fit: SeriesFit) -> list[str]:
 def _shock_notes(weights: pd.Series) -> list[str]:
     if weights.empty:
         return []
-    least = weights.iloc[np.sort(np.argsort(weights.to_numpy())[:MOST_SHOCKS])]
+    least = weights[weights.rank(method="first") <= MOST_SHOCKS]
     pairs = zip(time_labels(least.index), least, strict=True)
     listed = ", ".join(f"{time} ({100 * weight:.2g}%)" for time, weight in pairs)
     more = f", and {len(weights) - len(least)} smaller ones" if len(least) < len(weights) else ""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgb
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -79,8 +79,8 @@ def changes_chart(changes: pd.DataFrame, target: str) -> Figure:
     parts = parts.reindex(columns=["release", "revision"]).dropna(how="all").fillna(0)
     parts = parts.loc[parts.abs().sum(axis=1).sort_values(ascending=False).index]
     if len(parts) > MOST_BARS:
-        others = parts.iloc[MOST_BARS - 1 :].sum().rename(f"{len(parts) - MOST_BARS + 1} others")
-        parts = pd.concat([parts.iloc[: MOST_BARS - 1], others.to_frame().T])
+        parts, others = parts.head(MOST_BARS - 1), parts.iloc[MOST_BARS - 1 :]
+        parts.loc[f"{len(others)} others"] = others.sum()
     figure, (axes,) = panels(height=0.9 + 0.22 * (len(parts) + 2))
     places, releases, revisions = np.arange(len(parts)), parts["release"], parts["revision"]
     axes.barh(places, releases, color=BLUE, label="new releases")
@@ -118,10 +118,9 @@ def backtest_chart(
     Figure
     """
     steps = scores["step"].max() if "step" in scores else 1
-    figure = Figure(figsize=(PAGE_WIDTH, 6.4 if steps == 1 else 7.4), layout="constrained")
+    figure = Figure(figsize=(PAGE_WIDTH, 7), layout="constrained")
     layout = [["path", "path"], ["errors", "errors"], ["rmse", "coverage"]]
-    heights = [3, 3, 1.7 if steps == 1 else 3]
-    axes: dict[str, Any] = figure.subplot_mosaic(layout, height_ratios=heights)  # type: ignore[arg-type]
+    axes: dict[str, Any] = figure.subplot_mosaic(layout, height_ratios=[3, 3, 2.4])  # type: ignore[arg-type]
     method = label = scores["method"].iloc[0]
     rows = predictions[predictions["method"] == method]
     if steps > 1:
@@ -164,13 +163,11 @@ def _draw_bars(axes: Any, scores: pd.DataFrame, column: str, form: str, mark: fl
     counts = scores["rows"]
     partial = scores["method"] + " (n = " + counts.astype(str) + ")"
     labels = scores["method"].where(counts == counts.iloc[0], partial)
-    axes.barh(labels, scores[column], color=colours, height=0.6)
+    bars = axes.barh(labels, scores[column], color=colours, height=0.6)
+    axes.bar_label(bars, fmt=form, padding=3, bbox={"color": "white", "pad": 0.5})
     axes.axvline(mark, color=BLACK, lw=0.8, ls=":")
+    axes.margins(x=0.15)
     axes.invert_yaxis()
-    values = axes.secondary_yaxis("right")
-    values.set_yticks(range(len(scores)), [form.format(value) for value in scores[column]])
-    values.tick_params(length=0)
-    values.spines["right"].set_visible(False)
 
 
 def _draw_steps(axes: Any, scores: pd.DataFrame, column: str, mark: float, label: str) -> None:
@@ -188,14 +185,14 @@ def _tint(strength: float) -> tuple[float, ...]:
 
 def _times(table: pd.DataFrame) -> pd.Index:
     times = pd.Index(table["time"])
+    if isinstance(times, pd.DatetimeIndex):
+        return times.tz_localize(None)  # matplotlib would label the hours in UTC
     return times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
 
 
 def _time_axis(axes: Any, table: pd.DataFrame) -> None:
     if isinstance(_times(table), pd.DatetimeIndex):
-        locator = AutoDateLocator()  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.ticklabel_format(axis="x", useOffset=False)

@@ -104,15 +104,12 @@ def _effects(
 ) -> dict[int, Floats]:
     """The share of ``total`` of each column in which ``end`` differs from ``base``.
 
-    It is the mean of the effect of changing that column first and of changing it last. In a
-    linear model the two agree. What logarithms leave over is shared in proportion.
+    It is the effect of changing that column alone. What logarithms leave over is shared in
+    proportion.
     """
     differs = ((base != end) & ~np.isnan(end)).any(axis=0) & used
-    before, after, effects = nowcast(base), nowcast(end), {}
-    for column in np.flatnonzero(differs).tolist():
-        alone = np.arange(len(differs)) == column
-        first, last = nowcast(np.where(alone, end, base)), nowcast(np.where(alone, base, end))
-        effects[column] = (first - before + after - last) / 2
+    before, columns = nowcast(base), np.arange(len(used))
+    effects = {j: nowcast(np.where(columns == j, end, base)) - before for j in columns[differs]}
     sizes = sum(map(np.abs, effects.values()))
     rest = (total - sum(effects.values())) / np.where(sizes > 0, sizes, 1)
     return {column: effect + rest * np.abs(effect) for column, effect in effects.items()}

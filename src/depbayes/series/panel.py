@@ -37,11 +37,12 @@ class Panel:
         places: Sequence[str] = (),
         spans: list[Span | None] | None = None,
         asked: bool = False,
+        zone: tzinfo | None = None,
     ) -> "Panel":
-        """``spans`` are found in the frame, unless they are given."""
+        """``spans`` and the ``zone`` are found in the frame, unless they are given."""
         Settings(lags=0).check_size(*frame.shape)
         checked_numeric(frame)
-        zone, given = getattr(frame.index, "tz", None), frame.index
+        zone, given = zone or getattr(frame.index, "tz", None), frame.index
         frame = on_even_grid(frame) if is_dated(frame.index) else frame
         zone = None if getattr(frame.index, "tz", None) else zone
         values = frame.to_numpy(dtype=float, na_value=np.nan, copy=True)

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from itertools import groupby
 
 import numpy as np
@@ -36,6 +37,7 @@ class SeriesTable:
     frame: pd.DataFrame
     places: list[str]  # where each row is in the file, for messages
     notes: list[str]  # what was decided on the user's behalf
+    zone: tzinfo | None = None  # of the times, which may be given on its local clock
 
 
 def read_series(
@@ -82,7 +84,9 @@ def read_series(
     if repeats:
         listed = ", ".join(map(str, repeats))
         notes.append(f"Skipped, as a clock change repeats their times: row(s) {listed}.")
-    return SeriesTable(frame, places, notes + left_out + table.notes + shocks)
+    return SeriesTable(
+        frame, places, notes + left_out + table.notes + shocks, getattr(times, "tz", None)
+    )
 
 
 def _check_size(table: Table, columns: list[str] | None) -> None:
@@ -120,10 +124,10 @@ def _check_one_frequency(rows: pd.Series) -> None:
 
 def _holidays(frame: pd.DataFrame) -> Bools:
     """The empty days among daily rows that skip weekends, if they are few and in short runs."""
-    times, is_empty = frame.index, frame.isna().all(axis=1)
-    is_empty &= ~is_empty.cummin() & ~is_empty[::-1].cummin()[::-1]
+    times, has_value = frame.index, frame.notna().any(axis=1)
+    is_empty = ~has_value & has_value.cummax() & has_value[::-1].cummax()
     if len(times) >= FEWEST_DAYS and isinstance(times, pd.DatetimeIndex):
-        steps = times[~is_empty].to_series().diff().dt.round("D")
+        steps = times[has_value].to_series().diff().dt.round("D")
         shares = is_empty.groupby(times.day_of_week).mean()
         trading = shares[shares < 0.5]  # A rare session on a Saturday does not count.
         is_daily = steps.min() == DAY and steps.max() <= LONGEST_CLOSURE

@@ -1,15 +1,15 @@
 """Scoring a backtest, and saying in words what the scores show."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest, t
+from scipy.stats import binomtest
 
-from depbayes.arrays import Floats
 from depbayes.errors import InputError
+from depbayes.serial import FEWEST_ROWS, SIGNIFICANCE, serial_mean
 from depbayes.series.backtesting import DEFAULT_METHOD, METHODS, SEASONAL_NAIVE, SMOOTHING
 
-SIGNIFICANCE = 0.05
-FEWEST_FOR_TEST = 5
 CLEARLY_BETTER = 0.8  # a baseline's interval score, as a share of the default's
 
 
@@ -28,14 +28,12 @@ def score_backtest(predictions: pd.DataFrame, level: float = 0.9) -> pd.DataFram
     DataFrame
         ``method, rmse, coverage, interval_score, dm_p_value, rmse_ratio, rows``, and ``step`` if
         the backtest has it. The p-value and the ratio compare a method with "depbayes", on the
-        rows that both predicted.
+        rows that both predicted. The p-value is NaN where those are too few for a test.
     """
     if "step" not in predictions:
         return _score_step(predictions, level, 1)
-    tables = [
-        _score_step(predictions[predictions["step"] == step], level, step).assign(step=step)
-        for step in sorted(predictions["step"].unique())
-    ]
+    steps: Any = predictions.groupby("step")
+    tables = [_score_step(rows, level, step).assign(step=step) for step, rows in steps]
     return pd.concat(tables, ignore_index=True)
 
 
@@ -45,13 +43,14 @@ def _score_step(predictions: pd.DataFrame, level: float, step: int) -> pd.DataFr
     for method, rows in predictions.groupby("method", sort=False):
         errors = _errors(rows)
         own, other = (side.to_numpy() for side in errors.align(default, join="inner"))
+        test = serial_mean(own**2 - other**2, step)
         scores.append(
             {
                 "method": method,
                 "rmse": np.sqrt(np.mean(errors**2)),
                 "coverage": rows["actual"].between(rows["lower"], rows["upper"]).mean(),
                 "interval_score": interval_scores(rows, level).mean(),
-                "dm_p_value": diebold_mariano(own**2 - other**2, step),
+                "dm_p_value": np.nan if method == DEFAULT_METHOD else test.p_value,
                 "rmse_ratio": np.sqrt(own @ own / (other @ other)) if other.any() else np.nan,
                 "rows": len(rows),
             }
@@ -63,29 +62,6 @@ def interval_scores(rows: pd.DataFrame, level: float) -> pd.Series:
     """Gneiting and Raftery's proper score: the width, plus a penalty for a miss."""
     miss = (rows["lower"] - rows["actual"]).clip(0) + (rows["actual"] - rows["upper"]).clip(0)
     return rows["upper"] - rows["lower"] + 2 / (1 - level) * miss
-
-
-def diebold_mariano(differences: Floats, step: int = 1) -> float:
-    """The two-sided p-value for equal expected loss, as corrected by Harvey et al.
-
-    Estimates of the long-run variance are biased downwards in short samples, so the largest of
-    three is taken: the plain one, Newey and West's, and one with every lag at which forecasts
-    ``step`` periods ahead overlap.
-    """
-    from statsmodels.stats.sandwich_covariance import S_hac_simple, weights_uniform
-
-    count = len(differences)
-    if count < FEWEST_FOR_TEST * step or np.ptp(differences) == 0:
-        return np.nan
-    centred = differences - differences.mean()
-    squares = max(
-        centred @ centred,
-        S_hac_simple(centred, nlags=int(count ** (1 / 3))).item(),
-        S_hac_simple(centred, nlags=step - 1, weights_func=weights_uniform).item(),
-    )
-    effective = count + 1 - 2 * step + step * (step - 1) / count
-    statistic = differences.mean() / np.sqrt(squares / (count * effective))
-    return float(2 * t.sf(abs(statistic), count // step - 1))
 
 
 def verdicts(scores: pd.DataFrame, level: float = 0.9, rows_asked: int | None = None) -> list[str]:
@@ -153,9 +129,9 @@ def _errors(rows: pd.DataFrame) -> pd.Series:
 
 def _strength(p_value: float) -> str:
     if np.isnan(p_value):
-        return "on too few rows for a test"
+        return f"on too few rows for a test (it needs {FEWEST_ROWS}, or more if errors persist)"
     claim = "more than chance explains" if p_value < SIGNIFICANCE else "which could be chance"
-    return f"{claim} (Diebold-Mariano p = {p_value:.2g})"
+    return f"{claim} (p = {p_value:.2g})"
 
 
 def _coverage_verdict(coverage: float, rows: int, level: float, step: int) -> str:

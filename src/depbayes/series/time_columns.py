@@ -1,6 +1,7 @@
 """Which columns of a table of series give the time, and what is wrong with them if anything is."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,8 +75,14 @@ def find_times(table: Table, time: str | None, taken: list[str]) -> tuple[list[s
 
 
 def local_times(table: Table, columns: list[str], times: pd.Index) -> tuple[pd.Index, Bools]:
-    """The times as typed if their offsets follow a clock change, and those that it repeats."""
-    if isinstance(times, pd.DatetimeIndex) and times.tz and times.is_unique:
+    """The times in their zone, or as typed if their offsets follow a clock change.
+
+    The mask is of the typed times that such a change repeats.
+    """
+    if columns and (zone := table.zones.get(columns[0])):
+        cells: Any = table.columns[columns[0]]
+        times = pd.to_datetime(cells, utc=True, format="ISO8601").tz_convert(zone)
+    elif isinstance(times, pd.DatetimeIndex) and times.tz and times.is_unique:
         offsets = pd.Series(map(utc_offset, map(str, table.columns[columns[-1]])), times)
         ordered = offsets.sort_index()
         changes = np.count_nonzero(np.diff(ordered))

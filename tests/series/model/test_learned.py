@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.signal import lfilter
 
 from depbayes import InputError
-from depbayes.series.model.design import RowLayout, RowSums
+from depbayes.series.model.design import RowLayout
 from depbayes.series.model.learned import fit_learned
 from depbayes.series.model.prediction import predict
 from depbayes.series.model.settings import Settings
@@ -224,14 +223,3 @@ def test_the_noise_ahead_averages_both_equations():
     )
     assert x[-1] < 0.6 * y[-1]
     np.testing.assert_allclose(model.noise_ahead(20), (x + y) / 2)
-
-
-def test_own_lags_are_least_squares_with_a_unit_root_for_persistent_series():
-    noise = np.random.default_rng(0).normal(size=(5000, 2))
-    series = np.column_stack(
-        [lfilter([1], [1, -0.3, -0.2], noise[:, 0]), lfilter([1], [1, -1.35, 0.4], noise[:, 1])]
-    )
-    layout = RowLayout(2, order=2, season=1)
-    found = RowSums.of(layout.rows(series), np.zeros((1, 5000))).own_lags(layout)
-    np.testing.assert_allclose(found.T, [[0.3, 0.2], [1.4, -0.4]], atol=4 / np.sqrt(5000))
-    assert found[:, 1].sum() == pytest.approx(1)

@@ -20,9 +20,15 @@ def shocked(length=80):
 @pytest.mark.parametrize("equation", ["x", "y"])
 @pytest.mark.parametrize("season", [1, 4])
 def test_a_variance_path_uses_no_later_row(equation, season):
-    whole = variance_paths(shocked(), equation, Settings(season=season))
-    for length in (1, 5, 9, 21, 40, 41, 50):
-        early = variance_paths(shocked()[:length], equation, Settings(season=season))
+    series = (
+        shocked()
+        + np.random.default_rng(1).normal(size=(80, 3)) * np.tile([0, 0, 0, 20], 20)[:, None]
+    )
+    settings = Settings(season=season, spread_cycle=season)
+    whole = variance_paths(series, equation, settings)
+    assert (np.ptp(whole.seasonal) > 0) == (season > 1 and equation == "y")
+    for length in (1, 5, 9, 21, 40, 41, 50, 75):
+        early = variance_paths(series[:length], equation, settings)
         np.testing.assert_allclose(early.fitted, whole.fitted[:, :length], atol=1e-12)
         np.testing.assert_allclose(early.expected, whole.expected[:, : length + 1], atol=1e-12)
 
@@ -105,7 +111,11 @@ def test_the_variance_ahead_is_the_literal_recursion():
     paths = variance_paths(changes.cumsum()[:, None], "y", Settings())
     shock = np.sqrt(paths.shocks[-1])
     assert shock > 2
-    for path, usual in ((1, 1.0), (2, np.exp(paths.long_run))):
+    squares = volatility._relative_squares(
+        volatility._squared_residuals(changes.cumsum()[:, None], 1)
+    )
+    long_run = volatility._running_variances(squares, 1.0, volatility.SHOCK)[1].item(-1)
+    for path, usual in ((1, 1.0), (2, long_run)):
         running, factor, variances = np.exp(paths.expected[path, -1]) / shock, shock, []
         assert abs(running / usual - 1) > 0.05
         for _ in range(8):

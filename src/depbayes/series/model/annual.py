@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from depbayes.arrays import Floats
-from depbayes.series.model.seasons import by_cycle, present_mean
+from depbayes.series.model.gaps import present_count, present_mean
+from depbayes.series.model.seasons import by_cycle
 
 WEEKS_IN_YEAR = 365.25 / 7
 FEWEST_WEEKS = 78
 MOST_HARMONICS = 6
+LAGS = 3  # of the weekly means: with fewer, a wave of persistent growth passes for a year
+HARMONIC_COST = 5.0  # of each after the first, in the likelihood ratio statistic
+# Weeks, and the statistic that at most 5% of wandering series of that length reach by chance.
+CRITICAL = ((FEWEST_WEEKS, 104, 156, 260), (55, 28, 24, 16))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,38 +29,40 @@ class AnnualCycle:
 
 
 def fit_annual_cycle(series: Floats, week: int) -> AnnualCycle | None:
-    """Each series' cycle, if BIC finds one in y, with as many harmonics as y needs beside x.
+    """Each series' cycle, if y plainly has one, with as many harmonics as y needs.
 
-    The weekly means are regressed on a trend and the harmonics, with AR(1) errors.
+    The weekly means are regressed on a trend and the harmonics, with autoregressive errors.
     """
     means = present_mean(by_cycle(series, week), axis=1, least=0.8 * week)
-    if np.count_nonzero(~np.isnan(np.diff(means[:, -1]))) < FEWEST_WEEKS:
+    times, y = np.arange(len(means), dtype=float), means[:, -1]
+    weeks = present_count(y)
+    if weeks < FEWEST_WEEKS:
         return None
-    times, x, y = np.arange(len(means), dtype=float), means[:, :-1], means[:, -1]
     design = np.column_stack([times**0, times, _harmonics(times, MOST_HARMONICS)])
-    sizes = range(2, design.shape[1] + 1, 2)
-    if min(sizes, key=lambda size: _regress(design[:, :size], y)[1]) == 2:
+    further = np.arange(MOST_HARMONICS)
+    plain, *cyclic = (_regress(design[:, :size], y)[1] for size in range(2, design.shape[1] + 1, 2))
+    if plain - min(cyclic + HARMONIC_COST * further) < np.interp(weeks, *CRITICAL):
         return None
-    x = x[:, ~np.isnan(x[~np.isnan(y)]).any(axis=0)]
-    size = min(sizes[1:], key=lambda size: _regress(np.hstack([design[:, :size], x]), y)[1])
+    size = 4 + 2 * np.argmin(cyclic + 2 * further * np.log(weeks))  # by BIC
     return AnnualCycle(week, np.array([_regress(design[:, :size], m)[0][2:] for m in means.T]).T)
 
 
 def _regress(design: Floats, values: Floats) -> tuple[Floats, float]:
-    """Cochrane and Orcutt's coefficients, and the BIC. Too few values give coefficients of 0."""
+    """Durbin's two-step coefficients, and −2 log likelihood. Too few values give zeros."""
     rows = np.column_stack([design, values])
-    pairs = np.flatnonzero(~np.isnan(np.diff(values)))
-    if len(pairs) < FEWEST_WEEKS:
-        return np.zeros(design.shape[1]), np.inf
-    now, before, correlation = rows[pairs + 1], rows[pairs], 0.0
-    for _ in range(3):
-        whitened = now - correlation * before
-        weights = np.append(-np.linalg.lstsq(whitened[:, :-1], whitened[:, -1])[0], 1)
-        correlation = (now @ weights) @ (before @ weights) / (np.sum((before @ weights) ** 2) or 1)
-    fit = len(pairs) * np.log(np.sum((whitened @ weights) ** 2) + 1e-300)
-    return -weights[:-1], fit + design.shape[1] * np.log(len(pairs))
+    lagged = sliding_window_view(rows, LAGS + 1, axis=0)
+    lagged = lagged[~np.isnan(lagged).any(axis=(1, 2))]  # (rows, columns, oldest first)
+    if len(lagged) < FEWEST_WEEKS - LAGS:
+        return np.zeros(design.shape[1]), 0.0
+    own = lagged[:, -1]
+    slopes = np.linalg.lstsq(np.hstack([own[:, :-1], lagged[:, :-1, -1]]), own[:, -1])[0]
+    whitened = lagged @ np.append(-slopes[:LAGS], 1)
+    coefficients = np.linalg.lstsq(whitened[:, :-1], whitened[:, -1])[0]
+    residuals = whitened @ np.append(-coefficients, 1)
+    return coefficients, len(lagged) * np.log(residuals @ residuals + 1e-300)
 
 
 def _harmonics(weeks: Floats, count: int) -> Floats:
+    """A cosine and a sine for each frequency."""
     angles = 2 * np.pi / WEEKS_IN_YEAR * np.outer(weeks, np.arange(1, count + 1))
-    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(weeks), -1)
+    return np.exp(1j * angles).view(np.float64)

@@ -82,13 +82,9 @@ class EquationPosterior:
         centres = (solved[..., 0] * self.factors[..., -1, :-1]) @ included
         spread = solved[..., 0] ** 2 @ included + self.next_variance[..., None, None]
         df = np.broadcast_to(self.df, len(regressors))[:, None]
-        possible = np.broadcast_to(self.priors.weights > 0, centres.shape[1:])
-        return Mixture(
-            np.broadcast_to(self.weights, centres.shape)[:, possible],
-            centres[:, possible],
-            np.sqrt((spread * self.scatter[..., 0, 0])[:, possible] / df),
-            df,
-        )
+        scales = np.sqrt(spread * self.scatter[..., 0, 0] / df[..., None, None])
+        parts = np.array(np.broadcast_arrays(self.weights, centres, scales)).reshape(3, len(df), -1)
+        return Mixture(parts[0], parts[1], parts[2], df)
 
     def moments(self, regressors: Floats, *, with_noise: bool = True) -> tuple[Floats, Floats]:
         """The mean and deviation of one posterior's `predictive`, at far less cost for each row.

@@ -6,7 +6,8 @@ import numpy as np
 
 from depbayes.arrays import Floats
 from depbayes.series.model.design import RowLayout
-from depbayes.series.model.seasons import complete_rows, present_mean
+from depbayes.series.model.gaps import present_mean
+from depbayes.series.model.seasons import residuals
 
 LEAST_SCORE = 4.5  # in White's standard errors, by which one outlier scores at most 1
 FEWEST_CROSSINGS = 10  # of its mean: the square of a trend would stand in for a curved trend
@@ -29,7 +30,7 @@ class Square(NamedTuple):
     def values(self, series: Floats) -> Floats:
         x = series[..., self.column] - self.mean
         inside = np.clip(x, self.low - self.mean, self.high - self.mean)
-        return np.asarray(inside * (2 * x - inside))
+        return inside * (2 * x - inside)
 
 
 def curved_columns(series: Floats, period: int) -> list[int]:
@@ -38,13 +39,11 @@ def curved_columns(series: Floats, period: int) -> list[int]:
     tried = np.flatnonzero(np.diff(x > 0, axis=0).sum(axis=0) >= FEWEST_CROSSINGS)
     if not len(tried):
         return []
-    rows = complete_rows(np.hstack([x[:, tried] ** 2, layout.rows(series)[:, 1:]]), period)
-    if len(rows) < ROWS_PER_TERM * layout.width + period:
+    columns = np.column_stack([x[:, tried] ** 2, series[:, -1]])
+    errors = residuals(columns, layout.rows(series)[:, 1:-1], period)
+    if len(errors) < ROWS_PER_TERM * layout.width + period:
         return []
-    rows /= np.abs(rows).max(axis=0) + 1e-300
-    basis = np.linalg.qr(rows[:, len(tried) : -1])[0]
-    residuals = rows - basis @ (basis.T @ rows)
-    products = residuals[:, : len(tried)] * residuals[:, -1:]
+    products = errors[:, :-1] * errors[:, -1:]
     # The square of a dummy is linear in it, and leaves only rounding error.
     scores = products.sum(axis=0) / (np.linalg.norm(products, axis=0) + 1e-9)
     return list(tried[np.abs(scores) > LEAST_SCORE].tolist())

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from depbayes.arrays import Bools, Floats, Ints, diagonal
+from depbayes.series.model.gaps import is_complete
 
 # Below these shares of a column's sum of squares, what is left is mostly rounding error.
 LEAST_VARIATION = 1e-13
 LEAST_NOISE = 1e-9
-UNIT_ROOT = 0.9  # least squares is biased downwards, so a sum of lags above this is taken as 1
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class RowSums:
 
     @classmethod
     def of(cls, rows: Floats, log_variances: Floats) -> "RowSums":
-        complete = ~np.isnan(rows).any(axis=1)
+        complete = is_complete(rows)
         rows, log_variances = rows[complete], log_variances[:, complete]
         products = (rows.T * np.exp(-log_variances)[:, None, :]) @ rows
         return cls(products, log_variances.sum(axis=1), np.array(float(len(rows))))
@@ -79,11 +79,7 @@ class RowSums:
         return cls(*map(np.array, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __add__(self, other: "RowSums") -> "RowSums":
-        return RowSums(
-            self.products + other.products,
-            self.log_variance + other.log_variance,
-            self.count + other.count,
-        )
+        return RowSums(*map(np.add, vars(self).values(), vars(other).values()))
 
     @property
     def typical_log_variance(self) -> Floats:
@@ -105,14 +101,6 @@ class RowSums:
         variance = np.maximum(variance, LEAST_NOISE * self._largest_squares(layout))
         return np.where(varies[..., now], np.sqrt(variance), np.inf)
 
-    def own_lags(self, layout: RowLayout) -> Floats:
-        """Each series' coefficients on its own first two lags, ``(2, q)``; never explosive."""
-        centred, lags = self._centred(layout), layout.lags[:2].T
-        products = centred[lags[:, :, None], lags[:, None, :]] + np.eye(2)
-        with_now = centred[lags, layout.current[:, None], None]
-        first, second = np.linalg.solve(products, with_now)[..., 0].T
-        return np.array([np.where(first + second > UNIT_ROOT, 1 - second, first), second])
-
     @property
     def _discounted(self) -> Floats:
         """The products under the second path, which discounts shocks, if there is one."""
@@ -122,7 +110,7 @@ class RowSums:
         """About each season's mean."""
         sums = self._discounted[..., : layout.season, :]
         counts = diagonal(self._discounted)[..., : layout.season, None]
-        return np.asarray(self._discounted - sums.mT @ (sums / np.where(counts > 0, counts, 1)))
+        return self._discounted - sums.mT @ (sums / np.where(counts > 0, counts, 1))
 
     def _largest_squares(self, layout: RowLayout) -> Floats:
         """Per series, over lags and variance paths: a prior far smaller is lost in rounding."""
@@ -136,4 +124,4 @@ class RowSums:
         """
         inverse = 1 / column_scales[..., None, :]
         weight = np.exp(self.typical_log_variance)[..., None, None]
-        return np.asarray(self.products * weight * inverse[..., :, None] * inverse[..., None, :])
+        return self.products * weight * inverse[..., :, None] * inverse[..., None, :]

@@ -8,6 +8,7 @@ import numpy as np
 from depbayes.arrays import Bools, Floats
 from depbayes.errors import quoted
 from depbayes.series.model.forms import Choices, Form
+from depbayes.series.model.gaps import present_count
 from depbayes.series.model.learned import BayesianVAR, ConstantColumnError, fit_learned
 from depbayes.series.model.prediction import MOST_DRAWS, Prediction, fill, predict
 from depbayes.series.model.screening import (
@@ -19,13 +20,10 @@ from depbayes.series.model.screening import (
     redundant_columns,
 )
 from depbayes.series.model.selection import choose_form
-from depbayes.series.model.smoothing import Smoother, level_move
+from depbayes.series.model.smoothing import Smoother, smoothing_weight
 from depbayes.series.model.transforms import IDENTITY
 
-SMOOTHING_WEIGHT = 0.7
-TOLERATED_NOISE = 2.5  # the ratio of its noise to the VAR's at which smoothing loses half of that
-SMOOTHED_ROWS = (300, 500)  # over which that weight falls to 0
-MOVED_LEVEL = (2.5, 3.5)  # the `level_move` over which it rises again
+TOLERATED_NOISE = 2.5  # the ratio of its noise to the VAR's that halves the weight of smoothing
 LONGEST_DELAY = 12  # periods by which a predictor may end before the target
 
 
@@ -81,24 +79,26 @@ class Forecaster:
         if len(shocks):
             blanked = predict(self.var, adjusted + blanks[:, None], known, draws=0)
             prediction = prediction.after_shock(blanked, is_lone_zero)
-        prediction = prediction.widened(self.form.drift_variances(values, known))
         record = np.nanmax(values[:known, -1])
-        prediction = self.form.in_own_units(prediction, offsets[known:, -1], record)
-        if not self.smoothing:
+        rows = np.arange(known, len(series))
+        prediction = self.form.in_own_units(prediction, rows, offsets, record)
+        # Even weak predictors help in the first row, and smoothing matters least there.
+        weights = self.smoothing * ((rows > known) | (not self.form.logged))
+        if not weights.any():
             return prediction
-        smoother, steps = Smoother.of(y, self.choices), len(series) - known
+        smoother = Smoother.of(y, self.choices)
         if annual := self.form.annual:  # Smoothing knows only one season, so it gets the rest.
-            cycle = annual.values(len(values))[:, -1]
-            smoother, y = Smoother(IDENTITY, self.form.period), (values[:, -1] - cycle)[:known]
-        smoothed = smoother.predict(y, steps, self.var.shock_weights)
+            cycle = annual.values(len(values))
+            smoother, y = Smoother(IDENTITY, self.form.period), (values - cycle)[:known, -1]
+        smoothed = smoother.predict(y, len(rows), self.var.shock_weights)
         if len(shocks):
-            blanked = smoother.predict(y + blanks[:known], steps, self.var.shock_weights)
+            blanked = smoother.predict(y + blanks[:known], len(rows), self.var.shock_weights)
             smoothed = smoothed.after_shock(blanked, is_lone_zero)
         if annual:
-            smoothed = self.form.in_own_units(smoothed, cycle[known:], record)
+            smoothed = self.form.in_own_units(smoothed, rows, cycle, record)
         # Smoothing cannot follow cycles or epidemics, and its noise is then far the larger.
         ratio = min(smoothed.first_spread / prediction.first_spread / TOLERATED_NOISE, 100)
-        return replace(prediction, blend=(self.smoothing / (1 + ratio**8), smoothed))
+        return replace(prediction, blend=(weights / (1 + ratio**8), smoothed))
 
     def fill(self, series: Floats, draws: int = 0) -> tuple[int, Floats]:
         """As `prediction.fill`, in the series' own units. Columns left out keep their gaps."""
@@ -110,23 +110,12 @@ class Forecaster:
         return start, np.where(np.isnan(series[start:]), paths, series[start:])
 
 
-def smoothing_weight(past: Floats, form: Form, choices: Choices) -> float:
-    """The most that smoothing counts: for y alone, if it is short or its level has moved."""
-    if len(form.sources) > 1 or choices.settings.lags is not None:
-        return 0.0
-    short = 0.0 if form.annual else np.interp(len(past), SMOOTHED_ROWS, [1, 0])
-    if short == 1:
-        return SMOOTHING_WEIGHT
-    moved = np.interp(level_move(form.to_model(past), form.period), MOVED_LEVEL, [0, 1])
-    return SMOOTHING_WEIGHT * float(max(short, moved))
-
-
 def useless_predictors(series: Floats, names: Sequence[str], asked: bool) -> dict[int, str]:
     """The predictors from which nothing can be learned, each with words that follow its name.
 
     If they were ``asked`` for, only those that cannot be fitted.
     """
-    counts, ends = np.count_nonzero(~np.isnan(series), axis=0), end_rows(series)
+    counts, ends = present_count(series), end_rows(series)
     reasons: dict[int, str] = {}
     for faulty, reason in (
         (counts == 0, "has no values in the rows to be fitted"),

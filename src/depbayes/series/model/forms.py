@@ -15,7 +15,6 @@ from depbayes.series.model.transforms import LOGARITHM, Transform
 # In logarithms, how far y may grow exponentially past its record, and past what is nearly certain.
 PAST_RECORD, PAST_CERTAIN = 0.2, 0.4
 CERTAIN = 3.0  # noise deviations below the mean
-DRIFT_CYCLES = 10  # the latest, from which the size of the drift is estimated
 LONGEST_LAGGED_SEASON = 24
 MOST_SEASONAL_TERMS = 160  # in an equation with lags past the season
 
@@ -32,13 +31,11 @@ class Form:
     squares: tuple[Square, ...] = ()  # further columns, between the predictors and y
     annual: AnnualCycle | None = None
     limits_growth: bool = True
+    closed: tuple[bool, ...] = (False,)  # for each season, whether y has lately been 0 in it
 
     def transformed(self, series: Floats) -> Floats:
         """``series``, ``(..., q)``, as the VAR's columns; NaN for a value with no logarithm."""
-        if not any(self.logged) and self.target.power == 1 and not self.squares:
-            return series
-        x, logged = series[..., :-1].copy(), np.array(self.logged, dtype=bool)
-        x[..., logged] = LOGARITHM.apply(x[..., logged])
+        x = np.where(self.logged, LOGARITHM.apply(series[..., :-1]), series[..., :-1])
         others = [*(s.values(x) for s in self.squares), self.target.apply(series[..., -1])]
         return np.concatenate([x, np.stack(others, axis=-1)], axis=-1)
 
@@ -51,19 +48,6 @@ class Form:
         pattern[:, list(self.brief)] = 0
         return offsets + pattern
 
-    def drift_variances(self, values: Floats, known: int) -> Floats:
-        """What the pattern's own drift adds to y's variance in the rows after the first ``known``.
-
-        A row a cycle or more ahead has an offset that rows not yet seen will still move.
-        """
-        cycles = np.arange(len(values) - known) // self.period
-        if not (self.gain and cycles.any()):
-            return np.zeros(len(cycles))
-        y = values[:, -1:] - (self.annual.values(len(values))[:, -1:] if self.annual else 0)
-        offsets = seasonal_pattern(y[: known + self.period], self.period, self.gain)
-        moves = (offsets[self.period :] - offsets[: -self.period])[-DRIFT_CYCLES * self.period :]
-        return np.asarray(cycles * np.nanmean(moves**2))
-
     def to_model(self, series: Floats) -> Floats:
         values = self.transformed(series)
         return values - self.offsets(values)
@@ -74,19 +58,22 @@ class Form:
         return np.concatenate([x, self.target.invert(values[..., -1:])], axis=-1)
 
     def in_own_units(
-        self, prediction: Prediction, offsets: Floats, record: Floats | float
+        self, prediction: Prediction, rows: Ints, offsets: Floats, record: Floats | float
     ) -> Prediction:
-        """With y's seasonal ``offsets`` put back, and the way back from its transform.
+        """Of these ``rows``, with y's ``offsets`` put back, and the way back from its transform.
 
         Exponential growth far past ``record``, the highest transformed y so far, is followed only
         as far as it is nearly certain.
         """
-        prediction = prediction.rescaled(offsets, 1.0)
+        prediction = prediction.rescaled(offsets[rows, -1], 1.0)
         certain = prediction.mean - CERTAIN * np.sqrt(prediction.noise)
         limit = np.maximum(record + PAST_RECORD, certain + PAST_CERTAIN)
         linear_above = limit if self.limits_growth else np.inf
         grows = (certain > record) & (self.target.power == 0)
-        return replace(prediction, transform=self.target, linear_above=linear_above, grows=grows)
+        closed = np.take(self.closed, rows, mode="wrap")
+        return replace(
+            prediction, transform=self.target, linear_above=linear_above, grows=grows, closed=closed
+        )
 
     @property
     def sources(self) -> list[int]:
@@ -101,9 +88,10 @@ class Form:
 
     def settings(self, base: Settings) -> Settings:
         """``base`` with this form's intercepts, and lags past the season, or a week's day."""
-        settings = replace(base, season=1 if self.gain else self.period)
         cycle = self.period if self.period <= LONGEST_LAGGED_SEASON else base.calendar
-        if self.period % cycle or not has_room_for_seasonal_lags(len(self.sources), cycle):
+        settings = replace(base, season=1 if self.gain else self.period, spread_cycle=cycle)
+        terms = len(self.sources) * (cycle + 2)
+        if self.period % cycle or cycle > LONGEST_LAGGED_SEASON or terms > MOST_SEASONAL_TERMS:
             return settings
         return replace(settings, usual_lags=max(base.usual_lags, cycle + 1))
 
@@ -124,7 +112,3 @@ class Choices:
         if self.logged is None:
             return self
         return replace(self, logged=tuple(np.array(self.logged)[columns].tolist()))
-
-
-def has_room_for_seasonal_lags(dimension: int, period: int) -> bool:
-    return period <= LONGEST_LAGGED_SEASON and dimension * (period + 2) <= MOST_SEASONAL_TERMS

@@ -10,10 +10,11 @@ from depbayes.arrays import Bools, Floats, Ints
 from depbayes.errors import InputError
 from depbayes.series.model.conjugate import EquationPosterior, Regression
 from depbayes.series.model.design import RowLayout, RowSums
+from depbayes.series.model.gaps import is_complete
 from depbayes.series.model.kalman import VARParameters
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.settings import Settings, complete_runs, usable_counts
-from depbayes.series.model.shrinkage import PriorGrid, prior_grid, with_own_prior
+from depbayes.series.model.shrinkage import PriorGrid, prior_grid
 from depbayes.series.model.units import Units
 from depbayes.series.model.volatility import NAMED_SHOCK, VariancePaths, variance_paths
 from depbayes.var.process import VARProcess
@@ -22,12 +23,8 @@ DEFAULTS = Settings()
 
 
 class ConstantColumnError(InputError):
-    def __init__(self, column: int, name: str, reason: str) -> None:
-        super().__init__(f"Column '{name}' {reason}.")
-        self.column, self.reason = column, reason
-
-    def __reduce__(self) -> tuple[type[InputError], tuple[object, ...]]:
-        return InputError, self.args
+    column: int
+    reason: str  # words that follow its name
 
 
 @dataclass(frozen=True)
@@ -55,18 +52,25 @@ class BayesianVAR:
         rows, paths = layout.rows(self.series), self.x_paths
         sums = RowSums.of(rows, paths.fitted)
         # Estimates lack the noise that real values have.
-        complete = ~np.isnan(rows).any(axis=1)
+        complete = is_complete(rows)
         lacking = np.exp(-paths.fitted[:, complete]) @ self.cell_variances[complete]
         sums.products[:, layout.current, layout.current] += lacking
-        priors = with_own_prior(prior_grid(layout, self.settings, "x"), layout, sums)
-        return _fit_equation(priors, sums, np.ones(layout.width), paths)
+        return _fit_equation(
+            prior_grid(layout, self.settings, "x"), sums, np.ones(layout.width), paths
+        )
 
     def noise_ahead(self, steps: int) -> Floats:
         """The factor on the noise covariance in each of the next rows, ``(steps,)``."""
         factors = self.y_posterior.path_weights @ self.y_paths.ahead(steps)
         if steps > 1 and self.x_posterior:
             factors = (factors + self.x_posterior.path_weights @ self.x_paths.ahead(steps)) / 2
+        factors *= np.resize(self._seasonal / self._seasonal[0], steps)
         return factors
+
+    @property
+    def _seasonal(self) -> Floats:
+        """y's seasonal factors on the variance in the next cycle. x's noise follows them too."""
+        return self.y_paths.seasonal ** (1 - self.y_posterior.path_weights[0])
 
     @property
     def shock_weights(self) -> Floats:
@@ -141,7 +145,7 @@ class BayesianVAR:
 
     def _next_regressors(self, x: Floats, history: Floats | None) -> Floats:
         layout = self.layout
-        past = self.series if history is None else self.units.to_model(np.asarray(history))
+        past = self.series if history is None else self.units.to_model(history)
         lags = past[::-1][: layout.order]
         if len(lags) < layout.order or np.isnan(lags).any():
             raise InputError(f"The last {layout.order} rows must be there, without gaps.")
@@ -157,9 +161,10 @@ class BayesianVAR:
         coefficients, cov = y.coefficients[..., layout.past, :], y.noise_cov
         if x is not None:
             slopes = y.coefficients[..., layout.current[:-1], :]
-            through_x, cross = x.coefficients @ slopes, x.noise_cov @ slopes
+            x_cov = x.noise_cov * self._seasonal[0]
+            through_x, cross = x.coefficients @ slopes, x_cov @ slopes
             coefficients = np.concatenate([x.coefficients, coefficients + through_x], axis=-1)
-            cov = np.block([[x.noise_cov, cross], [cross.mT, cov + slopes.mT @ cross]])
+            cov = np.block([[x_cov, cross], [cross.mT, cov + slopes.mT @ cross]])
         intercepts, lags = np.split(coefficients.mT, [layout.season], axis=-1)
         return VARParameters(intercepts, lags, cov)
 
@@ -174,7 +179,6 @@ def fit_learned(
 
     ``cell_variances``, ``(n, q)``, is not zero where a predictor's value is an estimate.
     """
-    series = np.asarray(series, dtype=float)
     names = names or [str(column) for column in range(series.shape[1])]
     layout = choose_layout(series, settings, names)
     units = Units.of(series)
@@ -189,7 +193,9 @@ def fit_learned(
         column = int(units.sources[np.flatnonzero(np.isinf(scales))[-1]])
         apart = ", apart from its seasonal pattern" if layout.season > 1 else ""
         reason = f"is constant in the rows that can be fitted{apart}"
-        raise ConstantColumnError(column, names[column], reason)
+        error = ConstantColumnError(f"Column '{names[column]}' {reason}.")
+        error.column, error.reason = column, reason
+        raise error
     priors, units = prior_grid(layout, settings, "y"), replace(units, scales=units.scales * scales)
     posterior = _fit_equation(priors, sums, layout.spread(scales), paths)
     variances = variances / units.scales**2

@@ -12,6 +12,7 @@ import numpy as np
 from depbayes.arrays import Bools, Floats, Ints
 from depbayes.series.model.forecaster import Forecaster
 from depbayes.series.model.forms import Choices
+from depbayes.series.model.gaps import is_complete, present_count
 from depbayes.series.model.prediction import MOST_DRAWS, Prediction
 from depbayes.series.model.settings import Settings
 
@@ -57,14 +58,14 @@ class Nowcaster:
         if not len(filled):
             return cls(frequencies, slow, None, filled)
         # The last series is the one whose start the others are backcast to.
-        counts = np.count_nonzero(~np.isnan(values), axis=0)
+        counts = present_count(values)
         filled = filled[np.lexsort((np.take(names, filled), counts[filled]))]
         own = Choices(
             Settings(keep_shocks=choices.settings.keep_shocks, calendar=frequencies.season),
             choices.of_columns(filled).logged,
             period=frequencies.season if choices.period > 1 or not choices.is_seasonal else 1,
         )
-        complete = np.flatnonzero(~np.isnan(values[:, filled]).any(axis=1))[-1] + 1
+        complete = np.flatnonzero(is_complete(values[:, filled]))[-1] + 1
         fast = Forecaster.fit(values[:, filled], complete, own, np.take(names, filled).tolist())
         return cls(frequencies, slow, fast, filled)
 

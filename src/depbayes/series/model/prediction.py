@@ -35,8 +35,9 @@ class Prediction:
     distribution: Mixture | None = None
     transform: Transform = IDENTITY
     linear_above: Floats | float = np.inf  # as in `Transform.invert`
-    blend: "tuple[float, Prediction] | None" = None  # the weight of a second model, and its own
+    blend: "tuple[Floats, Prediction] | None" = None  # the weights of a second model, and its own
     grows: Bools | bool = False  # whether y is nearly certain to pass its record, in logarithms
+    closed: Bools | bool = False  # whether y is 0 in the row's season, as sunshine is at night
 
     @property
     def point(self) -> Floats:
@@ -46,11 +47,12 @@ class Prediction:
         free = replace(self.transform, lowest=-np.inf) if self.transform.power == 0.5 else None
         own = NODE_WEIGHTS @ (free or self.transform).invert(values, self.linear_above)
         own = np.maximum(own, self.transform.lowest)
-        return np.asarray(own + self.blend[0] * (self.blend[1].point - own) if self.blend else own)
+        own = own + self.blend[0] * (self.blend[1].point - own) if self.blend else own
+        return np.where(self.closed, 0, own)
 
     def summary(self, level: float) -> Floats:
         """The point, and the lower and upper end of the interval, ``(rows, 3)``."""
-        point, (lower, upper) = self.point, self._ends(level)
+        point, (lower, upper) = self.point, np.where(self.closed, 0, self._ends(level))
         if self.transform.is_whole:
             lower, upper = np.fmin(lower.round(), np.floor(point)), upper.round()
         if self.transform.lowest == 0:  # Nearly all the probability may be at 0.
@@ -81,12 +83,6 @@ class Prediction:
             centres = np.hstack([mixture.centres + (mean - self.mean)[:, None] for mean in means])
             mixture = Mixture(weights, centres, np.tile(mixture.scales, 2), mixture.df)
         return replace(self, mean=means[0], distribution=mixture)
-
-    def widened(self, variances: Floats) -> "Prediction":
-        """With independent noise of these variances added to each row."""
-        if mixture := self.distribution:
-            mixture = replace(mixture, scales=np.hypot(mixture.scales, np.sqrt(variances)[:, None]))
-        return replace(self, noise=self.noise + variances, distribution=mixture)
 
     def rescaled(self, shift: Floats | float, factor: Floats | float) -> "Prediction":
         """Of ``shift + factor · y``, for a prediction that has no transform yet."""
@@ -225,7 +221,6 @@ def _draw_plan(path: Floats, order: int, most: int) -> tuple[int, int]:
             f"Intervals for {len(path) - order:,} rows of {dimension} series with this many "
             "unknown cells are past the limit. Predict fewer rows, or use fewer series."
         )
-    floats = np.sum(2 * states**2 + states) + 8 * sizes.max(initial=dimension) ** 2
-    floats += 4 * order * dimension**2 + 8 * ahead
+    floats = 3 * states @ states + 8 * (sizes.max(initial=0) ** 2 + order * dimension**2 + ahead)
     count = min(most, max(int(WORK_BUDGET / work), FEWEST_DRAWS))
-    return count, max(1, int(CHUNK_FLOATS / floats))
+    return count, 1 + int(CHUNK_FLOATS / floats)

@@ -9,13 +9,14 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
-from depbayes.series.model.forecaster import smoothing_weight, useless_predictors
+from depbayes.series.model.forecaster import useless_predictors
 from depbayes.series.model.forms import Choices, Form
 from depbayes.series.model.nowcaster import Frequencies, Nowcaster
 from depbayes.series.model.prediction import FEWEST_DRAWS, Prediction
 from depbayes.series.model.screening import end_rows, late_columns
 from depbayes.series.model.selection import choose_form
 from depbayes.series.model.sequential import one_step_predictions
+from depbayes.series.model.smoothing import smoothing_weight
 
 # The origin and the step ahead, from 0, of each row of a prediction.
 Batch = tuple[Ints, Ints, Prediction]
@@ -83,7 +84,7 @@ class Replay:
                 values - offsets, settings, np.array(origins), self.window
             ):
                 records = np.array([np.fmax.reduce(values[self.start_of(t) : t, -1]) for t in done])
-                yield done, form.in_own_units(prediction, offsets[done, -1], records)
+                yield done, form.in_own_units(prediction, done, offsets, records)
 
     def _by_form(self, choices: Choices) -> dict[tuple[Used, Form], list[int]]:
         """The origins by their columns and form, except those that need a fit of their own."""
@@ -92,8 +93,9 @@ class Replay:
             if choices.settings.is_flat or not has_late:
                 rows, columns = self.periods[self.start_of(origin) : origin + 1], np.array(used)
                 form = choose_form(rows[:, columns], len(rows) - 1, choices.of_columns(columns))
-                needs_own_rows = form.annual or (self.window and form.gain)
-                if not (needs_own_rows or smoothing_weight(rows[:-1, columns], form, choices)):
+                needs_own_rows = form.annual or (self.window and (form.gain or any(form.closed)))
+                past, is_alone = rows[:-1, columns], not form.logged
+                if not (needs_own_rows or (is_alone and smoothing_weight(past, form, choices))):
                     origins[used, form].append(origin)
         return origins
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from depbayes.arrays import Bools, Floats, Ints
-from depbayes.series.model.seasons import present_mean
+from depbayes.series.model.gaps import is_complete, present_mean
 
 # Of the variance that other columns leave unexplained in one: rounding error, and no more.
 LEAST_UNEXPLAINED = 1e-11
@@ -36,7 +36,7 @@ def late_columns(series: Floats) -> Bools:
 
 def redundant_columns(series: Floats) -> dict[int, list[int]]:
     """Each predictor that earlier ones add up to, or that is a multiple of y, and its sources."""
-    rows = series[~np.isnan(series).any(axis=1)]
+    rows = series[is_complete(series)]
     if len(rows) < FEWEST_FOR_A_MATCH:
         return {}
     varying = np.flatnonzero(~constant_columns(rows))

@@ -4,16 +4,18 @@ import numpy as np
 from scipy import special
 
 from depbayes.arrays import Floats
+from depbayes.series.model.gaps import is_complete, present_count, present_mean
 
 # Of the changes at each end, so that a shock neither makes nor hides a season.
 TRIMMED_SHARE = 0.025
+CLOSED_CYCLES = (5, 15)  # the fewest that show a closed season, and the most that are looked at
 MOST_MISSING = 0.05  # of a cycle, for its mean to be taken
 
 
 def seasonal_p_values(series: Floats, period: int, shorter: int = 1) -> Floats:
     """For each series, ``(q,)``, the F test that its mean change repeats after ``shorter`` rows."""
     changes = np.diff(series, axis=0)
-    count = np.count_nonzero(~np.isnan(changes), axis=0)
+    count = present_count(changes)
     if period == 1 or count.max() < 2 * period - 1:
         return np.ones(series.shape[1])
     ordered, trimmed = np.sort(changes, axis=0), (TRIMMED_SHARE * count).astype(int)
@@ -46,6 +48,14 @@ def seasonal_pattern(series: Floats, period: int, gain: float) -> Floats:
     return pattern.reshape(-1, series.shape[1])[: len(series)]
 
 
+def closed_seasons(y: Floats, period: int) -> tuple[bool, ...]:
+    """Those with only zeros in the latest cycles. Another must have none, unlike rare counts."""
+    cycles = by_cycle(y[:, None], period)[-CLOSED_CYCLES[1] :, :, 0]
+    zeros, others = (cycles == 0).sum(axis=0), (np.abs(cycles) > 0).sum(axis=0)
+    closed = (others == 0) & (zeros >= CLOSED_CYCLES[0]) & ((zeros == 0) & (others > 0)).any()
+    return tuple(closed.tolist())
+
+
 def _trend(series: Floats, period: int) -> Floats:
     """The mean of the cycle that ends at each row. In the first cycle it is a straight line."""
     trend = np.full(series.shape, np.nan)
@@ -59,18 +69,15 @@ def _trend(series: Floats, period: int) -> Floats:
     return trend
 
 
-def complete_rows(rows: Floats, period: int) -> Floats:
-    """The rows that have no gap, less the mean of those in their season."""
-    is_complete = np.asarray(~np.isnan(rows).any(axis=1))
-    means = present_mean(by_cycle(np.where(is_complete[:, None], rows, np.nan), period), axis=0)
-    return np.asarray(rows - np.resize(means, rows.shape))[is_complete]
-
-
-def present_mean(values: Floats, axis: int, least: float = 1) -> Floats:
-    """The mean without the gaps; NaN where that leaves fewer than ``least`` values."""
-    seen = ~np.isnan(values)
-    count = seen.sum(axis=axis)
-    return np.asarray(values.sum(axis=axis, where=seen) / np.where(count >= least, count, np.nan))
+def residuals(columns: Floats, regressors: Floats, period: int) -> Floats:
+    """Of ``columns``, each scaled to at most 1, on the seasons too. Rows with a gap are dropped."""
+    rows, count = np.hstack([regressors, columns]), regressors.shape[1]
+    complete = is_complete(rows)
+    means = present_mean(by_cycle(np.where(complete[:, None], rows, np.nan), period), axis=0)
+    rows = (rows - np.resize(means, rows.shape))[complete]
+    rows /= np.abs(rows).max(axis=0, initial=1e-300)
+    basis = np.linalg.qr(rows[:, :count])[0]
+    return np.asarray(rows - basis @ (basis.T @ rows))[:, count:]
 
 
 def by_cycle(values: Floats, period: int) -> Floats:

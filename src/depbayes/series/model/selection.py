@@ -10,9 +10,10 @@ from depbayes.series.model.annual import fit_annual_cycle
 from depbayes.series.model.conjugate import EquationPosterior
 from depbayes.series.model.curves import Square, curved_columns
 from depbayes.series.model.design import RowLayout, RowSums
-from depbayes.series.model.forms import Choices, Form, has_room_for_seasonal_lags
+from depbayes.series.model.forms import Choices, Form
+from depbayes.series.model.gaps import is_complete, present_count, present_mean
 from depbayes.series.model.screening import first_rows, late_columns
-from depbayes.series.model.seasons import present_mean, seasonal_p_values
+from depbayes.series.model.seasons import closed_seasons, seasonal_p_values
 from depbayes.series.model.settings import SPARE_ROWS, Settings, usable_counts
 from depbayes.series.model.shrinkage import prior_grid
 from depbayes.series.model.transforms import IDENTITY, LOGARITHM, possible_transforms
@@ -27,7 +28,6 @@ MARGIN = 1.0  # log odds for the logarithms that the series suggest, and for the
 MOST_INTERCEPTS = 168  # a longer fixed pattern is subtracted as a running mean
 WEEKLY_SEASONS = (13, 26, 52)
 TRIAL_ORDER = 2
-SHORT_SEASON = 7  # up to this, the trials have lags past the season, which can stand in for drift
 LATE_SHARE = 0.1  # of the rows: a predictor that misses more at the start is left out of trials
 TRIAL_ROWS = 600  # the latest, or ten cycles if that is more
 
@@ -55,6 +55,8 @@ def choose_form(series: Floats, known: int, choices: Choices) -> Form:
             for f in forms
         ]
         form = _best(latest, forms, [(form.period, form.gain)], choices.settings)
+    if form.period > 1 and form.target.lowest == 0:
+        form = replace(form, closed=closed_seasons(series[:, -1], choices.period))
     if form.period <= choices.week or (slips and choices.week == 1):
         return replace(form, annual=fit_annual_cycle(form.transformed(series), choices.week))
     return form
@@ -64,8 +66,6 @@ def _best(
     series: Floats, transforms: list[Form], seasons: list[tuple[int, float]], settings: Settings
 ) -> Form:
     """The pair with the most evidence, after `MARGIN` is added for the first of each list."""
-    if len(transforms) == 1 and seasons == [(1, 0.0)]:
-        return transforms[0]
     is_late, spans, forms = late_columns(series), len(series) - first_rows(series), []
     for form, (period, gain) in product(transforms, seasons):
         brief = np.flatnonzero((is_late & (spans < CYCLES_TO_DRIFT * period))[form.sources])
@@ -94,11 +94,8 @@ def log_evidences(series: Floats, forms: list[Form], settings: Settings) -> Floa
     first = first_rows(series)[forms[0].sources]
     trials = trials[..., first - first[-1] <= LATE_SHARE * len(series)]
     trials[:, np.isnan(trials).any(axis=0)] = np.nan
-    period = forms[-1].period
-    is_small = period <= SHORT_SEASON and has_room_for_seasonal_lags(series.shape[1], period)
-    lags = period + 1 if is_small else TRIAL_ORDER
-    settings = replace(settings, lags=None, max_lags=None, usual_lags=lags)
-    usable = usable_counts(trials[0], lags)[-1]
+    settings = replace(settings, lags=None, max_lags=None, usual_lags=TRIAL_ORDER)
+    usable = usable_counts(trials[0], TRIAL_ORDER)[-1]
     if usable[1] <= SPARE_ROWS:
         return np.zeros(len(forms))
     layout = RowLayout(trials.shape[-1], settings.greatest_order(usable), season=1)
@@ -110,7 +107,7 @@ def log_evidences(series: Floats, forms: list[Form], settings: Settings) -> Floa
     posterior = EquationPosterior.fit(
         prior_grid(layout, settings, "y"), sums, layout.spread(scales), sums.typical_log_variance
     )
-    fitted = series[~np.isnan(rows[0]).any(axis=1), -1]
+    fitted = series[is_complete(rows[0]), -1]
     log_jacobian = np.array([form.target.log_jacobian(fitted) for form in forms])
     evidence = posterior.log_evidence - len(fitted) * np.log(scales[:, -1]) + log_jacobian
     return np.where(np.isnan(evidence), -np.inf, evidence)
@@ -121,16 +118,12 @@ def _gains_from_logs(series: Floats, positive: Bools) -> Floats:
 
     The likelihood is Laplace's, which one shock does not decide.
     """
-    if not positive.any():
-        return np.zeros(len(positive))
-    gains, logs = np.zeros(len(positive)), np.log(series[:, positive])
-    changes = np.diff([series[:, positive], logs], axis=1)
+    logs = LOGARITHM.apply(series)
+    changes = np.diff([series, logs], axis=1)
     centred = changes - present_mean(changes, axis=1)[:, None]
     spread, log_spread = np.log(np.nansum(np.abs(centred), axis=1) + 1e-300)
-    count = np.count_nonzero(~np.isnan(changes[0]), axis=0)
     log_jacobian = -np.nansum(logs[1:] + logs[:-1], axis=0) / 2
-    gains[positive] = count * (spread - log_spread) + log_jacobian
-    return gains
+    return np.where(positive, present_count(changes[0]) * (spread - log_spread) + log_jacobian, 0)
 
 
 def _likely_transforms(series: Floats, positive: Bools, y: Floats, choices: Choices) -> list[Form]:

@@ -12,6 +12,7 @@ import numpy as np
 from depbayes.arrays import Floats, Ints
 from depbayes.series.model.conjugate import EquationPosterior
 from depbayes.series.model.design import RowLayout, RowSums
+from depbayes.series.model.gaps import is_complete
 from depbayes.series.model.prediction import Prediction
 from depbayes.series.model.settings import Settings, complete_runs, usable_counts
 from depbayes.series.model.shrinkage import PRIORS, prior_grid
@@ -41,11 +42,7 @@ def one_step_predictions(
     orders = _orders(series, settings, times, window)
     for order, group in groupby(np.flatnonzero(orders >= 0), key=orders.__getitem__):
         layout, chosen = RowLayout(series.shape[1], int(order), settings.season), times[list(group)]
-        steps = (
-            _rolling(series, layout, chosen, window, settings)
-            if window
-            else _growing(series, layout, chosen, settings)
-        )
+        steps = _steps(series, layout, chosen, window, settings)
         size = max(1, BATCH_FLOATS // (layout.width**2 * (1 if settings.is_flat else len(PRIORS))))
         while batch := list(islice(steps, size)):
             yield _predict_batch(batch, layout, settings)
@@ -59,10 +56,18 @@ def _orders(series: Floats, settings: Settings, times: Ints, window: int | None)
     orders = np.array([settings.greatest_order(row) for row in usable], dtype=np.int64)
     ready = usable[:, settings.least_order] >= settings.rows_needed(series.shape[1])
     ready &= complete_runs(series)[times - 1] >= orders
-    return np.where(ready & ~np.isnan(series[times, :-1]).any(axis=1), orders, -1)
+    return np.where(ready & is_complete(series[times, :-1]), orders, -1)
 
 
-def _growing(series: Floats, layout: RowLayout, times: Ints, settings: Settings) -> Iterator[_Step]:
+def _steps(
+    series: Floats, layout: RowLayout, times: Ints, window: int | None, settings: Settings
+) -> Iterator[_Step]:
+    if window:  # Each is summed afresh: subtracting old rows from a running sum would lose digits.
+        for time in times:
+            rows = series[max(time - window, 0) : time + 1]
+            (step,) = _steps(rows, layout, np.array([len(rows) - 1]), None, settings)
+            yield step._replace(time=time)
+        return
     centres = np.nanmean(series[: times[0]], axis=0)
     series = series[: times[-1] + 1]
     rows, paths = layout.rows(series - centres), variance_paths(series, "y", settings)
@@ -71,21 +76,6 @@ def _growing(series: Floats, layout: RowLayout, times: Ints, settings: Settings)
         total, done = total + RowSums.of(rows[done:time], paths.fitted[:, done:time]), time
         expected, last_shock = paths.expected[:, time], paths.shocks[time - 1]
         yield _Step(time, total, rows[time, :-1], expected, centres[-1], last_shock)
-
-
-def _rolling(
-    series: Floats, layout: RowLayout, times: Ints, window: int, settings: Settings
-) -> Iterator[_Step]:
-    """Each window is summed afresh: subtracting old rows from a running sum would lose digits."""
-    all_rows = layout.rows(series)
-    sources = layout.spread(np.arange(layout.dimension, dtype=float), seasonal=-1).astype(int)
-    for time in times:
-        past = series[max(time - window, 0) : time]
-        centres = np.append(np.fmax.reduce(past), 0.0)[sources]
-        rows = all_rows[time - len(past) + layout.order : time + 1] - centres
-        paths = variance_paths(past, "y", settings)
-        sums = RowSums.of(rows[:-1], paths.fitted[:, layout.order :])
-        yield _Step(time, sums, rows[-1, :-1], paths.expected[:, -1], centres[-1], paths.shocks[-1])
 
 
 def _predict_batch(

@@ -6,6 +6,7 @@ import numpy as np
 
 from depbayes.arrays import Floats, Ints
 from depbayes.errors import InputError
+from depbayes.series.model.gaps import is_complete
 
 MAX_SERIES = 100
 MAX_ROWS = 100_000
@@ -28,6 +29,7 @@ class Settings:
     season: int = 1  # the number of intercepts
     keep_shocks: bool = False
     calendar: int = 1  # the periods in the calendar's cycle, whether or not it is used as a season
+    spread_cycle: int = 1  # the seasons that may each have a variance of their own
     usual_lags: int = USUAL_LAGS  # the greatest order, if neither of the first two is given
 
     def __post_init__(self) -> None:
@@ -93,5 +95,5 @@ def usable_counts(series: Floats, order_limit: int) -> Ints:
 def complete_runs(series: Floats) -> Ints:
     """The number of consecutive rows without a gap that end at each row."""
     times = np.arange(len(series))
-    last_gap = np.maximum.accumulate(np.where(np.isnan(series).any(axis=1), times, -1))
-    return np.asarray(times - last_gap)
+    last_gap = np.maximum.accumulate(np.where(~is_complete(series), times, -1))
+    return times - last_gap

@@ -5,14 +5,14 @@ normal-inverse-Wishart prior factors the same way, so each factor (an *equation*
 by its own evidence. All is in units of each series' noise scale; seasons have a flat prior.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
 from depbayes.arrays import Floats, Ints
-from depbayes.series.model.design import RowLayout, RowSums
+from depbayes.series.model.design import RowLayout
 from depbayes.series.model.settings import Settings
 from depbayes.series.model.volatility import PATH_WEIGHTS, Equation
 
@@ -55,7 +55,6 @@ PRIOR_DF = 1  # of each series' Student t, before any data
 # Past a few series, prior deviations fall with these powers of their number.
 FEW_SERIES = 4
 LAG_POWER, X_POWER = 1.25, 0.25
-ROWS_FOR_OWN_PRIOR = 40
 
 
 @dataclass(frozen=True)
@@ -75,53 +74,26 @@ class PriorGrid:
         return len(self.dummies) == 1
 
 
+@lru_cache(maxsize=16)
 def prior_grid(layout: RowLayout, settings: Settings, equation: Equation) -> PriorGrid:
-    return _prior_grid(layout, equation, settings.is_flat, fixed=settings.lags is not None)
-
-
-def with_own_prior(grid: PriorGrid, layout: RowLayout, sums: RowSums) -> PriorGrid:
-    """The grid for x and, for many series, priors centred on each one's own autoregression.
-
-    Many series share a prior too tight for any of them to depart from its mean.
-    """
-    is_wide = layout.dimension > FEW_SERIES and not grid.is_flat
-    if not is_wide or layout.order < 2 or sums.count < ROWS_FOR_OWN_PRIOR:
-        return grid
-    own_lags = sums.own_lags(layout)
-    rows = (_dummy_rows(layout, "x", own_lags, 0.0, spread) for spread in TIGHTNESSES)
-    dummies = [r[:, grid.columns].T @ r[:, grid.columns] for r in rows]
-    weights = grid.weights[:, -len(TIGHTNESSES) :] * (grid.orders >= 2)
-    return replace(
-        grid,
-        dummies=np.concatenate([grid.dummies, dummies]),
-        weights=np.concatenate([grid.weights, weights], axis=1),
-    )
-
-
-@lru_cache(maxsize=8)
-def _prior_grid(layout: RowLayout, equation: Equation, flat: bool, fixed: bool) -> PriorGrid:
-    orders = np.arange(layout.order if fixed else 0, layout.order + 1)
+    orders = np.arange(0 if settings.lags is None else layout.order, layout.order + 1)
     sizes = layout.season + layout.dimension * orders
     if equation == "y":
         columns, responses, sizes = np.arange(layout.width), 1, sizes + layout.dimension - 1
     else:
         columns, responses = np.append(layout.past, layout.current[:-1]), layout.dimension - 1
-    if flat:
+    if settings.is_flat:
         dummies, weights = np.zeros((1, len(columns), len(columns))), np.ones((1, 1, 1))
     else:
-        rows = (
-            _dummy_rows(layout, equation, np.array([[mean.own_lag]]), mean.sum_precision, spread)
-            for mean, spread in PRIORS
-        )
+        rows = (_dummy_rows(layout, equation, *prior) for prior in PRIORS)
         dummies = np.array([r[:, columns].T @ r[:, columns] for r in rows])
         weights = _prior_weights(orders)
     return PriorGrid(columns, responses, orders, sizes, dummies, weights, layout.season)
 
 
 def _dummy_rows(
-    layout: RowLayout, equation: Equation, means: Floats, sum_precision: float, spread: Tightness
+    layout: RowLayout, equation: Equation, mean: Persistence, spread: Tightness
 ) -> Floats:
-    """``means`` are of each series' own first lags, ``(lags, q or 1)``."""
     unit = np.eye(layout.width)
     now, lags = unit[layout.current], unit[layout.lags]
     relative_width = max(layout.dimension / FEW_SERIES, 1)
@@ -130,10 +102,9 @@ def _dummy_rows(
     if equation == "y":
         noise[:-1] = relative_width**X_POWER / spread.current_x
         tightness[-1] = 1 / spread.lags  # y's own lags do not multiply with the series
-    rows = [noise * now, sum_precision * (lags.sum(axis=0) + means.sum(axis=0)[:, None] * now)]
-    for back, lag in enumerate(lags):
-        centre = means[back, :, None] if back < len(means) else 0.0
-        rows.append(np.sqrt(back + 1) * tightness * (lag + centre * now))
+    lags[:1] += mean.own_lag * now
+    rows = [noise * now, mean.sum_precision * lags.sum(axis=0)]
+    rows += [np.sqrt(back) * tightness * lag for back, lag in enumerate(lags, start=1)]
     return np.vstack(rows)
 
 

@@ -4,16 +4,23 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy import special
 
 from depbayes.arrays import Floats
 from depbayes.series.model.design import RowLayout
-from depbayes.series.model.forms import Choices
+from depbayes.series.model.forms import Choices, Form
 from depbayes.series.model.mixture import Mixture
 from depbayes.series.model.prediction import Prediction
-from depbayes.series.model.seasons import by_cycle, complete_rows
+from depbayes.series.model.seasons import by_cycle, residuals
 from depbayes.series.model.selection import calendar_periods
 from depbayes.series.model.transforms import Transform, possible_transforms
 from depbayes.series.model.volatility import MEMORY, recursive_filter
+
+SMOOTHING_WEIGHT = 0.7
+SMOOTHED_ROWS = (300, 500)  # over which that weight falls to 0
+MOVED_LEVEL = (2.5, 3.5)  # the mean of the latest errors, in standard errors, over which it returns
+MOVE_SPANS = (8, 16, 32, 64, 128, 256)  # the rows in such a mean
+IDLE_PREDICTORS = (0.01, 0.05)  # their p-value, over which the weight rises from 0
 
 DAMPING = 0.9  # of the local trend, in each period
 CYCLE_DISCOUNT = 0.75  # the weight of a cycle in the seasonal pattern, over that of the next
@@ -66,12 +73,28 @@ class Smoother:
         return Prediction(mean, noise, distribution, self.transform)
 
 
-def level_move(past: Floats, period: int) -> float:
-    """The largest mean of an autoregression's last 8, 16, … 256 errors, in standard errors."""
-    rows = complete_rows(RowLayout(1, 4, 1).rows(past), period)
-    errors = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
-    sums = np.array([errors[-span:].sum() / np.sqrt(span) for span in 2 ** np.arange(3, 9)])
-    return float(np.abs(sums).max() * np.sqrt(len(errors) / (errors @ errors + 1e-300)))
+def smoothing_weight(past: Floats, form: Form, choices: Choices) -> float:
+    """The most that smoothing counts: if no x clearly helps, and y is short or its level has moved.
+
+    Both tests take y's errors from its season and two lags.
+    """
+    short, is_alone = np.interp(len(past), SMOOTHED_ROWS, [not form.annual, 0]), not form.logged
+    if choices.settings.lags is not None or not (short or is_alone):
+        return 0.0
+    layout = RowLayout(len(form.sources), 2, 1)
+    rows = layout.rows(form.to_model(past))
+    now, before = rows[:, layout.current], rows[:, layout.lags[0, :-1]]
+    columns = np.hstack([before, now[:, :-1] - before, now])
+    errors = residuals(columns, rows[:, layout.lags[:, -1]], form.period)
+    errors /= np.linalg.norm(errors, axis=0) + 1e-9
+    y, df = errors[:, -1], len(errors) - form.period - 3
+    if is_alone:
+        move = max(abs(y[-span:].sum()) * np.sqrt(len(y) / span) for span in MOVE_SPANS)
+        return SMOOTHING_WEIGHT * float(np.interp(move, MOVED_LEVEL, [short, 1]))
+    # The largest partial correlation of a predictor's value, lag or change, after Bonferroni.
+    shares = (y @ errors[:, :-1]) ** 2
+    p_value = len(shares) * special.betainc(df / 2, 0.5, 1 - shares.max()) if df > 0 else 0
+    return SMOOTHING_WEIGHT * float(np.interp(p_value, IDLE_PREDICTORS, [0, short]))
 
 
 def _forecast(values: Floats, steps: int, weights: Floats) -> tuple[Floats, Floats]:
@@ -128,4 +151,4 @@ def _pattern(values: Floats, period: int, weights: Floats) -> tuple[Floats, floa
 
 def _interpolated(values: Floats) -> Floats:
     seen = np.flatnonzero(~np.isnan(values))
-    return np.asarray(np.interp(np.arange(len(values)), seen, values[seen]))
+    return np.interp(np.arange(len(values)), seen, values[seen])

@@ -38,8 +38,6 @@ class Transform:
         return name if self.power == 1 else f"{'sqrt' if self.power else 'log'}({shifted})"
 
     def log_jacobian(self, values: Floats) -> float:
-        if self.power == 1:
-            return 0.0
         return float(np.log((self.power or 1) * (values + self.shift) ** (self.power - 1)).sum())
 
 

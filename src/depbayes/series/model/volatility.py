@@ -1,10 +1,11 @@
-"""How the noise variance may move: with the size of recent changes, and in a shock.
+"""How the noise variance may move: with the season, the size of recent changes, and in a shock.
 
 A row's variance depends on that row and earlier ones only. It enters the likelihood as a known
 weight, so the posterior stays conjugate.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import lapack
 
 from depbayes.arrays import Bools, Floats
+from depbayes.series.model.gaps import present_count, present_mean
 from depbayes.series.model.seasons import by_cycle
 from depbayes.series.model.settings import Settings
 
@@ -29,6 +31,9 @@ NAMED_SHOCK = 2.0  # the factor on its variance from which a row is called a sho
 SHOCK_PASSES = 4
 TINY = 1e-100  # makes the mean of no squares 1
 FADED = 0.01  # the share of a shock at which it is forgotten
+CYCLE_MEMORY = 0.93
+UNEQUAL_SEASONS = (2.0, 5.0)  # the F statistics over which the seasons get their own variances
+LEAST_SHARE = 0.25  # of the mean variance, in any season
 
 
 @dataclass(frozen=True)
@@ -38,41 +43,49 @@ class VariancePaths:
     fitted: Floats  # (v, n)
     expected: Floats  # before the row is seen, (v, n + 1)
     shocks: Floats  # the factor on each row's variance for its own size, (n,)
-    long_run: float  # where the moving path tends after the last row
+    settled: Floats  # the factor by which each path will move once the running variance has settled
     carried_over: float  # the part of the next row's log h that comes from past shocks
     aftershock: float
+    seasonal: Floats  # the season's part of h in the next cycle of rows, on all paths but the first
 
     def ahead(self, steps: int) -> Floats:
-        """The variance of each of the next rows over that of the first, ``(v, steps)``."""
+        """The variance of each next row over that of the first, ``(v, steps)``, seasons aside."""
         later = np.arange(steps)
         fading = np.exp(self.carried_over * (self.aftershock**later - 1))
-        running = self.expected[1:, -1:] - self.carried_over
-        settled = np.exp(np.array([[0], [self.long_run]])[: len(running)] - running)
-        settling = settled + (1 - settled) * REVERSION**later
-        return np.vstack([np.ones(steps), fading * settling])
+        factors = fading * (1 + np.outer(self.settled - 1, 1 - REVERSION**later))
+        factors[0] = 1
+        return factors
 
 
 def variance_paths(series: Floats, equation: Equation, settings: Settings) -> VariancePaths:
     """The paths for the noise of y, or of x, in ``series``, ``(n, q)``. A flat prior has one."""
     if settings.is_flat:
         zeros = np.zeros((1, len(series) + 1))
-        return VariancePaths(zeros[:, 1:], zeros, np.ones(len(series)), 0.0, 0.0, 0.0)
+        return VariancePaths(
+            zeros[:, 1:], zeros, np.ones(len(series)), np.ones(1), 0.0, 0.0, np.ones(1)
+        )
     squares = _relative_squares(_squared_residuals(series, settings.season))
     threshold = np.inf if settings.keep_shocks else SHOCK
-    recent, long_run = _running_variances(squares, threshold)
+    shares, ahead = _seasonal_shares(squares, settings.spread_cycle)
+    count = len(series)
+    squares /= shares[:count]
+    recent, long_run = _running_variances(squares, shares[:count], threshold)
     shocks = np.maximum(_sizes(squares / recent[:-1], equation) / threshold, 1)
     own = slice(-1, None) if equation == "y" else slice(-1)
     moving = np.log(recent[:, own]).mean(axis=1)
     seen = _with_aftershocks(np.log(shocks), settings.aftershock)
-    plain, unseen = np.zeros(len(moving)), settings.aftershock * np.append(0, seen)
+    unseen = settings.aftershock * np.append(0, seen)
+    season, ahead = np.log([shares, ahead])[..., -1] * (equation == "y")
     rise = _post_shock_rise(moving, shocks > 1, _rows_to_fade(settings.aftershock))
+    running, moves = np.array([0 * rise, rise, moving]), np.array([[0], [1], [1]])
     return VariancePaths(
-        fitted=np.array([plain[:-1], seen + rise[:-1], seen + moving[:-1]]),
-        expected=np.array([plain, unseen + rise, unseen + moving]),
+        fitted=running[:, :-1] + moves * (seen + season[:count]),
+        expected=running + moves * (unseen + ahead[: count + 1]),
         shocks=shocks,
-        long_run=float(np.log(long_run[-1, own]).mean()),
-        carried_over=float(unseen[-1]),
+        settled=np.exp([0, 0, np.log(long_run[-1, own]).mean()] - running[:, -1]),
+        carried_over=unseen[-1],
         aftershock=settings.aftershock,
+        seasonal=np.exp(ahead[count : count + settings.spread_cycle]),
     )
 
 
@@ -95,21 +108,46 @@ def _relative_squares(squares: Floats) -> Floats:
     return np.where(opening, 1, np.where(moving, squares, np.nan) / np.where(unit > 0, unit, 1))
 
 
-def _running_variances(squares: Floats, threshold: float) -> tuple[Floats, Floats]:
+def _seasonal_shares(squares: Floats, period: int) -> tuple[Floats, Floats]:
+    """Each row's variance over its cycle's mean, for the fit and for a prediction.
+
+    They come from earlier cycles, run a cycle past the end, and are 1 unless the seasons clearly
+    differ. Quiet seasons stay below their `LEAST_SHARE`, so the fit underrates the noise of the
+    others. Predictions make up for that twice, since errors also persist more in those.
+    """
+    padded = np.vstack([np.full((period, squares.shape[1]), np.nan), squares])
+    if period == 1:
+        return (np.ones(padded.shape),) * 2
+    sizes = by_cycle(np.sqrt(padded), period)
+    sizes /= present_mean(sizes, axis=1)[:, None] + TINY
+    terms = np.nan_to_num(np.stack([sizes >= 0, sizes, sizes**2], axis=1))
+    sums = recursive_filter(terms.reshape(len(terms), -1), CYCLE_MEMORY).reshape(terms.shape)
+    cycles, total, total_square = sums.swapaxes(0, 1) + TINY
+    means, average = total / cycles, partial(np.mean, axis=1, keepdims=True)
+    between, within = average((means - 1) ** 2), average(total_square / cycles - means**2)
+    statistic = (average(cycles) - 3) * between / (abs(within) + TINY)
+    kept = np.interp(statistic, UNEQUAL_SEASONS, [0, 1])
+    own = 1 + kept * (means**2 / average(means**2) - 1)
+    shares = own + LEAST_SHARE * (1 - own)
+    ahead = shares / average(own / shares) ** 2
+    return np.vstack(shares), np.vstack(ahead)
+
+
+def _running_variances(squares: Floats, weights: Floats, threshold: float) -> tuple[Floats, Floats]:
     """The recent and the long-run mean of ``squares`` before each row, ``(n + 1, q)``.
 
-    A square above ``threshold`` times the recent mean is discounted, the more the larger it is, so
-    that one shock does not inflate the variance of later rows.
+    Rows count by their ``weights``. A square above ``threshold`` times the recent mean is
+    discounted, the more the larger it is, so that one shock does not inflate later variances.
     """
-    seen = np.vstack([np.zeros(squares.shape[1]), ~np.isnan(squares)])
+    seen = np.vstack([np.zeros(squares.shape[1]), weights * ~np.isnan(squares)])
     given = np.zeros(seen.shape)
     np.copyto(given[1:], squares, where=seen[1:] > 0)
     counts, recent_counts = np.cumsum(seen, axis=0) + TINY, recursive_filter(seen, MEMORY) + TINY
     counted = given.copy()
     # The recursion is nonlinear. Each pass settles one more shock in a run of them.
     for _ in range(SHOCK_PASSES):
-        long_run = (np.cumsum(counted, axis=0) + TINY) / counts
-        recent = (recursive_filter(counted, MEMORY) + TINY) / recent_counts
+        long_run = (np.cumsum(seen * counted, axis=0) + TINY) / counts
+        recent = (recursive_filter(seen * counted, MEMORY) + TINY) / recent_counts
         recent += LONG_RUN_SHARE * (long_run - recent)
         excess = np.maximum(given[1:] / (threshold * recent[:-1]), 1)
         if excess.max() == 1:
@@ -120,7 +158,7 @@ def _running_variances(squares: Floats, threshold: float) -> tuple[Floats, Float
 
 def _sizes(ratios: Floats, equation: Equation) -> Floats:
     """Each row's square in running variances: of the typical series or, in y's equation, of y."""
-    counts, ratios = np.count_nonzero(~np.isnan(ratios), axis=1), np.nan_to_num(ratios)
+    counts, ratios = present_count(ratios, axis=1), np.nan_to_num(ratios)
     # The mean absolute value of a standard normal is √(2/π). One wild series sways it little.
     typical = np.pi / 2 * (np.sqrt(ratios).sum(axis=1) / np.maximum(counts, 1)) ** 2
     return np.asarray(np.maximum(typical, ratios[:, -1]) if equation == "y" else typical)
