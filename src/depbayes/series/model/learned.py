@@ -70,7 +70,7 @@ class BayesianVAR:
     @property
     def _seasonal(self) -> Floats:
         """y's seasonal factors on the variance in the next cycle. x's noise follows them too."""
-        return self.y_paths.seasonal ** (1 - self.y_posterior.path_weights[0])
+        return self.y_paths.seasonal ** (1 - self.y_posterior.path_weights[:1])
 
     @property
     def shock_weights(self) -> Floats:
