@@ -4,6 +4,7 @@ from .jobs.replay import replay as replay
 from .jobs.replicates import replicates as replicates
 from .publish.results import StudyResults as StudyResults
 from .publish.results import read_results as read_results
+from .publish.simulating import simulate as simulate
 from .series.backtesting import backtest as backtest
 from .series.nowcasting import nowcast as nowcast
 from .series.regressor import VARRegressor as VARRegressor

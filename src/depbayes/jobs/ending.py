@@ -1,7 +1,7 @@
 """What a run prints when it ends: notes, failures, warnings and the precision reached."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,25 @@ from depbayes.jobs.publishing import REPORTS, published_files
 from depbayes.montecarlo.statements import pair_name
 from depbayes.montecarlo.sweeps import scenario_notes
 
-_MOST_LINES = 20
+_MOST_LINES, _MOST_FAILURES = 15, 4
 
 
 def closing_lines(folder: Path = Path()) -> list[str]:
-    lines = list(map(_failure, _rows(folder, "failures")))
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [
-            f"… and {len(lines) - _MOST_LINES} more in reports/tables/failures.csv."
-        ]
+    lines = failure_lines([*_rows(folder, "failures")], f"{REPORTS}/tables/failures.csv")
     lines += map(_precision, _rows(folder, "precision"))
     return _notes(folder) + lines + not_compiled(Plan.read(folder))
+
+
+def failure_lines(rows: Sequence[Mapping[str, Any]], table: str) -> list[str]:
+    """The worst few."""
+    rows = sorted(rows, key=lambda row: -int(row["failures"]))
+    return _at_most(_MOST_FAILURES, [*map(_failure, rows)], table)
+
+
+def _at_most(count: int, lines: list[str], place: str) -> list[str]:
+    if len(lines) <= count:
+        return lines
+    return [*lines[: count - 1], f"… and {len(lines) - count + 1} more in {place}."]
 
 
 def _notes(folder: Path) -> list[str]:
@@ -45,7 +53,7 @@ def _rows(folder: Path, table: str) -> Iterator[dict[str, str]]:
             yield from csv.DictReader(file)
 
 
-def _failure(row: dict[str, str]) -> str:
+def _failure(row: Mapping[str, Any]) -> str:
     where = ", ".join(filter(None, (row["scenario"], row["setting"], row["design"])))
     who = pair_name(row["method"], row["sigma_mode"])
     line = (
@@ -53,11 +61,10 @@ def _failure(row: dict[str, str]) -> str:
     )
     line += f" failed on {int(row['failures']):,} and warned on {int(row['warnings']):,}"
     line += f" of {int(row['attempts']):,} replicates"
-    line += ", so it gets no verdict." if row["unreliable"] == "True" else "."
-    for key, title in (("first_error", "First error"), ("first_warning", "First warning")):
-        if row[key]:
-            line += f"\n  {title}: {row[key]}"
-    return line
+    line += ", so it gets no verdict." if str(row["unreliable"]) == "True" else "."
+    if row["first_error"] or row["first_warning"]:
+        line += f" First {'error' if row['first_error'] else 'warning'}: "
+    return line + " ".join((row["first_error"] or row["first_warning"]).split())
 
 
 def _precision(row: dict[str, str]) -> str:

@@ -115,17 +115,21 @@ def has_notebook_extra() -> bool:
     return all(map(find_spec, ("nbconvert", "ipykernel")))
 
 
+def shared_tables(runs: Sequence[Run]) -> list[str]:
+    """Of the tables that any study may have, those of these runs."""
+    names = [*_SHARED_TABLES][:4]
+    names += ["measure_averages"] * any(run.measure_labels and run.LOSSES for run in runs)
+    return names + ["precision"] * any(run.scenario.target_se for run in runs)
+
+
 def _aggregate(name: str, runs: Sequence[Run], plan: Plan, is_alone: bool) -> Job:
     study, private = load_study(name), f"results/{name}"
     captions = _SHARED_TABLES | study.texts.get("tables", {})
-    shared = [*_SHARED_TABLES][:4]
-    shared += ["measure_averages"] * any(run.measure_labels and run.LOSSES for run in runs)
-    shared += ["precision"] * any(run.scenario.target_se for run in runs)
     plotted = [*study.plot_tables, *[SAMPLED_AVERAGES] * any(map(mixes_losses, runs))]
     folders = dict.fromkeys(study.table_names(runs), "reports")
-    folders |= dict.fromkeys(shared, "reports" if is_alone else private) | dict.fromkeys(
-        plotted, private
-    )
+    folders |= dict.fromkeys(
+        shared_tables(runs), "reports" if is_alone else private
+    ) | dict.fromkeys(plotted, private)
     files = {
         f"{folder}/tables/{x}.csv": captions.get(x, f"The table {x}.")
         for x, folder in folders.items()

@@ -21,14 +21,10 @@ from depbayes.jobs.store.places import Places
 from depbayes.jobs.store.recorder import VERSIONED
 from depbayes.jobs.store.selection import Store, label_of
 from depbayes.jobs.store.usage import Tracker
-from depbayes.montecarlo.checks import check_comparisons, check_memory, check_names
-from depbayes.montecarlo.config import StudyConfig
 from depbayes.montecarlo.isolation import Exhausted
 from depbayes.montecarlo.own import running, sessions
-from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.sweeps import naming_the_key, setting_label, settings
+from depbayes.montecarlo.preparation import runs_of, with_trials
 from depbayes.montecarlo.trials import Trial, check_errors, first_that_agrees, try_runs
-from depbayes.options import config_key
 from depbayes.studies.registry import load_study
 
 
@@ -41,10 +37,8 @@ class Planner:
         self.runs = runs = [
             run
             for name, section in config.studies.items()
-            for run in _runs(name, section, config.seed, source.home)
+            for run in runs_of(load_study(name), name, section, config.seed, source.home)
         ]
-        for name in config.studies:
-            load_study(name).check_together([run for run in runs if run.study == name])
         check_total_size(runs)
         self.places = Places(_empty_plan(config, source, project, folder), folder)
         check_calls(config.paper, self.places)
@@ -66,10 +60,7 @@ class Planner:
             trials = self._trials[cell.entry]
             trials[cell.method] = first.setdefault((cell.key, cell.measures), trials[cell.method])
         for index, trials in enumerate(self._trials):
-            runs[index] = run = _with_trials(runs[index], trials)
-            with naming_the_key(run):
-                load_study(run.study).check(run.updated())  # A copy, so that nothing large is kept.
-                check_comparisons(run)
+            runs[index] = with_trials(load_study(runs[index].study), runs[index], trials)
         self._works = {
             x: Work(x, runs[x.entry], self._trials[x.entry][x.method]) for x in store.cells
         }
@@ -167,31 +158,6 @@ class Planner:
         main_part = next(iter(targets.values()))
         main_part += list(manuscript_jobs(config.paper.manuscript, main_part))
         return targets
-
-
-def _with_trials(run: Run, trials: Mapping[str, Trial]) -> Run:
-    known = {name: x.inapplicable for name, x in trials.items() if x.inapplicable is not None}
-    return run.updated(**trials[min(trials)].fields, inapplicable=known)
-
-
-def _runs(name: str, section: StudyConfig, seed: int, home: Path) -> Iterator[Run]:
-    """One for each scenario, setting and design."""
-    study = load_study(name)
-    if len({scenario.lower() for scenario in section.scenarios}) < len(section.scenarios):
-        raise InputError(f"{name}.scenarios: two names differ only in case; rename one")
-    for title, scenario in section.scenarios.items():
-        key = f"{name}.scenarios.{title}"
-        with config_key(key, "."):
-            variants = list(settings(section, scenario))
-        for setting, varied in variants:
-            common = {"study": name, "seed": seed, "name": title, "scenario": varied}
-            common["setting"] = setting
-            with config_key(key, ".", f" (at {setting_label(setting)})" if setting else ""):
-                runs = study.expand(common, home) if study.expand else [study.run(**common)]
-                for run in runs:
-                    check_names(run, home)
-                    check_memory(run)
-            yield from runs
 
 
 def _empty_plan(config: Config, source: Source, project: Path, folder: Path) -> Plan:

@@ -10,6 +10,7 @@ import numpy as np
 
 from depbayes.montecarlo.blocks import Arrays, Block, Chunk
 from depbayes.montecarlo.calls import Call
+from depbayes.montecarlo.checks import replicates_at_once
 from depbayes.montecarlo.contracts import Evaluation, Outputs, Rule, Summary
 from depbayes.montecarlo.own import PROCESS, FailureLog, OwnCode, sessions
 from depbayes.montecarlo.returned import as_numbers
@@ -120,21 +121,26 @@ def measure_stored(run: Run, results: Scores, block: Block) -> Scores:
 def score_block(run: Run, mode: str, block: Block) -> dict[str, Scores]:
     """The whole chain at once, by method, with no file between its steps."""
     parts: dict[str, list[Scores]] = {method: [] for method in run.methods_in(mode)}
-    for chunk in block.chunks:
+    for chunk in block.in_steps(replicates_at_once(run)):
         draw = simulate(run, chunk)
         for method, scores in score(run, mode, draw, fit(run, mode, draw)).items():
             parts[method].append(with_measures(run, scores, chunk)[chunk.unwanted :])
     return {method: Scores.stacked(each) for method, each in parts.items()}
 
 
+def score_by_size(run: Run, mode: str, block: Block) -> dict[str, Scores]:
+    """By method, as a study scores them: each size apart, if own code is involved."""
+    sizes = run.scenario.sizes if run.SPLITS_BY_SIZE and run.own_calls else [None]
+    parts = [((..., run.points_at(n)), score_block(run.at_sizes(n), mode, block)) for n in sizes]
+    return {
+        name: Scores.assembled((len(block), len(run.points)), ((at, x[name]) for at, x in parts))
+        for name in run.methods_in(mode)
+    }
+
+
 def score_as_stored(run: Run, method: str, mode: str, block: Block) -> Scores:
-    """Of a method that involves own code, whose sizes a study scores apart."""
-    run = run.with_methods(method).changed(measures=run.scenario.measures)
-    parts = (
-        ((..., run.points_at(n)), score_block(run.at_sizes(n), mode, block)[method])
-        for n in (run.scenario.sizes if run.SPLITS_BY_SIZE else [None])
-    )
-    return Scores.assembled((len(block), len(run.points)), parts)
+    alone = run.with_methods(method).changed(measures=run.scenario.measures)
+    return score_by_size(alone, mode, block)[method]
 
 
 def measured(run: Run, result: Evaluation | Outputs, chunk: Chunk) -> Scores:

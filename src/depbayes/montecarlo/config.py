@@ -202,7 +202,8 @@ class Scenario(SimulationSettings):
     ] = {}
     """Lists of values for other keys, such as `prior.shift` or the element `lags.0.0.0`. Every
     combination runs, on the same draws, and the first key is the horizontal axis of the figure.
-    For keys that move together, give a list of settings: `[{a: 1, b: 1}, {a: 3, b: 3}]`."""
+    Any other name is an option of your process. For keys that move together, give a list of
+    settings: `[{a: 1, b: 1}, {a: 3, b: 3}]`."""
     compare: list[
         Annotated[
             str,

@@ -59,8 +59,8 @@ class Session:
         Where the child looks for modules, by default as this process does; and its log file.
     preparations
         Functions that each new child calls first.
-    is_trial
-        Whether to drop what the code prints, and to say so when a call is slow.
+    is_trial, shows_output
+        A trial says so when a call is slow. What the code prints in it is dropped, by default.
     replayed
         The one replicate to call in this process, for a debugger.
     calls, seconds, places
@@ -75,6 +75,7 @@ class Session:
     log: str = os.devnull
     preparations: list[Callable[[], object]] = field(default_factory=list)
     is_trial: bool = False
+    shows_output: bool = False
     replayed: int | None = None
     calls: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -93,7 +94,7 @@ class Session:
     def child(self) -> Child:
         """Each thread has its own."""
         if (thread := threading.get_ident()) not in self._children:
-            self._children[thread] = child = Child(trial=self.is_trial)
+            self._children[thread] = child = Child(trial=self.is_trial and not self.shows_output)
             path = self.search_path or [os.path.abspath(each) for each in sys.path]  # noqa: PTH100
             child.send(calls.prepare, path, self.log, self.preparations)
         return self._children[thread]

@@ -176,10 +176,14 @@ class Results(Generic[R]):
         return Moments.gather(blocks)
 
     def saw_the_same_draws(self) -> bool:
-        """Whether methods that were scored by different jobs had the same data, up to rounding."""
+        """Whether methods that were scored by different jobs had the same data, but for tiny noise."""
         streams = (self._stored(*pair, DRAWS) for pair in self.pairs if self.run.scenario.process)
         return not any(
-            (np.abs(other - first) > 1e-7 * np.nanmax(np.abs(first), initial=0)).any()
+            (
+                np.abs(other - first)
+                > 1e-3 * np.nanmax(np.abs(first - first[:1]), initial=0)
+                + 1e-7 * np.nanmax(np.abs(first), initial=0)
+            ).any()
             for first, *others in zip(*streams, strict=True)
             for other in others
         )

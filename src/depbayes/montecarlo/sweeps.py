@@ -14,14 +14,20 @@ from depbayes.montecarlo.run import Run
 from depbayes.options import config_key
 
 MOST_SETTINGS = 200
+# The tables have these columns already, so an option of such a name keeps its full name there.
+_COLUMNS = {
+    *("study", "scenario", "setting", "design", "sigma_mode", "method", "n", "estimand", "measure"),
+    *("value", "value_se", "failures", "drawn", "replicate", "point", "time", "handed", "errors"),
+}
 
 
 def settings(study: StudyConfig, scenario: Scenario) -> Iterator[tuple[dict[str, Any], Scenario]]:
     """Each setting of the sweep, with the scenario at it; the study's keys fill those not set."""
     base = _with_lists(scenario.model_dump()) | study.inherited_by(scenario)
     seen = []
-    for typed in _listed(scenario):
+    for listed in _listed(scenario):
         given = deepcopy(base)
+        typed = {_in_full(base, x) if x in _COLUMNS else x: value for x, value in listed.items()}
         for key, value in typed.items():
             if key.split(".")[0] in scenario.UNSWEPT:
                 raise InputError(f"sweep: '{key}' cannot be swept; remove it")
@@ -99,10 +105,16 @@ def _listed(scenario: Scenario) -> list[dict[str, Any]]:
     return [{key: setting[key] for key in keys} for setting in sweep]
 
 
+def _in_full(scenario: dict[str, Any], key: str) -> str:
+    """A name that is no key of the scenario is an option of its process."""
+    is_option = scenario["process"] and key.split(".")[0] not in scenario
+    return f"process.options.{key}" if is_option else key
+
+
 def _place(scenario: dict[str, Any], key: str) -> tuple[Any, Any]:
     """The mapping or list that holds a dotted key, and the key's last name or index in it."""
     holder: Any = scenario
-    parts = key.split(".")
+    parts = _in_full(scenario, key).split(".")
     for depth, part in enumerate(parts):
         above = ".".join(parts[:depth])
         if isinstance(holder, list):

@@ -1,9 +1,12 @@
 """Reading the tables back, for the figures and the report."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
+
+from depbayes.files.writing import write_csv
 
 _TEXT = [
     *("study", "scenario", "scenarios", "setting", "design", "method", "measure", "against"),
@@ -45,3 +48,18 @@ class Tables(Mapping[str, pd.DataFrame]):
 
     def __len__(self) -> int:
         return len(self.files)
+
+
+class ComputedTables(Tables):
+    """Each is computed on first use. It goes through text, so that it has the usual types."""
+
+    def __init__(self, functions: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
+        super().__init__(f"{name}.csv" for name in functions)
+        self._functions = functions
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name in self._read:
+            return self._read[name]
+        with TemporaryDirectory() as scratch:
+            write_csv(self._functions[name](), file := Path(scratch, self.files[name]))
+            return self._read.setdefault(name, Tables([file])[name])

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from depbayes.errors import InputError
-from depbayes.files.writing import write_csv
 from depbayes.jobs.paper_config import Labels
 from depbayes.jobs.plan import Plan
 from depbayes.jobs.publishing import REPORTS, published_files
@@ -24,7 +22,7 @@ from depbayes.options import unknown
 from depbayes.plotting.names import Names
 from depbayes.plotting.page import Nested
 from depbayes.plotting.slices import View
-from depbayes.publish.reading import Tables
+from depbayes.publish.reading import ComputedTables, Tables
 from depbayes.publish.slice_tables import slice_table, summaries_of
 from depbayes.publish.tables import shared_table
 
@@ -231,13 +229,7 @@ def _labels(plan: Plan) -> Labels:
 def _finished_so_far(reader: Reader) -> StudyResults:
     found = list(reader.finished())
     everything, whole = [each for _, each in found], [each for is_whole, each in found if is_whole]
-    tables = {}
-    with TemporaryDirectory() as scratch:  # Through text, so that they have the usual types.
-        for name, results in (
-            ("measures", everything),
-            ("failures", everything),
-            ("findings", whole),
-        ):
-            write_csv(shared_table(name, results), file := Path(scratch, f"{name}.csv"))
-            tables[name] = Tables([file])[name]
-    return StudyResults(tables, lambda: everything)
+    of = {"measures": everything, "failures": everything, "findings": whole}
+    # At once, since a run may replace the files.
+    tables = ComputedTables({name: partial(shared_table, name, x) for name, x in of.items()})
+    return StudyResults(dict(tables), lambda: everything)

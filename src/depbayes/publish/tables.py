@@ -1,7 +1,8 @@
 """The step `aggregate`: from a study's stored scores and formulas to its tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 
 from depbayes.errors import InputError
 from depbayes.files.writing import write_csv
+from depbayes.jobs.output_jobs import shared_tables
 from depbayes.jobs.results import Reader
 from depbayes.jobs.tasks import TablesTask
 from depbayes.jobs.worker import Context
@@ -17,6 +19,7 @@ from depbayes.montecarlo import precision, summaries
 from depbayes.montecarlo.contents import SAMPLED_AVERAGES, mixes_losses
 from depbayes.montecarlo.findings import claims_table, findings_table
 from depbayes.montecarlo.results import FailureCounts, Results
+from depbayes.publish.reading import ComputedTables
 from depbayes.studies.registry import load_study
 
 _FAILURE = [
@@ -36,11 +39,30 @@ def aggregate(context: Context) -> None:
             " methods were scored on different data. It may read something that is not seen; list"
             " that under its `inputs`, or run again with `--forcerun evaluate`."
         )
-    own = load_study(name).tables(results)
+    table = _tabulator(results)
     for file in map(Path, context.job.outputs):
-        table = own[file.stem] if file.stem in own else shared_table(file.stem, results)
-        table = summaries.with_errors(summaries.with_draws(table, results), results)
-        write_csv(table, context.staging / file)
+        write_csv(table(file.stem), context.staging / file)
+
+
+def tables_in_memory(results: Sequence[Results[Any]]) -> Mapping[str, pd.DataFrame]:
+    """Those that the workflow would publish for one study."""
+    runs, table = [each.run for each in results], _tabulator(results)
+    names = [*shared_tables(runs), *load_study(runs[0].study).table_names(runs)]
+    return ComputedTables({name: partial(table, name) for name in names})
+
+
+def _tabulator(results: Sequence[Results[Any]]) -> Callable[[str], pd.DataFrame]:
+    study = load_study(results[0].run.study)
+    own = cache(partial(study.tables, results))
+
+    def table(name: str) -> pd.DataFrame:
+        is_shared = (
+            name in shared_tables([each.run for each in results]) or name == SAMPLED_AVERAGES
+        )
+        found = shared_table(name, results) if is_shared else own()[name]
+        return summaries.with_errors(summaries.with_draws(found, results), results)
+
+    return table
 
 
 def shared_table(name: str, results: Sequence[Results[Any]]) -> pd.DataFrame:
