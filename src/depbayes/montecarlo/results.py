@@ -178,15 +178,13 @@ class Results(Generic[R]):
     def saw_the_same_draws(self) -> bool:
         """Whether methods that were scored by different jobs had the same data, but for tiny noise."""
         streams = (self._stored(*pair, DRAWS) for pair in self.pairs if self.run.scenario.process)
-        return not any(
-            (
-                np.abs(other - first)
-                > 1e-3 * np.nanmax(np.abs(first - first[:1]), initial=0)
-                + 1e-7 * np.nanmax(np.abs(first), initial=0)
-            ).any()
-            for first, *others in zip(*streams, strict=True)
-            for other in others
-        )
+        for first, *others in zip(*streams, strict=True):
+            size, spread = (
+                np.nanmax(np.abs(x), initial=0) for x in (first, np.diff(first, axis=0))
+            )
+            if any((np.abs(other - first) > 1e-7 * size + 1e-4 * spread).any() for other in others):
+                return False
+        return True
 
     def common_key(self, methods: Sequence[str]) -> str:
         """The loss that these methods are scored alike on: exact only if it is for them all."""
