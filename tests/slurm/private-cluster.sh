@@ -3,6 +3,7 @@
 #
 # The cluster has its own network (loopback only), mounts, host name and process ids. So it
 # neither reads nor changes a Slurm that the machine has, and it dies with this script.
+# It kills a job that passes its memory, and has a partition with a pretended GPU.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -43,13 +44,19 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 MinJobAge=3600
 KillWait=2
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=1
+JobAcctGatherParams=UsePss,OverMemoryKill
+GresTypes=gpu
 StateSaveLocation=/run/slurm/state
 SlurmdSpoolDir=/run/slurm/spool
 SlurmctldLogFile=/run/slurm/controller.log
 SlurmdLogFile=/run/slurm/node.log
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:1
+PartitionName=gpu Nodes=localhost MaxTime=INFINITE State=UP
 PartitionName=main Nodes=localhost Default=YES MaxTime=INFINITE State=UP
 CONF
+echo "Name=gpu File=/dev/null" >/etc/slurm/gres.conf
 
 mungekey --create --keyfile /run/munge/key
 munged --key-file /run/munge/key --log-file /run/munge/log --seed-file /run/munge/seed

@@ -71,3 +71,55 @@ def test_a_cancelled_job_is_retried_with_more_memory_and_a_pilot_is_resumed(tmp_
 
     reproduce(out, config, "--resume", *ON_SLURM)
     assert published(out) == published(tmp_path / "local")
+
+
+NEEDY = """
+import os
+import time
+import numpy as np
+
+def normal(rng, n):
+    return rng.normal(size=n), 0.0
+
+def fitted(data):
+    import statsmodels.api as sm
+    return sm.OLS(data, np.ones(len(data))).fit().params[0]
+
+def hungry(data):
+    if not hasattr(hungry, "held"):
+        hungry.held = np.ones(70_000_000)
+        time.sleep(3 * ("SLURM_JOB_ID" in os.environ))  # Memory is looked at once a second.
+    return data.mean()
+
+def on_gpu(data):
+    assert os.environ["SLURM_JOB_PARTITION"] == "gpu" and os.environ["OMP_NUM_THREADS"] == "2"
+    return data.mean()
+"""
+
+
+def needy(folder, methods, **keys):
+    (folder / "needy.py").write_text(NEEDY)
+    scenario = {"process": "needy:normal", "replicates": 20, "own_methods": methods} | keys
+    (folder / "config.yaml").write_text(json.dumps({"estimation": {"scenarios": {"s": scenario}}}))
+    arguments = [*ON_SLURM, "--retries", "0", "reports/tables/measures.csv"]
+    return command(folder, folder / "config.yaml", *arguments)
+
+
+def test_own_methods_get_what_they_need_at_the_first_attempt(tmp_path):
+    resources = {"gpu": 1, "threads": 2, "slurm_partition": "gpu", "seconds": 0.01}
+    methods = {"fitted": "needy:fitted", "hungry": "needy:hungry"}
+    succeed(needy(tmp_path, methods | {"gpu": {"call": "needy:on_gpu", "resources": resources}}))
+    bias = pd.read_csv(tmp_path / "reports/tables/measures.csv").query("measure == 'bias'")
+    assert list(bias["replicates"]) == [20] * 3 and np.ptp(bias["value"]) < 1e-12
+
+
+def test_array_jobs_run(tmp_path):
+    run = needy(tmp_path, {"a": "numpy:mean", "b": "numpy:median"})
+    succeed([*run, "--slurm-array-jobs=all"])
+    assert any("_" in job for job in queue("completed", "%i"))
+
+
+def test_a_job_that_is_killed_for_its_memory_says_so(tmp_path):
+    method = {"call": "needy:hungry", "resources": {"mem_mb": 450}}
+    done = subprocess.run(needy(tmp_path, {"m": method}), capture_output=True, text=True)
+    assert done.returncode and "resources: {mem_mb: " in done.stderr

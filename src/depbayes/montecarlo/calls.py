@@ -239,7 +239,7 @@ class Caller:
         """Calls from row ``first`` on, for a short while, or until one changes a shared setting."""
         step, adapter, title = request.step, request.adapter, request.title
         reply, parts = Reply(0), blanks(len(request.numbers) - first, request.shapes)
-        clock = [_processor_seconds()]
+        clock, in_programs = [time.process_time()], _seconds_in_programs()
         rows: Iterable[Any] = zip(*(each[first:] for each in inputs), strict=True)
         rows = repeat(inputs) if request.vectorised or not inputs else rows
         os.chdir(self.folder)
@@ -267,7 +267,7 @@ class Caller:
                     reply.place or place_of(error),
                 )
                 _log_first(title, "raised", request.place(row), error)
-            clock.append(_processor_seconds())
+            clock.append(time.process_time())
             if caught:
                 reply.warned += request.numbers[row : row + step].tolist()
                 reply.warning = reply.warning or describe(caught[0].message)
@@ -280,7 +280,8 @@ class Caller:
                 break
         reply.seconds = time.perf_counter() - start
         reply.parts = {index: parts[index][: reply.count] for index in given}
-        reply.parts[len(parts)] = np.diff(clock).repeat(step) / step
+        shared = (_seconds_in_programs() - in_programs) / reply.count
+        reply.parts[len(parts)] = np.diff(clock).repeat(step) / step + shared
         return reply
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -318,9 +319,9 @@ def _next_global_draws() -> tuple[float, float]:
     return random.random(), np.random.random()  # noqa: NPY002
 
 
-def _processor_seconds() -> float:
-    """With the programs that this process has waited for."""
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _seconds_in_programs() -> float:
+    """The processor time of those that this process has waited for."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _lacked(error: BaseException | None) -> str:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # The child imports this module, and would load pydantic for 
     from depbayes.montecarlo.config import OwnCall
 
 PROCESS = "The process"  # the title of every own process
+MOST_TRIED = 20  # replicates of a trial, if the first ones fail
 SLOW_SECONDS = 0.5  # for one call
 
 _MOST_CRASHES_LOGGED = 20
@@ -188,7 +189,7 @@ class Session:
         def waiting(seconds: float) -> None:
             if self.is_trial and seconds >= SLOW_SECONDS and request.call not in self._said:
                 self._said.add(request.call)
-                print(f"Waiting for a few trial calls of {request.call}.", file=sys.stderr)
+                print(f"{request.title} is slow. Waiting for its trial calls.", file=sys.stderr)
 
         if left := len(request.numbers):
             self.child.send(calls.serve, request)

@@ -176,7 +176,7 @@ class Results(Generic[R]):
         return Moments.gather(blocks)
 
     def saw_the_same_draws(self) -> bool:
-        """Whether methods that were scored by different jobs had the same data, but for tiny noise."""
+        """Whether methods that different jobs scored had the same data, but for tiny noise."""
         streams = (self._stored(*pair, DRAWS) for pair in self.pairs if self.run.scenario.process)
         for first, *others in zip(*streams, strict=True):
             size, spread = (

@@ -19,13 +19,12 @@ from depbayes.montecarlo import chain
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Block, Chunk
 from depbayes.montecarlo.checks import check_signatures
 from depbayes.montecarlo.config import OwnCall
-from depbayes.montecarlo.own import PROCESS, SLOW_SECONDS, sessions
+from depbayes.montecarlo.own import MOST_TRIED, PROCESS, SLOW_SECONDS, sessions
 from depbayes.montecarlo.run import Run
 from depbayes.montecarlo.scores import Scores
 from depbayes.montecarlo.sweeps import naming_the_key
 from depbayes.options import Model, unknown
 
-MOST_TRIED = 20  # replicates, if the first ones fail
 # Of one function's 100 calls, so many check stored results, and the trials have the rest.
 CALLS_TO_CHECK = 30
 

@@ -9,8 +9,8 @@ import numpy as np
 from depbayes import montecarlo
 from depbayes.errors import InputError
 from depbayes.montecarlo import PROCESS, Cost, OwnCode
+from depbayes.montecarlo.own import MOST_TRIED
 from depbayes.montecarlo.statements import Pair, Statement
-from depbayes.montecarlo.trials import MOST_TRIED
 from depbayes.studies.estimation import power
 from depbayes.studies.estimation.config import EstimationScenario
 from depbayes.studies.estimation.process import Example, OwnData

@@ -10,8 +10,8 @@ import numpy as np
 from depbayes.errors import InputError
 from depbayes.montecarlo import Arrays, Call, Chunk, FailureLog, OwnCode
 from depbayes.montecarlo.calls import Seeds
+from depbayes.montecarlo.own import MOST_TRIED
 from depbayes.montecarlo.returned import as_numbers, unexpected
-from depbayes.montecarlo.trials import MOST_TRIED
 from depbayes.studies.estimation.data import packed, packed_chunk
 
 MOST_ESTIMANDS = 50

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from depbayes.errors import InputError
 from depbayes.montecarlo import Arrays, Chunk, FailureLog, Outputs, OwnCode
 from depbayes.montecarlo.loading import named_arguments
 from depbayes.montecarlo.own import sessions
-from depbayes.studies.estimation.model import EstimationModel
 from depbayes.studies.estimation.results import FIELDS, StoredResult, call_method
+
+if TYPE_CHECKING:  # The child imports this module, and would load pydantic for nothing.
+    from depbayes.studies.estimation.model import EstimationModel
 
 _LARGEST = 1e150  # Its square still is a float.
 _FURTHER = "further"  # the pickle of a result's keys beyond the `FIELDS`
@@ -24,7 +26,7 @@ _FURTHER = "further"  # the pickle of a result's keys beyond the `FIELDS`
 class Estimator:
     """A user's method, which is called when it is scored."""
 
-    run: EstimationModel
+    run: "EstimationModel"
     name: str
     code: OwnCode
     drawn: Arrays
@@ -100,7 +102,7 @@ class Estimator:
         return [numbers, further]
 
 
-def completed(run: EstimationModel, stored: Arrays, log: FailureLog) -> Outputs:
+def completed(run: "EstimationModel", stored: Arrays, log: FailureLog) -> Outputs:
     """A method's stored results, with the errors, intervals and tests that they imply."""
     truth, failed = stored["output.truth"], np.isnan(stored[run.success_key])
     fields = {field: stored.get(f"output.{field}", np.nan * truth) for field in FIELDS}

@@ -11,13 +11,11 @@ from depbayes.arrays import Floats
 from depbayes.errors import InputError
 from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
 from depbayes.montecarlo.calls import Call, Seeds
-from depbayes.montecarlo.own import FailureLog, OwnCode
+from depbayes.montecarlo.own import MOST_TRIED, FailureLog, OwnCode
 from depbayes.montecarlo.returned import as_arrays, unexpected
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import LEAST_NOISE_SHARE, CrossProducts, VARProcess, regressors
 from depbayes.var.rules import Density
-
-_MOST_TRIED = 20
 
 Streams = Callable[..., np.random.Generator]
 
@@ -159,11 +157,11 @@ class OwnData:
     def count_columns(self) -> int:
         """The number of series in the first replicate that the function gives."""
         adapter, log = partial(_columns, self.sizes[0], self.test_points), FailureLog()
-        for chunk in (Chunk(0, 1), Chunk(0, _MOST_TRIED)):
+        for chunk in (Chunk(0, 1), Chunk(0, MOST_TRIED)):
             (counts,) = self.code.call_each(adapter, chunk, self.seeds, log, [()])
             if np.isfinite(counts).any():
                 return int(counts[np.isfinite(counts)][0])
-        raise InputError(f"it failed on each of its first {_MOST_TRIED} replicates: {log.error}")
+        raise InputError(f"it failed on each of its first {MOST_TRIED} replicates: {log.error}")
 
     def test_set(self, drawn: Arrays, chunk: Chunk) -> TestRows:
         rows = [drawn[f"test {n}"] for n in self.sizes]

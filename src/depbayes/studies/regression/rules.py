@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,18 +13,20 @@ from depbayes.montecarlo import Arrays, Call, Chunk, Evaluation, FailureLog, Own
 from depbayes.montecarlo.estimators import chosen, last_step, new_estimator
 from depbayes.montecarlo.loading import is_estimator
 from depbayes.montecarlo.returned import as_numbers, unexpected
-from depbayes.studies.regression.model import RegressionModel
 from depbayes.studies.regression.processes import TestRows
 from depbayes.var.posterior import GaussianPrior
 from depbayes.var.process import CrossProducts, regressors
 from depbayes.var.rules import LinearRule, least_squares
+
+if TYPE_CHECKING:  # The child imports this module, and would load pydantic for nothing.
+    from depbayes.studies.regression.model import RegressionModel
 
 
 @dataclass(frozen=True)
 class Sample:
     """A chunk of replicates at every size. Batched arrays start with ``(replicates, sizes)``."""
 
-    run: RegressionModel
+    run: "RegressionModel"
     mode: str
     drawn: Arrays
     chunk: Chunk
