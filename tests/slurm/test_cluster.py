@@ -1,8 +1,11 @@
+import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.workflow.running import (
