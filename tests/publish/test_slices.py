@@ -123,7 +123,7 @@ def test_a_users_report_opens_with_their_findings_and_has_no_dead_link(folder):
     page = (folder / "reports/report.html").read_text()
     assert "<h1>Means &amp; &lt;errors&gt;</h1>" in page
     _, first, *_ = page.split("<h2")
-    assert "Findings" in first and "Half beats mean" not in first and "Rejection rate" in first
+    assert "Findings" in first and "Rejection rate" in first
     assert "The size of Half is nominal" in first
     assert not re.search("Reihanian|Karaliut|[Cc]laim|Study \\d|process.options.centre =", page)
     links = re.findall(r'<a href="([^#"]+)"', page)

@@ -59,7 +59,7 @@ class Summary:
         )
 
     def parts(self, *, is_alone: bool) -> list[str | Nested]:
-        return [*[self.title] * (not is_alone), Nested(self._table()), *self._verdicts()]
+        return [*[self.title] * (not is_alone), *self._verdicts(), Nested(self._table())]
 
     def _verdicts(self) -> Iterator[str]:
         settings = [self.names.values(setting_label(run.setting)).items() for run in self.runs]

@@ -164,11 +164,11 @@ def _tabulars(columns: list[_Column], levels: int, title: str, room: float) -> I
     while cap > 1 and _total(columns, cap) > room:
         cap -= 0.1
     align = "".join("r" if column.numbers_width else "l" for column in columns)
-    head: list[Part] = [(rf"\begin{{tabular}}{{@{{}}{align}@{{}}}}" + "\n\\toprule", 1)]
+    head: list[Part] = [(rf"\begin{{tabular}}{{@{{}}{align}@{{}}}}" + "\n\\toprule", 0.5)]
     if title:
         text = rf"\parbox{{{room:.1f}em}}{{\centering {escaped(title, room)}}}\par\smallskip"
         head.insert(0, (text, len(wrapped(title, room, ems))))
-    head += [*_headings(columns, cap), (r"\midrule", 1)]
+    head += [*_headings(columns, cap), (r"\midrule", 0.5)]
     part, last = list(head), list[str]()
     for texts in map(list, zip(*(column.cells for column in columns), strict=True)):
         cells = [
