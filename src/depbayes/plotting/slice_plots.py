@@ -79,7 +79,7 @@ def _panels(sheet: Sheet, chosen: Selection) -> tuple[list[Any], Any]:
     """
     (row, downs), (column, acrosses) = map(chosen.places, (chosen.rows, chosen.columns))
     if len(downs) == 1:
-        width = min(len(acrosses), sheet.most_columns * MOST_ROWS)
+        width = min(len(acrosses), min(sheet.most_columns, 4) * MOST_ROWS)
         grid = sheet.panels(width, columns=2 if width == 4 else 4)
     else:
         width = min(len(acrosses), sheet.most_columns)
@@ -88,7 +88,7 @@ def _panels(sheet: Sheet, chosen: Selection) -> tuple[list[Any], Any]:
         if not chosen.view.fills:
             raise InputError(
                 f"{len(downs)} by {len(acrosses)} panels do not fit a page, which holds"
-                f" {MOST_ROWS} by {sheet.most_columns}. Choose fewer values under where."
+                f" {len(grid)} of them. Choose fewer values under where."
             )
         sheet.notes.append(f"These are the first {len(grid)} of {count} panels.")
     # The vertical axis names the measure.

@@ -19,4 +19,5 @@ captions:
     A zip plot of the intervals, with the truth at zero. They are ranked from the best centred at the
     bottom to the worst at the top, so the colour changes at the coverage. It shows 200 evenly spaced
     ranks of the first 10,000 replicates, at the smallest and largest size and the first and last
-    setting. Very long intervals are cut. depbayes.replicates gives them all.
+    setting, for up to six estimands. Very long intervals are cut.
+    depbayes.replicates gives them all.
