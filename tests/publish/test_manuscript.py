@@ -161,6 +161,16 @@ def test_an_edit_to_any_of_its_files_only_compiles_it_again(top, name):
 
 
 @pytest.mark.latex
+def test_an_edit_counts_when_the_workflow_runs_in_the_manuscripts_folder(tmp_path):
+    regression = CONFIG["regression"] | {"own_methods": {}}
+    config = {"paper": {"manuscript": "m.tex", "formats": ["png"]}, "regression": regression}
+    write(tmp_path, {"config.yaml": json.dumps(config), "m.tex": document("A")})
+    run_jobs(state_of(tmp_path))
+    write(tmp_path, {"m.tex": document("B")})
+    assert [job.rule for job in due(state_of(tmp_path))] == ["manuscript"]
+
+
+@pytest.mark.latex
 def test_an_error_is_brief_and_leaves_no_old_pdf(top):
     write(top, {"study/text/x.dat": "Fine.\nNot \\fine at all."})
     with pytest.raises(AssertionError) as failure:

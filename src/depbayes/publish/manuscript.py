@@ -116,7 +116,8 @@ def compile_manuscript(context: Context) -> None:
     home, files = Path(context.plan.home), context.job.task["files"]
     manuscript = Manuscript(files.values(), home, Path.cwd())
     context.uses(*manuscript.named.keys() - manuscript.results)  # before any edit during the job
-    reads = manuscript.compile(context.staging / pdf for pdf in files)
+    with context.tracker.recorder.paused():  # The copy's files must not pass for the originals.
+        reads = manuscript.compile(context.staging / pdf for pdf in files)
     context.uses(*reads.difference(manuscript.results), *map(_settings, manuscript.sources))
     names = sorted(os.path.relpath(path, home) for path in reads)
     write_text(context.staging / MANUSCRIPT_READS, json.dumps(names))

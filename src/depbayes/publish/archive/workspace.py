@@ -44,9 +44,9 @@ class Workspace:
         # A Snakemake profile could send the jobs to a cluster, or take results from a cache.
         env = {key: value for key, value in os.environ.items() if not key.startswith("SNAKEMAKE_")}
         usual = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
-        modules = [*(self._root / name for name in self._manifest.module_path), *usual]
+        modules = [*(self._root / name for name in self._manifest.module_path), *map(Path, usual)]
         env |= {
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, modules)),
+            "PYTHONPATH": os.pathsep.join(str(path.absolute()) for path in modules),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUSERBASE": site.getuserbase(),  # Packages may be installed in the real home.
             NO_LATEXMKRC: "1",
