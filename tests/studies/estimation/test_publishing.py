@@ -96,8 +96,12 @@ def test_a_method_that_often_gives_no_interval_is_marked_with_the_cause(tmp_path
     assert causes == {("patchy", "the method left out a value that it needs")}
 
 
-def test_many_estimands_make_few_files():
-    given = scenario("two", {"a-only": call("each", only="a")}, sizes=[4, 6], measures=["bias"])
-    given["sweep"] = {"process.options.slab": [0, 0.5], "level": [0.8, 0.9, 0.95]}
-    (job,) = plan_of("estimation", given).jobs_of("figures")
-    assert {Path(file).stem for file in job.outputs} == {"estimation_measure.s.bias"}
+def test_each_estimand_has_its_own_figure_if_one_would_not_fit_a_page():
+    methods = {"a-only": call("each", only="a"), "b-bare": call("returning", value={"b": 0.5})}
+    sweep = {"process.options.slab": [0, 0.5], "level": [0.8, 0.9, 0.95]}
+    given = scenario("two", methods, sizes=[4, 6, 8], measures=["bias", "width"], sweep=sweep)
+    outputs = [
+        file for job in plan_of("estimation", given).jobs_of("figures") for file in job.outputs
+    ]
+    tags = {Path(file).stem.removeprefix("estimation_measure.s.") for file in outputs}
+    assert tags == {"bias.a", "bias.b", "width.a"}

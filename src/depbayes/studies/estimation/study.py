@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from depbayes.options import unknown
 from depbayes.studies.estimation.config import Config
 from depbayes.studies.estimation.run import Run
 
-_MOST_ZIPPED = 6  # estimands, each of which gets a zip plot
+_PANELS_ON_A_PAGE = 12
+_MOST_APART = 6  # estimands that get files of their own
 _INTERVALS = "estimation_intervals"
 
 
@@ -51,12 +53,19 @@ def _line(run: Run, measure: str) -> tuple[str, float] | None:
 def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
     for name, members in by_scenario(runs).items():
         run, estimands = members[0], [*dict.fromkeys(x for run in members for x in run.names)]
-        tags = dict(zip(estimands[:_MOST_ZIPPED], _tags(estimands), strict=False))
-        for measure in measures_of(members):
-            view = view_of(run, measure, x=along_sweep(run) or "n")
-            yield slice_figure("estimation_measure", f"{name}.{measure}", view)
+        tags = dict(zip(estimands[:_MOST_APART], _tags(estimands), strict=False))
+        # A sweep's first key is on the axis, or else the size.
+        others = {repr([*each.setting.values()][1:]) for each in members}
+        panels = len(estimands) * len(others) * (len(run.scenario.sizes) if run.setting else 1)
+        is_split = 1 < len(estimands) <= _MOST_APART and panels > _PANELS_ON_A_PAGE
+        for measure, estimand in product(measures_of(members), estimands if is_split else [""]):
+            if not is_split or any(_is_measured(each, measure, estimand) for each in members):
+                rows = {"scenario": name} | ({"estimand": estimand} if is_split else {})
+                view = view_of(run, measure, rows, x=along_sweep(run) or "n")
+                tag = f"{name}.{measure}" + (f".{tags[estimand]}" if is_split else "")
+                yield slice_figure("estimation_measure", tag, view)
         for estimand, tag in tags.items():
-            if any(_has_intervals(each, estimand) for each in (run, members[-1])):
+            if any(_is_measured(each, "coverage", estimand) for each in (run, members[-1])):
                 plot, rows = (
                     f"{__package__}.plots:zip_plot",
                     {"scenario": name, "estimand": estimand},
@@ -66,10 +75,10 @@ def _figures(runs: Sequence[Run]) -> Iterator[FigureSpec]:
                 )
 
 
-def _has_intervals(run: Run, estimand: str) -> bool:
-    is_judged = estimand in run.names and "coverage" in run.measure_labels
+def _is_measured(run: Run, measure: str, estimand: str) -> bool:
+    is_judged = estimand in run.names and measure in run.measure_labels
     shown = run.inapplicable or run.methods  # A method that failed in its trial has shown nothing.
-    return is_judged and any(run.has_measure(name, "coverage", estimand) for name in shown)
+    return is_judged and any(run.has_measure(name, measure, estimand) for name in shown)
 
 
 def _tags(estimands: Sequence[str]) -> Sequence[str]:
