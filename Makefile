@@ -1,22 +1,23 @@
-# Needs only Python 3.11 or later, and make. Pass more to Snakemake with ARGS="...".
+# Needs only Python 3.11 or later with venv, and make. Pass more to Snakemake with ARGS="...".
 PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
-SNAKEMAKE := $(BIN)/snakemake $(ARGS) --cores $(CORES)
+REPRODUCE := $(BIN)/depbayes reproduce .
+# A terminal gets the progress bar. A log gets no list of jobs either.
+OPTIONS := $$(test -t 2 || echo --quiet rules progress host) --cores $(CORES) $(ARGS)
 
 .PHONY: reproduce resume cases test test-slurm test-wheel test-latex test-lowest lint bench generated images lock clean
 
 reproduce: .venv/installed
-	$(SNAKEMAKE)
+	@$(REPRODUCE) $(OPTIONS)
 
 # After a kill. Only when no other run is using this folder.
 resume: .venv/installed
-	$(SNAKEMAKE) --unlock
-	$(SNAKEMAKE) --rerun-incomplete
+	@$(REPRODUCE) --resume $(OPTIONS)
 
 cases: .venv/installed
-	$(SNAKEMAKE) -- cases
+	@$(REPRODUCE) cases $(OPTIONS)
 
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
@@ -68,7 +69,7 @@ clean: .venv/installed
 	$(BIN)/depbayes clean .
 
 .venv/installed: requirements.lock pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet $$(grep '^uv==' requirements.lock)
 	$(INSTALL) .venv --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q src

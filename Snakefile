@@ -1,15 +1,16 @@
 # `snakemake --cores 8` regenerates both papers' results. See docs/reproduce.md.
 
-import sys
-
 from depbayes.jobs.cleaning import sweep_drafts
 from depbayes.jobs.dag import Jobs
-from depbayes.jobs.ending import closing_lines
+from depbayes.jobs.ending import print_at_exit, print_if_idle
 from depbayes.jobs.slurm import follow_slurm_jobs
 
 JOBS = Jobs(workflow, config)
 
 follow_slurm_jobs(WorkflowError)
+
+if JOBS.call.is_main_process and JOBS.call.runs_jobs and not JOBS.call.is_module:
+    logger.addFilter(print_if_idle)
 
 
 rule all:
@@ -34,5 +35,4 @@ include: "workflow/rules/publish.smk"
 
 onsuccess:
     sweep_drafts()
-    for line in closing_lines():
-        print(line, file=sys.stderr)
+    print_at_exit()

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,38 @@ def test_reproduce_explains_a_broken_config_file(content, message, tmp_path):
     call += ["--out", "out", "--configfile", "c.yaml"]
     done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_reproduce_takes_the_folder_first_or_after_out(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(os, "execv", lambda _, call: calls.append(call))
+    for folder in ([str(tmp_path)], ["--out", str(tmp_path)]):
+        CliRunner().invoke(main, ["reproduce", *folder, "cases", "--cores", "2"])
+    assert calls[0] == calls[1]
+    assert calls[0][-5:] == ["--directory", str(tmp_path.resolve()), "cases", "--cores", "2"]
+    for wrong in ([], ["--cores", "2", str(tmp_path)], [__file__]):
+        assert CliRunner().invoke(main, ["reproduce", *wrong]).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "main(['reproduce', 'study'])",
+        "main(['archive', '.', '--out', 'study.zip'])",
+        "main(['verify', '.'])",
+        "import depbayes; depbayes.simulate",
+        re.search("from depbayes.*", (ROOT / "Snakefile").read_text())[0],
+    ],
+)
+def test_windows_is_pointed_to_wsl_before_any_import_fails(statement, tmp_path):
+    # The libraries are loaded first, since they would believe the pretence too.
+    script = f"""
+import sys, pandas, pydantic, tqdm.auto
+from depbayes.cli import main
+sys.platform, sys.modules["resource"], sys.modules["fcntl"] = "win32", None, None
+{statement}"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 1 and b"inside WSL" in done.stderr.splitlines()[-1]
 
 
 def test_a_name_that_the_console_cannot_show_is_no_error(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -27,6 +28,7 @@ BAD_REGRESSION = [
     ({"sizes": [10**7]}, "past the limit"),
     ({"replicates": 10**9}, "s.replicates: should be less than or equal to 10000000"),
     ({"replicates": 10**7, "sizes": list(range(10, 99))}, "replicates: the scores would fill"),
+    ({"methods": ["obr", "ols"]}, "unknown method 'ols'; did you mean 'iid'"),
     ({"methods": ["obr", "plugn"]}, "s.methods: unknown method 'plugn'; did you mean 'plugin'"),
     ({"compare": ["obr/known < iid/known"]}, "s.compare: unknown method/mode 'iid/known'"),
     ({"tail_freedom": 3}, "s.tail_freedom: should be greater than 4"),
@@ -187,6 +189,20 @@ def test_the_schema_states_limits_in_words_that_an_editor_knows():
     schema = generated()["config/config.schema.json"]
     assert not any(f'"{word}":' in schema for word in ("ge", "gt", "le", "lt", "multiple_of"))
     assert '"maximum": 500' in schema
+
+
+def test_the_page_of_keys_has_every_key_and_every_allowed_name():
+    files = generated()
+    schema, page = json.loads(files["config/config.schema.json"]), files["docs/config.md"]
+    shared = re.findall(r"^## (?:Any|Your own) .*?(?=^## )", page, re.MULTILINE | re.DOTALL)
+    for model in [schema, *schema["$defs"].values()]:
+        (own,) = re.findall(rf"\n{re.escape(model['description'])}\n\n((?:- .*\n)*)", page)
+        for key, field in model["properties"].items():
+            assert re.search(rf"^- (As above:.*)?`{key}`", own + "".join(shared), re.MULTILINE), key
+            for names in re.findall(r'"(?:enum|const)": (\[.*?\]|".*?")', json.dumps(field)):
+                for name in re.findall(r'"(.*?)"', names):
+                    assert re.search(rf"^- `{key}` \(.*`{name}`", page, re.MULTILINE), name
+    assert "`core-and-ring`" in page and len(page.split()) <= 3600
 
 
 def test_generated_files_are_current():

@@ -122,7 +122,7 @@ def check_archive(top):
 def test_without_latexmk_it_says_so_and_still_knows_the_manuscripts_files(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     top = run_study(tmp_path)
-    assert "latexmk is not installed" in closing_lines(top / "out")[-1]
+    assert "latexmk is not installed" in "".join(closing_lines(top / "out"))
     named = Manuscript(["text/my paper.tex"], top / "study", top / "out").named
     assert {os.path.relpath(path, top / "study/text") for path in named} == READ
     check_archive(top)

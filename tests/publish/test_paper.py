@@ -162,7 +162,7 @@ def test_init_replaces_nothing_and_writes_nothing_if_it_refuses(tmp_path):
     (tmp_path / "config.schema.json").write_text("mine")
     (tmp_path / "manuscript.tex").symlink_to("not-yet-there.tex")
     assert "Kept what was there" in call("init", tmp_path).output
-    others = {"references.bib", "my_paper.py", "results.ipynb"}
+    others = {"mine.py", "results.ipynb"}
     assert contents(tmp_path).keys() == {"config.yaml", "config.schema.json", *others}
     assert (tmp_path / "config.schema.json").read_text() == "mine"
     (tmp_path / "results.ipynb").unlink()

@@ -70,14 +70,17 @@ def awkward(tmp_path_factory):
     return Awkward(tmp_path_factory.mktemp("awkward"))
 
 
-def test_the_starters_manuscript_compiles_with_the_studys_numbers(tmp_path):
+def test_the_starters_manuscript_compiles_after_a_renaming_and_quotes_a_number(tmp_path):
     CliRunner().invoke(main, ["init", str(tmp_path)])
+    config, manuscript = tmp_path / "config.yaml", tmp_path / "manuscript.tex"
+    config.write_text(config.read_text().replace("my-process", "renamed").replace("2000", "100"))
+    quotation = r"An error of \depbayes{estimation/renamed/gls/mse/n=25}, \end{document}"
+    manuscript.write_text(manuscript.read_text().replace(r"\end{document}", quotation))
     run_jobs(state_of(tmp_path))
     assert pdflatex(tmp_path, "manuscript") == (True, [])
-    assert "regression [1] has" in text_of(tmp_path / "reports/manuscript.pdf")
-    rows = (tmp_path / "reports/tables/measures.csv").read_text()
-    mse = float(re.search(r"estimated,obr,20,,mse,([\d.]+)", rows)[1])
-    quoted = re.search(r"error of (\d\.(\d+)),", text_of(tmp_path / "manuscript.pdf"))
+    rows = pd.read_csv(tmp_path / "reports/tables/measures.csv")
+    (mse,) = rows.query("method == 'gls' and measure == 'mse' and n == 25")["value"]
+    quoted = re.search(r"error of (\d\.(\d+)),", text_of(tmp_path / "reports/manuscript.pdf"))
     assert float(quoted[1]) == round(mse, len(quoted[2]))
     (tmp_path / "paper").symlink_to(tmp_path / "reports" / "paper")
     check_everything(tmp_path)

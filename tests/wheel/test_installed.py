@@ -49,8 +49,8 @@ def test_the_wheel_reproduces_the_papers_with_no_extra(tmp_path):
 def test_an_install_from_git_starts_a_study_and_serves_as_a_module(tmp_path):
     depbayes = install(f"git+{ROOT.as_uri()}", tmp_path / "environment")
     succeed([depbayes, "init", "study"], **outside(tmp_path))
-    call = [depbayes, "reproduce", "--out", "study", "--dry-run"]
-    assert "sgts/my-network" in succeed(call, **outside(tmp_path))
+    call = [depbayes, "reproduce", "study", "--dry-run"]
+    assert "estimation/my-process" in succeed(call, **outside(tmp_path))
 
     (tmp_path / "Snakefile").write_text(USERS_SNAKEFILE)
     (tmp_path / "project.yaml").write_text(json.dumps({"study": {"regression": STUDY}}))

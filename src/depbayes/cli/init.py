@@ -7,31 +7,31 @@ from pathlib import Path
 import click
 
 from depbayes.errors import InputError
-from depbayes.jobs.paths import project_folder
 
 # Each file's name in the new folder, and in the project's `config/`.
 _FILES = {
     "config.yaml": "starter.yaml",
+    "mine.py": "starter.py",
     "config.schema.json": "config.schema.json",
     "manuscript.tex": "manuscript.tex",
-    "references.bib": "references.bib",
-    "my_paper.py": "my_paper.py",
     "results.ipynb": "starter.ipynb",
 }
 
 
-@click.command("init", short_help="Start a study: a config, a manuscript and a notebook.")
+@click.command("init", short_help="Start a study: a process, two methods and a config.")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def command(folder: Path) -> None:
-    """Write a commented config and its schema, a short manuscript and a notebook into FOLDER.
+    """Write a small estimation study into FOLDER, for you to edit.
 
-    The manuscript has a bibliography, and a figure and a table from my_paper.py.
+    It has a commented config, a process and two methods in mine.py, a manuscript and a notebook.
     No file is ever replaced.
 
     \b
     Example:
       depbayes init study
     """
+    from depbayes.jobs.paths import project_folder
+
     kept = [name for name in _FILES if os.path.lexists(folder / name)]
     if "config.yaml" in kept:
         raise InputError(f"{folder / 'config.yaml'} exists already. Choose another folder.")
@@ -43,5 +43,5 @@ def command(folder: Path) -> None:
     click.echo(f"Wrote {', '.join(written)} in {folder}.")
     if kept:
         click.echo(f"Kept what was there already: {', '.join(kept)}.")
-    run = shlex.join(["depbayes", "reproduce", "--out", str(folder)])
-    click.echo(f"Edit the config, then run:\n  {run}")
+    run = shlex.join(["depbayes", "reproduce", str(folder)])
+    click.echo(f"Edit mine.py and the config, then run:\n  {run}")

@@ -58,7 +58,7 @@ def _show(progress: IO[bytes], snakemake: "subprocess.Popen[str]") -> None:
             bar.total, bar.n = total, done
             bar.set_description_str("Simulating " if done < total else "Publishing ")
     if bar is not None:
-        bar.set_description_str("Stopped " if snakemake.returncode else "Finished ")
+        bar.desc, bar.leave = "Stopped ", bool(snakemake.returncode)  # Else the verdicts come last.
         bar.close()
 
 

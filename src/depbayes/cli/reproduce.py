@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from depbayes.errors import InputError
-from depbayes.jobs.paths import project_folder
 
 # As `-m snakemake`, but collecting garbage less often, which is a fifth of its start-up.
 _SNAKEMAKE = (
@@ -18,15 +17,11 @@ _SNAKEMAKE = (
 )
 # With one of these, Snakemake's own text is what the user wants to see.
 _ASKS_FOR_TEXT = re.compile(r"-[a-zA-Z]*[npq]|--(dry-?run|quiet|verbose|printshellcmds|debug)")
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command("reproduce", context_settings={"ignore_unknown_options": True})
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to work in. The report is reports/report.html there.",
-)
+@click.option("--out", type=_FOLDER, help="Another way to name FOLDER.")
 @click.option(
     "--configfile",
     "configs",
@@ -37,24 +32,34 @@ _ASKS_FOR_TEXT = re.compile(r"-[a-zA-Z]*[npq]|--(dry-?run|quiet|verbose|printshe
 )
 @click.option("--resume", is_flag=True, help="Finish a run that was killed.")
 @click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm.")
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="FOLDER [ARGUMENTS]...")
 def command(
-    out: Path, configs: tuple[Path, ...], resume: bool, slurm: bool, arguments: tuple[str, ...]
+    out: Path | None,
+    configs: tuple[Path, ...],
+    resume: bool,
+    slurm: bool,
+    arguments: tuple[str, ...],
 ) -> None:
     """Regenerate both papers' results, or run your own config.
 
-    Further ARGUMENTS go to Snakemake. On a terminal, a progress bar replaces its list of jobs.
+    It works in FOLDER, and writes reports/report.html there. Further ARGUMENTS go to Snakemake.
+    On a terminal, a progress bar replaces its list of jobs.
 
     \b
     Examples:
-      depbayes reproduce --out papers
-      depbayes reproduce --out study --configfile study/config.yaml --cores 4
-      depbayes reproduce --out papers cases
+      depbayes reproduce papers
+      depbayes reproduce study --configfile other.yaml --cores 4
+      depbayes reproduce papers cases
     """
     from importlib.util import find_spec
 
+    from depbayes.jobs.paths import project_folder
     from depbayes.jobs.yaml import read_yaml
 
+    if out is None:
+        if not arguments or arguments[0].startswith("-"):
+            raise click.UsageError("Name the FOLDER first, as in `depbayes reproduce study`.")
+        out, arguments = _FOLDER(arguments[0]), arguments[1:]
     for config in configs:
         read_yaml(config)  # Snakemake reads it first, and would not name the faulty line.
     project = project_folder()
@@ -68,7 +73,7 @@ def command(
         raise InputError("--slurm needs the extra depbayes[slurm].")
     out.mkdir(parents=True, exist_ok=True)
     if not all(os.access(each, os.W_OK) for each in (out, out / ".snakemake") if each.exists()):
-        raise InputError(f"You may not write to {out}. Choose another folder with --out.")
+        raise InputError(f"You may not write to {out}. Choose another folder.")
     if configs:
         call += ["--configfile", *map(str, configs)]
     call += ["--directory", str(out.resolve())]

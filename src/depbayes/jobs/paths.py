@@ -4,6 +4,7 @@ from pathlib import Path
 
 WORK = "results/.workflow"
 PLAN = f"{WORK}/plan.json"
+VERDICTS = f"{WORK}/verdicts.txt"  # the report's, one a line, for the end of a run
 LOCKS = ".snakemake/locks"
 LOGS = "logs/workflow"
 

@@ -104,7 +104,7 @@ class OwnCall(Model):
 
 
 class OwnProcess(OwnCall):
-    """A process or a method of your own has this key as well."""
+    """A process of your own has this key as well, and so has a method."""
 
     vectorised: bool = False
     """Whether one call serves up to 100 replicates, which are the first axis of its arrays."""

@@ -11,6 +11,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from depbayes.files.atomic import write_text
+from depbayes.jobs.paths import VERDICTS
 from depbayes.jobs.plan import ALL, Job, Plan
 from depbayes.jobs.tasks import FiguresTask, LatexTask, ReportTask
 from depbayes.jobs.worker import Context
@@ -32,7 +33,7 @@ from depbayes.plotting.page import (
 )
 from depbayes.publish.reading import Tables
 from depbayes.publish.slice_tables import Summary, slice_table, summaries_of
-from depbayes.publish.wording import describe_scenario, verdict_columns
+from depbayes.publish.wording import claim_sentences, describe_scenario, verdict_columns
 from depbayes.studies.registry import load_study
 
 
@@ -43,6 +44,7 @@ def write_report(context: Context) -> None:
     sections = [Section(heading, parts) for heading, parts in report.sections() if parts]
     page = render_page(templates, report.title, sections)
     write_text(context.staging / context.job.outputs[0], page)
+    write_text(context.staging / VERDICTS, "\n".join(report.verdicts()))
 
 
 class Report:
@@ -60,10 +62,17 @@ class Report:
         turns = zip_longest(*([(x.study, spec) for spec in x.figures] for x in tasks))
         self._waiting = list(filter(None, chain(*turns)))  # Jobs took the figures in turns.
         self._said = set[str]()
+        self.runs = [entry.run.load() for entry in plan.entries]
+        self.summaries = summaries_of(self.runs, self.tables, self.latex.names)
+
+    def verdicts(self) -> Iterator[str]:
+        for summary in self.summaries:
+            name = summary.runs[0].name
+            yield from (name + line.removeprefix("Finding") for line in summary.verdicts())
+        yield from claim_sentences(self.tables["claims"])
 
     def sections(self) -> Iterator[tuple[str, list[Any]]]:
-        runs = [entry.run.load() for entry in self.plan.entries]
-        summaries = summaries_of(runs, self.tables, self.latex.names)
+        runs, summaries = self.runs, self.summaries
         opening: list[Part] = [self.texts["some_failures"]] * bool(len(self.tables["failures"]))
         for summary in summaries if self.is_users else ():
             opening += summary.parts(is_alone=len(summaries) == 1)

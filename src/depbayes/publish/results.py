@@ -25,6 +25,7 @@ from depbayes.plotting.slices import View
 from depbayes.publish.reading import ComputedTables, Tables
 from depbayes.publish.slice_tables import slice_table, summaries_of
 from depbayes.publish.tables import shared_table
+from depbayes.publish.wording import claim_sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -158,7 +159,7 @@ class StudyResults:
         for summary in summaries:
             yield from summary.parts(is_alone=len(summaries) == 1)
         if (claims := self.tables.get("claims")) is not None:
-            yield from map("{} Verdict: {}.".format, claims["statement"], claims["verdict"])
+            yield from claim_sentences(claims)
 
     @cached_property
     def _runs(self) -> list[Run]:

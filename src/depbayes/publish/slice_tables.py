@@ -59,9 +59,9 @@ class Summary:
         )
 
     def parts(self, *, is_alone: bool) -> list[str | Nested]:
-        return [*[self.title] * (not is_alone), *self._verdicts(), Nested(self._table())]
+        return [*[self.title] * (not is_alone), *self.verdicts(), Nested(self._table())]
 
-    def _verdicts(self) -> Iterator[str]:
+    def verdicts(self) -> Iterator[str]:
         settings = [self.names.values(setting_label(run.setting)).items() for run in self.runs]
         partial = [
             str(statement)

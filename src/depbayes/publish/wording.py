@@ -105,6 +105,10 @@ def sentences(
         yield text
 
 
+def claim_sentences(claims: pd.DataFrame) -> Iterator[str]:
+    return map("{} Verdict: {}.".format, claims["statement"], claims["verdict"])
+
+
 def describe_scenario(runs: Sequence[Run]) -> dict[str, str]:
     """A scenario's row in the table of settings; a swept value is that of its first setting."""
     run, scenario = runs[0], runs[0].scenario

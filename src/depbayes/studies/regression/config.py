@@ -22,6 +22,16 @@ _Variances = Positive | list[Positive] | list[list[float]]
 Covariance = Annotated[_Variances, described_as("a positive variance, a list of them, or a matrix")]
 
 
+def _not_ols(name: str) -> str:
+    """Its nearest name, `var_ols`, is another method."""
+    if name.lower() == "ols":
+        raise ValueError(f"unknown method '{name}'; did you mean 'iid', which is least squares?")
+    return name
+
+
+_Method = Annotated[str, AfterValidator(_not_ols)]
+
+
 class CoefficientPrior(Model):
     """The Gaussian prior of A = [c, A₁, …, A_p], which has q rows and k = 1 + pq columns."""
 
@@ -82,7 +92,7 @@ class RegressionSettings(SimulationSettings):
         "estimated",
     ]
     """Any of `known` and `estimated`: whether the methods are given Σ."""
-    methods: Annotated[list[str], Distinct] = ["obr", "plugin", "iid"]
+    methods: Annotated[list[_Method], Distinct] = ["obr", "plugin", "iid"]
     """Any of `obr`, `plugin`, `iid`, `var_ols`, `learned`, `mean` and `last`. Differences are
     from the first."""
     measures: Annotated[list[str], Distinct] = []
