@@ -5,7 +5,6 @@ estimation: # the other kinds of study are regression and sgts
   replicates: 2000
   # target_se: {coverage: 0.005} # makes those a pilot, and adds as many as this error needs
   sizes: [25, 100] # the values of n
-  null: 1 # the value that tests are of
   measures: [bias, mse, coverage] # also rejection, width, empirical_se and more
   own_methods: # mine.py lies beside this file; each method is compared with the first
     ols: mine:ols

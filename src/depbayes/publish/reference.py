@@ -18,7 +18,7 @@ A config is checked before any job starts. [Your first study](first-study.md) ha
 [limits](limits.md) the largest sizes.
 """
 # Other sections have these keys without saying so.
-_SHARED = {
+_SHARED: dict[str, Any] = {
     "Any study or scenario": config.SimulationSettings,
     "Any scenario": config.Scenario,
     "Your own code": config.OwnCall,
@@ -85,7 +85,7 @@ def _values(field: Schema) -> str:
         return " or ".join(dict.fromkeys(filter(None, map(_values, field["anyOf"]))))
     if names := [field["const"]] if "const" in field else field.get("enum"):
         return ", ".join(f"`{name}`" for name in names)
-    kind = field.get("type", "object" * ("$ref" in field))
+    kind: str = field.get("type", "object" * ("$ref" in field))
     if "enum" in field.get("items", ()):
         return f"list of {_values(field['items'])}"
     bounds = (f" {sign}{field[name]:,}" for name, sign in _BOUNDS.items() if name in field)
