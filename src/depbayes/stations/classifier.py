@@ -1,6 +1,6 @@
 """The scikit-learn classifier for stations with a short series each."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -137,7 +137,9 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known = Known(self.range, self.smoothness, self.nugget)
         y = column_or_1d(y, warn=True)
         frame = self._frame(X, reset=True)
-        labels = self._encode(frame, y)
+        check_consistent_length(frame, y)
+        self.classes_, labels = checks.encode_classes(y)
+        check_classification_targets(y)
         self.columns_ = StationColumns.of(frame, self.coords, self.lonlat, self.covariates)
         sites, labels = self._screen(frame, labels, groups)
         self._means = sites.averaged(self.patches_)
@@ -189,10 +191,17 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba_by(self, rule: Rule, X: Any) -> Floats:
         """As `predict_proba`, under any ``rule``, from the same fitted model."""
         _check_choice("rule", rule, Rule)
-        sites = self.sites_of(X)
-        with threads_for(self.model_.network.size):
-            classify, batches = self._rule_named(rule), sites.batches(self.model_.network.size)
-            return np.vstack([classify(sites[rows]) for rows in batches])
+        sites, model = self.sites_of(X), self.model_
+        with threads_for(model.network.size):
+            if rule == "blend":
+                classify = (self._blend or Blend(model, *self._members)).probabilities
+            elif rule == "predictive":
+                classify = partial(predictive_probabilities, model)
+            else:
+                papers = model.scatter / model.network.size
+                cov = papers if self.plugs_in_unstructured_ else model.temporal_cov
+                classify = partial(plugin_probabilities, model, temporal_cov=cov)
+            return np.vstack([classify(sites[rows]) for rows in sites.batches(model.network.size)])
 
     def classify(self, X: Any) -> pd.DataFrame:
         """Tabulate the classes and their probabilities.
@@ -249,17 +258,6 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._sites(self._frame(X, reset=False), self.series_)
 
-    def _rule_named(self, rule: Rule) -> Callable[[Sites], Floats]:
-        """A rule of the fitted model, as a function from L `Sites` to ``(L, K)``."""
-        model = self.model_
-        if rule == "blend":
-            return (self._blend or Blend(model, *self._members)).probabilities
-        if rule == "predictive":
-            return partial(predictive_probabilities, model)
-        papers = model.scatter / model.network.size
-        cov = papers if self.plugs_in_unstructured_ else model.temporal_cov
-        return partial(plugin_probabilities, model, temporal_cov=cov)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -283,12 +281,6 @@ class SGTSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if reset:
             self._names = frame.columns
         return frame.set_axis(self._names, axis=1)
-
-    def _encode(self, frame: pd.DataFrame, y: Any) -> Ints:
-        check_consistent_length(frame, y)
-        self.classes_, labels = checks.encode_classes(y)
-        check_classification_targets(y)
-        return labels
 
     def _sites(self, frame: pd.DataFrame, series: list[Hashable]) -> Sites:
         values = read_numbers(frame, series, gaps=True)

@@ -210,20 +210,18 @@ def _run_fold(
         return probabilities
     split = replace(split, labels=labels)
     if set(methods) & set(RULES):
-        classifier = _refit(classifier, split, classes[present][labels])
+        # The rules share one model; the blend is built on it only if it is asked for.
+        classifier = clone(classifier).set_params(rule="plugin")
+        try:
+            classifier.fit(split.train, classes[present][labels], split.patches.numbers)
+        except InputError as error:
+            held_out = quoted(list(split.test.index))
+            raise InputError(
+                f"The model cannot be fitted with {held_out} held out. {error}"
+            ) from None
     for result, method in zip(probabilities, methods, strict=True):
         if method in RULES:
             result[:, present] = classifier.predict_proba_by(RULES[method], split.test)
         else:
             result[:, present] = BASELINES[method](split)
     return probabilities
-
-
-def _refit(classifier: SGTSClassifier, split: Split, y: NDArray[Any]) -> SGTSClassifier:
-    # The rules share one model; the blend is built on it only if it is asked for.
-    fresh: SGTSClassifier = clone(classifier).set_params(rule="plugin")
-    try:
-        return fresh.fit(split.train, y, split.patches.numbers)
-    except InputError as error:
-        held_out = quoted(list(split.test.index))
-        raise InputError(f"The model cannot be fitted with {held_out} held out. {error}") from None

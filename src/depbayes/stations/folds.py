@@ -57,8 +57,8 @@ def deal_folds(
 
 def _parse(folds: str, size: int) -> tuple[str, int]:
     automatic = size if size <= LEAVE_ONE_OUT_UP_TO else _FOLDS
-    spelled = {"auto": str(automatic), "loo": str(size), "blocks": f"blocks:{_BLOCKS}"}
-    found = re.fullmatch(r"(?:(blocks):)?([0-9]+)", spelled.get(folds, folds))
+    spelled = {"auto": automatic, "loo": size, "blocks": f"blocks:{_BLOCKS}"}
+    found = re.fullmatch(r"(?:(blocks):)?([0-9]+)", str(spelled.get(folds, folds)))
     if not found:
         raise InputError(f"The folds are auto, loo, a number, blocks or blocks:N; not '{folds}'.")
     if not 2 <= int(found[2]) <= size:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from depbayes.files.atomic import atomic
-from depbayes.stations.globe import wrap_longitudes
+from depbayes.stations.globe import unwrapped
 from depbayes.stations.reading.gis import transform
 from depbayes.stations.reading.sources import Coordinates
 
@@ -19,10 +19,12 @@ def write_geojson(table: pd.DataFrame, lonlat: list[str], path: Path) -> None:
     features = [
         {
             "type": "Feature",
-            "geometry": {"type": "Point", "coordinates": [float(wrap_longitudes(lon)), lat]},
+            "geometry": {"type": "Point", "coordinates": point},
             "properties": record,
         }
-        for (lon, lat), record in zip(table[lonlat].to_numpy(float), records, strict=True)
+        for point, record in zip(
+            unwrapped(table[lonlat].to_numpy(float)).tolist(), records, strict=True
+        )
     ]
     text = json.dumps(
         {"type": "FeatureCollection", "features": features}, ensure_ascii=False, allow_nan=False
@@ -37,9 +39,9 @@ def write_geopackage(table: pd.DataFrame, coordinates: Coordinates, path: Path) 
     import pyogrio
 
     crs = coordinates.crs or coordinates.working_crs
-    places = table[coordinates.names].to_numpy(dtype=float, copy=True)
+    places = table[coordinates.names].to_numpy(float)
     if coordinates.lonlat:
-        places[:, 0] = wrap_longitudes(places[:, 0])
+        places = unwrapped(places)
     points = geopandas.points_from_xy(*transform(places, coordinates.working_crs, crs).T)
     layer = geopandas.GeoDataFrame(table.drop(columns=coordinates.names), geometry=points, crs=crs)
     # With a fixed date in it, the same result is the same file.

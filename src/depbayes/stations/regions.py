@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from depbayes.arrays import Bools, Floats
 from depbayes.errors import InputError
-from depbayes.stations.globe import central_longitude, wrap_longitudes
+from depbayes.stations.globe import central_longitude, unwrapped, wrap_longitudes
 from depbayes.stations.land import CELLS_PER_DEGREE, is_land, is_land_network
 
 _RASTER_SIDE = 500  # for measuring the area and tracing the coast
@@ -32,8 +32,7 @@ class Region:
         """The convex hull of ``(n, 2)`` stations; without the sea, if they are on land."""
         if not lonlat:
             return cls([_hull(stations)], lonlat)
-        longitudes = wrap_longitudes(stations[:, 0], central_longitude(stations[:, 0]))
-        rings = [_hull(np.column_stack([longitudes, stations[:, 1]]))]
+        rings = [_hull(unwrapped(stations, central_longitude(stations[:, 0])))]
         land = cls(rings, lonlat, land_only=True)
         # The mask cannot show the coast within a network that is only a few of its cells wide.
         wide = np.ptp(rings[0], axis=0).max() * CELLS_PER_DEGREE > 5
@@ -63,10 +62,8 @@ class Region:
 
     def overlaps(self, places: Floats) -> bool:
         """Whether any of ``(n, 2)`` places is in the region's bounding box."""
-        x, y = places.T
-        x = wrap_longitudes(x, self.bounds[:, 0].mean()) if self.lonlat else x
-        (west, south), (east, north) = self.bounds
-        return bool(((west <= x) & (x <= east) & (south <= y) & (y <= north)).any())
+        places = unwrapped(places, self.bounds[:, 0].mean()) if self.lonlat else places
+        return bool((places.clip(*self.bounds) == places).all(axis=1).any())
 
     def grid(self, points: int, *, corners: bool = False) -> Floats:
         """About ``points`` centres, or ``corners``, of cells in the region, as ``(L, 2)``.
@@ -86,9 +83,7 @@ class Region:
         grid = np.vstack(rows)
         if len(grid) < points / 4:
             raise InputError("The region is too thin to grid. Give its points.")
-        if self.lonlat:
-            grid[:, 0] = wrap_longitudes(grid[:, 0])
-        return grid
+        return unwrapped(grid) if self.lonlat else grid
 
     def outline(self) -> list[Floats]:
         """The closed lines that bound the region, coasts included."""

@@ -23,17 +23,13 @@ def run(options: DesignOptions, fitted: EmpiricalErrorModel | None = None) -> Re
     model = fitted or error_model(options, table)
     search: dict[str, Any] = {"region": area.points, "seed": options.seed, "progress": True}
     if candidates and options.add:
-        sites, classes = candidates.features, candidates.classes
-        design = add_stations(model, options.add, sites, classes=classes, **search)
+        design = add_stations(
+            model, options.add, candidates.features, classes=candidates.classes, **search
+        )
     else:
         design = remove_stations(model, options.remove or 0, **search)
-    summary = [
-        *model.describe_design(design, options.validation),
-        *area.notes,
-        *(candidates.notes if candidates else []),
-        *table.notes,
-        *table.ignored,
-    ]
+    summary = model.describe_design(design, options.validation) + area.notes
+    summary += (candidates.notes if candidates else []) + table.notes + table.ignored
     chosen = design.sites.reset_index(names="id")
     figure = design_maps(
         design.table,

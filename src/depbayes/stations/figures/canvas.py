@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from depbayes.arrays import Floats
 from depbayes.plotting.style import BLACK, MARKERS, PAGE_WIDTH
-from depbayes.stations.globe import central_longitude, wrap_longitudes
+from depbayes.stations.globe import central_longitude, unwrapped, wrap_longitudes
 
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 _FEWEST_PIXELS, _MOST_PIXELS = 20, 700**2  # in a grid, and across the whole map
@@ -43,7 +43,7 @@ class Canvas:
         equal = len(set(mosaic)) == len(mosaic)
         self.figure.set_layout_engine("compressed" if equal else "constrained")
         panels = self.figure.subplot_mosaic(mosaic, sharex=True, sharey=True)
-        self.axes: list[Any] = [panels[letter] for letter in sorted(panels)]
+        self.axes: list[Any] = list(panels.values())
         for axes in self.axes:
             axes.set_aspect(aspect, adjustable="box" if width and height else "datalim")
             axes.yaxis.set_major_formatter(lambda value, _: _in_full(value))
@@ -126,10 +126,8 @@ class Canvas:
             )
 
     def legend(self, axes: Any) -> None:
-        handles, labels = axes.get_legend_handles_labels()
-        legend = self.figure.legend(
-            handles, labels, loc="outside lower center", ncols=min(len(labels), 5)
-        )
+        entries = axes.get_legend_handles_labels()
+        legend = self.figure.legend(*entries, loc="outside lower center", ncols=5)
         for handle in legend.legend_handles:
             handle.set_sizes([30])  # type: ignore[union-attr]
 
@@ -143,9 +141,7 @@ class Canvas:
         return np.asarray(centres[:, None] + sizes[:, None] * _SQUARE)
 
     def _unwrapped(self, places: Floats) -> Floats:
-        if self._centre is None:
-            return places
-        return np.column_stack([wrap_longitudes(places[:, 0], self._centre), places[:, 1]])
+        return places if self._centre is None else unwrapped(places, self._centre)
 
 
 def entry(name: object) -> str:

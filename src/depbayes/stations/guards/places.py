@@ -32,9 +32,9 @@ _TYPING_ERRORS: dict[str, Callable[[Floats], Floats]] = {
 
 def wrong_kind(places: pd.DataFrame, *, lonlat: bool) -> str:
     """Degrees that are swapped, or are read as planar."""
-    first, second = map(str, places.columns)
-    named = bool(LONGITUDE.search(first) and LATITUDE.search(second))
-    reversed_names = bool(LATITUDE.search(first) and LONGITUDE.search(second))
+    first, second = places.columns
+    named = LONGITUDE.search(first) and LATITUDE.search(second)
+    reversed_names = LATITUDE.search(first) and LONGITUDE.search(second)
     values = places.to_numpy()
     if lonlat:
         advice = f"Longitude comes first: write --lonlat {second},{first}."

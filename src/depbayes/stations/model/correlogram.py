@@ -17,15 +17,14 @@ def correlogram(model: FittedModel, bands: int = 14) -> dict[str, Floats]:
     whitened = solve_lower(cholesky(model.temporal_cov), residuals.T).T
     # A filled gap is smoother than a measurement, so complete stations are used where they suffice.
     complete = ~model.missing.any(axis=1)
-    used = complete if 2 * complete.sum() > network.size else np.ones_like(complete)
+    used = complete | (complete.mean() <= 0.5)
     distances = pdist(network.coordinates[used])
     semivariances = pdist(whitened[used], "sqeuclidean") / (2 * whitened.shape[1])
     # Narrow bands first: short distances decide the kriging.
     edges = max(distances.max() / 2, np.median(distances)) * np.linspace(0, 1, bands + 1) ** 1.5
-    pairs, total_distance, total_semivariance = (
-        np.histogram(distances, edges, weights=weights)[0]
-        for weights in (None, distances, semivariances)
+    pairs = np.histogram(distances, edges)[0]
+    distance, semivariance = (
+        np.histogram(distances, edges, weights=values)[0][pairs > 0] / pairs[pairs > 0]
+        for values in (distances, semivariances)
     )
-    seen = pairs > 0
-    distance, semivariance = np.array([total_distance, total_semivariance])[:, seen] / pairs[seen]
-    return {"distance": distance, "pairs": pairs[seen], "empirical": 1 - semivariance}
+    return {"distance": distance, "pairs": pairs[pairs > 0], "empirical": 1 - semivariance}

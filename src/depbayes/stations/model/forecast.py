@@ -60,11 +60,12 @@ class Forecast:
         residuals = gaps.fill(series[:, None] - self.means)
         weighted = residuals @ gaps.precision
         squares = np.vecdot(residuals, weighted)
-        df = model.temporal.df + model.network.freedom - missing.sum(axis=1, keepdims=True)
+        lacking: Any = missing.sum(axis=1, keepdims=True)
+        df = model.temporal.df + model.network.freedom - lacking
         if self.withdrawn is not None:  # Sherman and Morrison's formula
             own = gaps.fill(self.withdrawn[:, None])
             remaining = np.maximum(1 - np.vecdot(own, own @ gaps.precision), _TINY)
             squares += np.vecdot(weighted, own) ** 2 / remaining
             df -= 1
-        observed: Any = (~missing).sum(axis=1, keepdims=True)
+        observed = series.shape[1] - lacking
         return student_log_density(squares, self.scales, observed, df), self.means + residuals

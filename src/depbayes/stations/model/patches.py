@@ -96,9 +96,8 @@ class Patches:
     def means(self, values: Floats) -> Floats:
         """Average ``(n, k)`` over each patch, without the gaps; NaN where all are gaps."""
         members = csr_array((np.ones(len(values)), (self.numbers, np.arange(len(values)))))
-        seen = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
-            return np.asarray((members @ np.where(seen, values, 0)) / (members @ seen))
+            return np.asarray((members @ np.nan_to_num(values)) / (members @ np.isfinite(values)))
 
     @property
     def effective_size(self) -> float:

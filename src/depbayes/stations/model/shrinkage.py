@@ -83,8 +83,7 @@ def _deviance(cov: Floats, df: int, parameters: int) -> float:
 
 
 def _unstructured(scatter: Floats, df: int) -> TemporalPrior:
-    times = len(scatter)
-    deviance = np.inf
+    times, deviance = len(scatter), np.inf
     if is_invertible(scatter, df):
         deviance = _deviance(scatter / df, df, times * (times + 1) // 2)
     return TemporalPrior("unstructured", 0, np.zeros_like(scatter), 0.0, deviance)

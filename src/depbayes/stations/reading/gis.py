@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from depbayes.arrays import Floats
 from depbayes.errors import InputError, quoted
@@ -30,12 +29,8 @@ class Layer:
     crs: Any
 
     @property
-    def attributes(self) -> pd.DataFrame:
-        return pd.DataFrame(self.shapes.drop(columns=self.shapes.geometry.name))
-
-    @property
-    def has_polygons(self) -> bool:
-        return bool(self.shapes.geom_type.str.endswith("Polygon").any())
+    def polygons(self) -> Any:
+        return self.shapes.geometry[self.shapes.geom_type.str.endswith("Polygon")]
 
     @property
     def has_only_points(self) -> bool:
@@ -52,7 +47,7 @@ class Layer:
         """The boundaries, in ``crs``, of the union of the polygons and of its holes."""
         import shapely
 
-        polygons = self.shapes.geometry[self.shapes.geom_type.str.endswith("Polygon")].to_numpy()
+        polygons = self.polygons.to_numpy()
         if self.crs.is_geographic if self.crs else crs == WGS84:
             polygons = list(map(_the_short_way, shapely.get_parts(polygons)))
         valid = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
@@ -127,14 +122,11 @@ def _choose(
 ) -> str:
     if not layers:
         raise InputError(f"{path.name} has no layer with geometry.")
-    preferences = (
-        [name for name in layers if name != besides],
-        [name for name in layers if name_key(name) in map(name_key, named)],
-        [name for name in layers if name_key(holding) in map(name_key, layers[name]["fields"])],
-    )
-    left = list(layers)
-    for preferred in preferences:
-        left = [name for name in left if name in preferred] or left
+    left = [name for name in layers if name != besides] or list(layers)
+    left = [name for name in left if name_key(name) in map(name_key, named)] or left
+    left = [
+        name for name in left if name_key(holding) in map(name_key, layers[name]["fields"])
+    ] or left
     if len(left) > 1:
         raise InputError(f"{path.name} has the layers {quoted(left)}. Choose one with --layer.")
     return left[0]

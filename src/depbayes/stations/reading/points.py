@@ -51,7 +51,7 @@ def read_region(path: Path, like: StationTable, options: StationFileOptions) -> 
     """Polygons, from a GIS file or from a table of closed rings; or else points."""
     with _naming(path):
         source = _open(path, like, options)
-        if isinstance(source, Layer) and source.has_polygons:
+        if isinstance(source, Layer) and len(source.polygons):
             rings = source.rings(like.coordinates.working_crs)
         elif isinstance(source, Layer) and not source.has_only_points:
             raise InputError("A region is made of polygons or points, and these are lines.")

@@ -34,10 +34,11 @@ def find_id_and_time(
 ) -> tuple[str | None, str | None, str]:
     """The columns of the ids and of a long table's times, and a complaint if it lacks the ids."""
 
-    def distinct(name: str | None) -> int:
-        return len(set(table.text(name))) if name else len(table.rows)
-
     rows, time = len(table.rows), options.time and table.find(options.time)
+
+    def distinct(name: str | None) -> int:
+        return len(set(table.text(name))) if name else rows
+
     named = [table.find(name) for name in (options.time, options.variable) if name]
     group = [table.find(options.group)] if options.group and distinct(options.group) < rows else []
     measured = [*(options.series or ()), *options.value, *named]

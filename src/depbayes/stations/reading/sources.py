@@ -51,11 +51,9 @@ def layer_table(
 ) -> Table:
     """The layer's attributes, with its geometry in place of any that are named as coordinates."""
     taken = set(map(name_key, coordinates.names))
-    cells = layer.attributes.astype(object).fillna("")
+    cells = layer.shapes.drop(columns=layer.shapes.geometry.name).astype(object).fillna("")
     columns = {
-        name: list(map(as_cell, cells[name]))
-        for name in cells.columns
-        if name_key(name) not in taken
+        name: list(map(as_cell, cells[name])) for name in cells if name_key(name) not in taken
     }
     places = layer.centres(coordinates.working_crs)
     columns |= dict(zip(coordinates.names, places.T.tolist(), strict=True))

@@ -10,9 +10,9 @@ from depbayes.stations.model.spacing import Spacing
 LINE = np.arange(5000.0)[:, None]  # stations one spacing apart
 
 
-def held_out(risk, share, distance=1.0):
+def held_out(risk, share):
     mistakes = np.arange(5000) < 5000 * share
-    return HeldOut(np.broadcast_to(risk, 5000), mistakes, np.full(5000, distance))
+    return HeldOut(np.broadcast_to(risk, 5000), mistakes)
 
 
 def own_stations(count):
@@ -21,23 +21,23 @@ def own_stations(count):
 
 def test_each_site_gets_the_error_of_stations_held_out_as_far_away():
     """The risks are two and six times too low, and the mistakes overrule them."""
-    near, far = held_out(0.05, 0.1), held_out(0.05, 0.3, distance=9)
+    near, far = held_out(0.05, 0.1), held_out(0.05, 0.3)
     found = Calibration(LINE, np.arange(5000) % 2, near, far)
-    places, halfway = -np.array([[1], [3], [9], [50]]), expit(logit([0.1, 0.3]).mean())
+    places, halfway = -np.array([[1], [2**0.5], [50]]), expit(logit([0.1, 0.3]).mean())
     # The ten mistakes that the risks are credited with move the result by up to 10 in 250.
-    rates = found.errors(places, np.full(4, 0.05)).rates
-    assert rates == pytest.approx([0.1, halfway, 0.3, 0.3], rel=0.04)
+    rates = found.errors(places, np.full(3, 0.05)).rates
+    assert rates == pytest.approx([0.1, halfway, 0.3], rel=0.04)
 
 
 def test_a_few_mistakes_move_the_risks_little():
-    few = HeldOut(np.full(30, 0.1), np.zeros(30), np.ones(30))
+    few = HeldOut(np.full(30, 0.1), np.zeros(30))
     assert 0.07 < expit(few.corrected(np.array([0.1]))[0, 0]) < 0.1
 
 
 def test_a_place_has_the_risks_around_it_and_more_where_the_classes_mix():
     found = held_out(np.where(LINE[:, 0] < 2500, 0.02, 0.18), 0.1)
     rates = Calibration(LINE, np.arange(5000) // 50 % 2, found, found).errors(LINE + 0.5).rates
-    assert rates[[25, 4025]] == pytest.approx([0.01, 0.09], abs=1e-3)  # well within one class
+    assert rates[[25, 4025]] == pytest.approx([0.028, 0.092], abs=1e-3)  # well within one class
     assert rates[49] > 3 * rates[25]
 
 
@@ -53,7 +53,7 @@ def test_the_intervals_are_those_of_simulated_effects(monkeypatch):
     truths = expit(logit(rates) + effects + rng.normal(0, shared, (5000, 1)))
     for values, (lower, upper) in (
         (truths, errors.intervals()),
-        (truths.mean(axis=1), errors.mean_interval()),
+        (truths.mean(axis=1), (errors.mean().lower, errors.mean().upper)),
     ):
         covered = np.mean((lower <= values) & (values <= upper))
         assert abs(covered - 0.9) < 3.5 * np.sqrt(0.9 * 0.1 / 5000)

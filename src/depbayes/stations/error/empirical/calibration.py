@@ -8,22 +8,21 @@ from scipy.special import betaincinv, expit, logit
 from scipy.stats import betabinom
 
 from depbayes.arrays import Floats, Ints
+from depbayes.stations.error.results import MeanError
 from depbayes.stations.model.intervals import TAILS
 from depbayes.stations.model.spacing import Spacing
 
 _SMALLEST_RISK = 1e-4
 _PRIOR_MISTAKES = 10  # The risks are trusted as if they had foretold so many mistakes.
 _LOCAL_SPREAD = 1.1  # the standard deviation of a neighbourhood's own effect on the log odds
-_LEAST_FAR = 1.5  # spacings; the blocks of a tiny network lie hardly further off than its folds
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Each patch's mean risk, share of mistakes and distance from the others, while held out."""
+    """Each patch's mean risk and share of mistakes, while it was held out."""
 
     risks: Floats
     mistakes: Floats
-    distances: Floats
 
     def corrected(self, risks: Floats) -> Floats:
         """Return the log odds of a mistake at these ``risks``, and its standard error: ``(2, L)``.
@@ -55,9 +54,9 @@ class SiteErrors:
         spreads = self.rates * (1 - self.rates) * np.hypot(self.shared_spread, _LOCAL_SPREAD)
         return np.asarray(betaincinv(*_beta(self.rates, spreads), np.vstack(TAILS)))
 
-    def mean_interval(self) -> Floats:
-        """Return the ends of the mean rate's 90% interval, ``(2,)``."""
-        return np.asarray(betaincinv(*self._law_of_mean(), TAILS))
+    def mean(self) -> MeanError:
+        """Return the mean rate, with its 90% interval."""
+        return MeanError.spanning(self.rates.mean(), betaincinv(*self._law_of_mean(), TAILS))
 
     def share_interval(self, count: int) -> Floats:
         """Return a 90% interval for the share of these sites, ``count`` independent ones, wrong."""
@@ -87,10 +86,10 @@ class Calibration:
         return Spacing(self.places)
 
     def errors(self, places: Floats, risks: Floats | None = None) -> SiteErrors:
-        """Correct the ``risks`` ``(L,)`` by the mistakes of stations that were as remote.
+        """Correct the ``risks`` ``(L,)`` by the mistakes near, or far if a place is remote.
 
-        A place with no series takes the mean of two guesses: the held-out risks around it, and
-        the mean risk times how far the classes mix there, relative to the stations' own places.
+        A place with no series averages three guesses: the held-out risks around it; the mean risk
+        times how far the classes mix there, relative to the stations' places; and that mean.
         """
         neighbours, weights = self.spacing.neighbours(places)
         usual = self._mixing(*self.spacing.neighbours(self.places, skipped=1)).mean()
@@ -98,13 +97,12 @@ class Calibration:
 
         def estimate(found: HeldOut) -> Floats:
             around = np.vecdot(weights, found.risks[neighbours])
-            around = (around + np.minimum(mixing * found.risks.mean(), 0.5)) / 2
+            mean = found.risks.mean()
+            around = 0.4 * (around + np.minimum(mixing * mean, 0.5)) + 0.2 * mean
             return found.corrected(around if risks is None else risks)
 
         near, far = estimate(self.near), estimate(self.far)
-        blocks = np.log(np.maximum(self.far.distances / self.spacing.usual, 1)).mean()
-        share = np.log(self.spacing.remoteness(places)) / max(blocks, np.log(_LEAST_FAR))
-        log_odds, spread = near + np.minimum(share, 1) * (far - near)
+        log_odds, spread = far + (near - far) / self.spacing.remoteness(places) ** 2
         return SiteErrors(expit(log_odds), spread, neighbours, weights)
 
     def _mixing(self, neighbours: Ints, weights: Floats) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from sklearn.base import clone
 
 from depbayes.arrays import Bools, Floats, Ints
@@ -164,7 +163,7 @@ class EmpiricalErrorModel(BaseErrorModel):
         )
         if self.plugin:
             table = _beside(table, self.plugin.map(points, seed, progress).table)
-        return ErrorMap(table, _mean(errors), "error")
+        return ErrorMap(table, errors.mean(), "error")
 
     def choose(self, request: DesignRequest) -> Ints:
         count, candidates = request.count, request.candidates
@@ -197,12 +196,12 @@ class EmpiricalErrorModel(BaseErrorModel):
             len(distance.stations), skill, adding=added is not None, series=series
         )
         rates = distance.errors_with(places, power, chance)
-        before, after = _mean(errors), _mean(replace(errors, rates=rates))
+        before, after = errors.mean(), replace(errors, rates=rates).mean()
         gain = before.value - after.value
         margin = distance.gain_margin(gain, request.count)
         change = MeanError(gain, gain - margin, min(gain + margin, before.upper))
-        table, assumes = region[self.columns.place], False
-        table = table.assign(error_before=errors.rates, error_after=rates)
+        table = region[self.columns.place].assign(error_before=errors.rates, error_after=rates)
+        assumes = False
         if self.plugin and (added is not None or request.count <= self.plugin.removable):
             papers = self.plugin.design(request, chosen)
             table, assumes = _beside(table, papers.table), papers.assumes_separation
@@ -270,13 +269,8 @@ class EmpiricalErrorModel(BaseErrorModel):
         )
 
     def _held_out(self, found: Comparison) -> HeldOut:
-        places = self.classifier.model_.network.coordinates[self.patches.numbers]
-        distances = np.empty(len(places))
-        for train, test in found.folds.splits():
-            distances[test] = KDTree(places[train]).query(places[test])[0]
         risks = _risk_of(found.probabilities[self.method], found.probabilities["depbayes"])
-        columns = np.column_stack([risks, found.mistakes(self.method), distances])
-        return HeldOut(*self.patches.means(columns).T)
+        return HeldOut(*self.patches.means(np.column_stack([risks, found.mistakes(self.method)])).T)
 
     def _risks(self, X: Any) -> Floats:
         """The rule's risk at each station, before cross-validation corrects it."""
@@ -320,10 +314,6 @@ class EmpiricalErrorModel(BaseErrorModel):
 def _risk_of(chosen_by: Floats, class_probs: Floats) -> Floats:
     """1 − ``class_probs`` of the class that leads in ``chosen_by``; both are ``(L, K)``."""
     return 1 - np.take_along_axis(class_probs, chosen_by.argmax(axis=1)[:, None], 1).ravel()
-
-
-def _mean(errors: SiteErrors) -> MeanError:
-    return MeanError.spanning(errors.rates.mean(), errors.mean_interval())
 
 
 def _beside(ours: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:

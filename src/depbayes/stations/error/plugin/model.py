@@ -97,7 +97,7 @@ class ErrorModel(BaseErrorModel):
         if fitted.temporal not in ("auto", "unstructured"):
             raise InputError("The paper's error rates are for an unstructured temporal covariance.")
         separation_df(fitted.model_)
-        network, times, patches = fitted.model_.network, len(fitted.series_), fitted.patches_
+        network, patches = fitted.model_.network, fitted.patches_
         return cls(
             stations,
             network.labels[patches.numbers],
@@ -105,7 +105,7 @@ class ErrorModel(BaseErrorModel):
             fitted.classes_,
             fitted.columns_,
             network,
-            times,
+            len(fitted.series_),
             fitted,
         )
 
