@@ -20,7 +20,7 @@ from depbayes.stations.error.results import MeanError
 CANDIDATES = 100
 RIVALS = {
     "design": ("random", "coverage"),
-    "design with series": ("random", "coverage", "least certain"),
+    "design with series": ("random", "coverage"),
     "removal": ("random removal",),
 }
 
@@ -55,8 +55,6 @@ def trial(task: Task, size: int, rng: np.random.Generator) -> dict[tuple[str, st
         score(name, [*network, *task.X.index.get_indexer(design.sites.index)], design.gain)
     places = map(model.columns.coordinates, (model.stations, measured, region))
     score("coverage", [*network, *hidden[plain_coverage(*places, count)]])
-    doubt = model.classifier.predict_proba(measured).max(axis=1).argsort()
-    score("least certain", [*network, *hidden[doubt[:count]]])
     score("random", [*network, *hidden[:count]])
     design = remove_stations(model, count, region=region)
     score("removal", network[~model.stations.index.isin(design.sites.index)], design.gain)

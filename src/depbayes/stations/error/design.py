@@ -37,8 +37,8 @@ def add_stations(
         How many stations to add.
     candidates : DataFrame or array, optional
         The possible sites, with the stations' coordinate and covariate columns; by default a grid.
-        Those on a station, or on an earlier candidate, are passed over. An `EmpiricalErrorModel`
-        also uses their series, if they have the stations' series columns.
+        Those on a station, or on an earlier candidate, are passed over. If they have the stations'
+        series, an `EmpiricalErrorModel` takes those whose class is least certain.
     classes : sequence, optional
         Each candidate's class, or None where it is not known.
     region : DataFrame or array, optional

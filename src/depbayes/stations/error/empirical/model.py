@@ -175,9 +175,10 @@ class EmpiricalErrorModel(BaseErrorModel):
             check_count(count, removable, "remove", f"each class needs {fewest}")
             return distance.removals(labels, fewest, count)
         risks, measured = self.errors_at(candidates).rates, self._have_series(candidates)
-        if measured.any():
-            risks[measured] = self._risks(self._with_series(candidates[measured]))
-        return distance.additions(self.columns.coordinates(candidates), risks, count)
+        if not measured.any():
+            return distance.additions(self.columns.coordinates(candidates), risks, count)
+        risks[measured] = self._risks(self._with_series(candidates[measured]))
+        return np.argsort(-risks, kind="stable")[:count]
 
     def design(self, request: DesignRequest, chosen: Ints) -> Design:
         region, added, series = request.region, request.candidates, 0.0
@@ -230,7 +231,7 @@ class EmpiricalErrorModel(BaseErrorModel):
         if not self.patches.are_single:
             lines.append("Each site stands for a whole patch, like those that are labelled now.")
         if design.uses_series:
-            lines.append("The candidates' series were used, to prefer those of uncertain class.")
+            lines.append("The candidates' series were used, to take those of the least certain class.")
         lines += self._describe_validation(table, "the points") + describe_fit(self.classifier)
         if "eer_before" in table:
             lines.append(f"The columns eer_before and eer_after {_THEORY}")

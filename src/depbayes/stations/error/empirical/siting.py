@@ -11,7 +11,7 @@ from depbayes.arrays import Floats, Ints
 from depbayes.stations.model.intervals import TAILS
 
 # The error at a point is proportional to a power of the stations' spacing there. These constants
-# are empirical: docs/methods/stations.md says how they were measured.
+# are empirical: docs/station-accuracy.md says where they were set.
 _POWER_OF_REMOVAL = 0.9
 _POWER_AT_50_STATIONS = 0.8
 _FALL_WITH_SIZE = 0.25
