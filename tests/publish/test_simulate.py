@@ -87,7 +87,7 @@ def test_failures_are_counted_and_said():
 @pytest.mark.parametrize(
     ("method", "keys", "message"),
     [
-        (lambda data: data.maen(), {}, r"test_simulate.py, line \d+: AttributeError"),
+        (lambda data: data.maen(), {}, r"(<lambda>|simulate.py), line \d+: AttributeError"),
         (lambda data: np.random.default_rng().random(), {}, "another answer"),
         (partial(lambda data, lock: 0, lock=threading.Lock()), {}, "cannot be sent"),
         ({"call": mean, "options": {"weights": np.ones(2)}}, {}, "functools.partial"),

@@ -14,6 +14,7 @@ from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from inspect import Parameter, Signature, signature
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -105,19 +106,22 @@ def describe_callable(call: str) -> Described:
             for x in signature(found).parameters.values()
         ]
     code = getattr(getattr(found, "func", found), "__code__", None)
-    place = f"{Path(code.co_filename).name}, line {code.co_firstlineno}" if code else call
+    place = f"{Path(_file(code)).name}, line {code.co_firstlineno}" if code else call
     return Described(Signature(parameters), is_estimator(found), place)
 
 
 def place_of(error: BaseException) -> str:
     """The last line of the user's code on the way to the error."""
-    lines = [
-        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
-    ]
+    lines = [(_file(frame.f_code), line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         lines.append((error.filename, error.lineno or 0))
     own = [(file, line) for file, line in lines if not (is_installed(file) or "<frozen" in file)]
     return f"{Path(own[-1][0]).name}, line {own[-1][1]}" if own else ""
+
+
+def _file(code: CodeType) -> str:
+    """cloudpickle may drop a function's file, and its name must then do."""
+    return code.co_name if code.co_filename == "<dynamic-code>" else code.co_filename
 
 
 def working_folder(call: str) -> Path:
