@@ -111,22 +111,28 @@ class Planner:
             tracker = Tracker(
                 self.places, [x for y in parts.values() for x in y.own_calls.values()]
             )
-            tried: dict[int, dict[str, Trial]] = {}
-            for entries in grouped(parts, lambda index: runs[index].study):
-                study = runs[entries[0]].study
-                earlier = {
-                    self.runs[i].name: x
-                    for (i, _), x in known.items()
-                    if self.runs[i].study == study
-                }
-                found = try_runs([parts[i] for i in entries], load_study(study).check, earlier)
-                tried |= dict(zip(entries, found, strict=True))
-            written = {"written": tracker.written()}
+            try:
+                tried = self._try(parts, known)
+            finally:  # What a refused trial wrote is a cache too.
+                written = {"written": tracker.written()}
             known |= {(i, m): x[m].model_copy(update=written) for i, x in tried.items() for m in x}
         return [
             {name: known.get((index, name), Trial()) for name in run.methods}
             for index, run in enumerate(self.runs)
         ]
+
+    def _try(
+        self, parts: Mapping[int, Run], known: Mapping[tuple[int, str], Trial]
+    ) -> dict[int, dict[str, Trial]]:
+        tried: dict[int, dict[str, Trial]] = {}
+        for entries in grouped(parts, lambda index: parts[index].study):
+            study = parts[entries[0]].study
+            earlier = {
+                self.runs[i].name: x for (i, _), x in known.items() if self.runs[i].study == study
+            }
+            found = try_runs([parts[i] for i in entries], load_study(study).check, earlier)
+            tried |= dict(zip(entries, found, strict=True))
+        return tried
 
     def _pieces(self, totals: Mapping[str, int]) -> dict[str, list[Piece]]:
         """Own measures are missing only once the batches that they measure are planned."""

@@ -95,7 +95,7 @@ def simulate(
         with tqdm(total=0, unit=" replicates", leave=False, disable=None) as bar:
 
             def progress(more: int, done: int) -> None:
-                bar.total += more
+                bar.total = (bar.total or 0) + more
                 bar.update(done)
 
             threads = n_jobs if n_jobs > 0 else os.cpu_count() or 1

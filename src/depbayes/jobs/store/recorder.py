@@ -194,7 +194,9 @@ class Recorder(Watcher):
             elif event in _STARTS:
                 self._on_start(arguments[_STARTS[event]], arguments[2] if "Popen" in event else "")
             elif event in _WRITES:
-                if not (event == "os.mkdir" and os.path.exists(first)):  # noqa: PTH110
+                # With a last argument, the path starts at an open folder, as in `rmtree`.
+                is_known = arguments[-1] in (None, -1)
+                if is_known and not (event == "os.mkdir" and os.path.exists(first)):  # noqa: PTH110
                     self._note(WRITTEN, str(normal(arguments[_WRITES[event]])))
             elif event == "sqlite3.connect":
                 name = os.fsdecode(first)
