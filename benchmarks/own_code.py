@@ -81,6 +81,15 @@ def plain_loop(study, replicates):
                     np.mean(classify(location, test.reshape(-1, 6), prior) != truth)
 
 
+def in_memory(study, replicates, vectorised=False):
+    import depbayes  # Here, so that the plain loop does not pay for it.
+
+    given = json.dumps(config(study, replicates, vectorised))
+    ((kind, section),) = json.loads(given.replace("mine:", f"{own_studies.__name__}:")).items()
+    results = depbayes.simulate(study=kind, scenario=study, **section["scenarios"][study])
+    assert len(results.measures)
+
+
 def measure(*call):
     """Processor seconds of all its processes, and wall seconds."""
     start, threads = time.perf_counter(), {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -111,13 +120,22 @@ def has_simdesign():
     return shutil.which("Rscript") and not subprocess.run(call, capture_output=True).returncode
 
 
+def in_new_python(function, *arguments):
+    name = function.__name__
+    code = f"from benchmarks.own_code import {name}; {name}{arguments}"
+    return measure(sys.executable, "-c", code)[0]
+
+
 def compare(study, replicates, earlier):
-    code = f"from benchmarks.own_code import plain_loop; plain_loop({study!r}, {replicates})"
     edits = study == "ridge" and replicates <= 1000
-    found = {"a plain loop": measure(sys.executable, "-c", code)[0]}
-    found["depbayes"], edit = whole_run(HERE.parent, config(study, replicates), edits)
+    found = {"a plain loop": in_new_python(plain_loop, study, replicates)}
+    found["simulate"] = in_new_python(in_memory, study, replicates)
+    found["the workflow"], edit = whole_run(HERE.parent, config(study, replicates), edits)
     if study == "ridge":
-        found["vectorised"], _ = whole_run(HERE.parent, config(study, replicates, True))
+        found["simulate, vectorised"] = in_new_python(in_memory, study, replicates, True)
+        found["the workflow, vectorised"], _ = whole_run(
+            HERE.parent, config(study, replicates, True)
+        )
     if study == "ridge" and has_simdesign():
         found["SimDesign"], _ = measure("Rscript", HERE / "ridge.R", replicates)
     if earlier:

@@ -2,10 +2,13 @@
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from tests.workflow.running import ROOT, succeed
 
@@ -22,6 +25,10 @@ def examples(page):
     return [block for block in blocks if block[1] or block[0] in ("bash", "python")]
 
 
+def needs_r(text):
+    return '"Rscript"' in text
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
 def test_examples_run(page, tmp_path):
     # One script, so that the Python blocks share their variables.
@@ -31,12 +38,22 @@ def test_examples_run(page, tmp_path):
             script.append(f"_pathlib.Path({title!r}).write_text({text!r})")
         elif language == "bash":
             script.append(f"_subprocess.run(['bash', '-euc', {text!r}], check=True)")
-        else:
+        elif not needs_r(text):
             script.append(text)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     succeed(
         [sys.executable, "-c", "\n".join(script)], cwd=tmp_path, env=os.environ | {"PATH": path}
     )
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+def test_the_method_in_r_runs_and_agrees_with_scipy(capsys):
+    (text,) = [text for page in PAGES for *_, text in examples(page) if needs_r(text)]
+    exec(text, defined := {"__name__": "__main__"})
+    assert "wilcoxon" in capsys.readouterr().out
+    samples = np.random.default_rng(0).normal(0.3, size=(7, 20))
+    expected = stats.wilcoxon(samples, axis=1).pvalue
+    assert defined["wilcoxon"](samples)["p_value"] == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
