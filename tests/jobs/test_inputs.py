@@ -276,3 +276,21 @@ def test_a_new_file_does_not_keep_a_notebook_from_the_scores(study):
 )
 def test_disks_among_the_systems_folders_hold_inputs(path, counts):
     assert _is_input(Path(path)) == counts
+
+
+def test_cleaning_a_temporary_folder_hides_no_input_of_the_same_name(tmp_path):
+    (tmp_path / "x.txt").write_text("1")
+    (tmp_path / "mine.py").write_text(
+        "import pathlib, tempfile\n"
+        "def draw(rng, n): return rng.normal(size=n), 0\n"
+        "def f(data):\n"
+        "    with tempfile.TemporaryDirectory() as top: pathlib.Path(top, 'x.txt').touch()\n"
+        "    return data.mean() + 0 * int(pathlib.Path('x.txt').read_text())\n"
+    )
+    scenario = {"process": "mine:draw", "own_methods": {"f": "mine:f"}, "replicates": 20}
+    (tmp_path / "config.yaml").write_text(
+        json.dumps({"estimation": {"scenarios": {"s": scenario}}})
+    )
+    run_jobs(state_of(tmp_path), ["evaluate"])
+    (tmp_path / "x.txt").write_text("2")
+    assert "x.txt" in " ".join(state_of(tmp_path).causes())
