@@ -8,16 +8,18 @@ docs/nowcast-accuracy.md lists the files that FOLDER must hold.
 import json
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from uv import find_uv_bin
 
 from benchmarks.forecasts import SUMMARY, coverage, rmse, run_parts, score, show
-from depbayes import nowcast
+from depbayes import backtest, nowcast
 from depbayes.series.calendar import season_of
+from depbayes.series.model.annual import fit_annual_cycle
 from depbayes.series.timeline import as_times
 
 # The rows ahead, the number of origins, and the rows between them.
@@ -79,14 +81,20 @@ def forecasts(tasks):
     return {name: list(map(Task.rows, tasks, found)) for name, (found, _) in results.items()}
 
 
-def competitions(folder):
-    tasks, scales, rows = [], [], []
+def competition_tasks(folder):
+    """With the scale of each one's MASE."""
+    tasks, scales = [], []
     for row in pd.read_csv(folder / "competitions.csv").to_dict("records"):
         y = np.array(row["values"].split(), dtype=float)
         times = pd.period_range("1900", periods=len(y), freq=row["group"].split()[1][0].upper())
         tasks.append(task := Task(row["group"], pd.DataFrame({"y": y}, times), row["horizon"]))
         season = season_of(times)
         scales.append(np.abs(task.history[season:] - task.history[:-season]).mean())
+    return tasks, scales
+
+
+def competitions(folder):
+    (tasks, scales), rows = competition_tasks(folder), []
     for method, tables in forecasts(tasks).items():
         for task, scale, table in zip(tasks, scales, tables, strict=True):
             mase = (table["actual"] - table["mean"]).abs().mean() / scale
@@ -98,6 +106,47 @@ def competitions(folder):
     mase, msis, held = means.loc["depbayes"]
     print("Asked for: MASE at most 1.82, MSIS at most 12.5, and coverage of 86% to 94%")
     return [mase <= 1.82, msis <= 12.5, 0.86 <= held <= 0.94]
+
+
+def noise_column(folder):
+    rng, errors = np.random.default_rng(0), []
+    for task, scale in zip(*competition_tasks(folder), strict=True):
+        beside = replace(
+            task, frame=task.frame.assign(x=rng.normal(size=len(task.frame)))[["x", "y"]]
+        )
+        actual = task.frame["y"].to_numpy()[-task.steps :]
+        errors.append([np.abs(t.ours()[:, 0] - actual).mean() / scale for t in (task, beside)])
+    alone, beside = np.mean(errors, axis=0)
+    print(f"MASE alone {alone:.3f}, and beside a column of noise {beside:.3f} (at most 3% more)")
+    return [beside <= 1.03 * alone]
+
+
+def false_years(folder):
+    """Daily autoregressions with these roots, and so with no annual cycle."""
+    rng, rows = np.random.default_rng(0), []
+    for roots in ([0], [0.98], [1], [1, 0.9], [1, 0.97], [1, 1], [0.985, 0.985]):
+        for days in (588, 730, 1096, 1826):
+            series = lfilter([1], np.poly(roots), rng.normal(size=(200, days)))
+            found = np.mean([fit_annual_cycle(y[:, None], 7) is not None for y in series])
+            rows.append({"roots": str(roots), "days": days, "found": found})
+    return [show(rows)["found"].max() <= 0.05]
+
+
+def solar(folder):
+    """From the eight weeks before: every third day from its midnight, and single hours."""
+    frame, weeks, met = load(folder, "hourly-solar"), 8 * 168, []
+    days = [Task("", frame[end - weeks - 24 : end], 24) for end in range(61 * 24, 363 * 24, 72)]
+    hours = [frame[end - weeks : end + 8 * 24] for end in range(60 * 24, 355 * 24, 30 * 24)]
+    for name, parts in {
+        "a day ahead": [t.rows(t.ours()).assign(time=t.frame.index[-24:]) for t in days],
+        "an hour ahead": [backtest(part, weeks, methods=["depbayes"]) for part in hours],
+    }.items():
+        rows = pd.concat(parts, ignore_index=True)
+        held = rows.groupby(rows["time"].dt.hour).apply(coverage)
+        night = rows.loc[rows["time"].dt.hour < 4, "upper"].max()
+        print(f"{name}: the worst hour held {held.min():.0%} (82%); at night at most {night:g}")
+        met += [held.min() >= 0.82, night == 0]
+    return met
 
 
 def tables(folder):
@@ -157,4 +206,5 @@ def growth_and_zeros(folder):
 
 
 if __name__ == "__main__":
-    run_parts([competitions, tables, after_shocks, growth_and_zeros], __doc__)
+    parts = [competitions, noise_column, false_years, solar, tables, after_shocks, growth_and_zeros]
+    run_parts(parts, __doc__)
