@@ -231,7 +231,9 @@ class EmpiricalErrorModel(BaseErrorModel):
         if not self.patches.are_single:
             lines.append("Each site stands for a whole patch, like those that are labelled now.")
         if design.uses_series:
-            lines.append("The candidates' series were used, to take those of the least certain class.")
+            lines.append(
+                "The candidates' series were used, to take those of the least certain class."
+            )
         lines += self._describe_validation(table, "the points") + describe_fit(self.classifier)
         if "eer_before" in table:
             lines.append(f"The columns eer_before and eer_after {_THEORY}")
