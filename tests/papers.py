@@ -16,8 +16,7 @@ def flaky(training):
     return lambda x: 0 * x[:, 0] + training.y.mean()
 
 def broken(training):
-    import sys
-    assert "try" in sys.argv, "works in the trial alone"
+    assert len(training.y) == 30, "works at one size alone"
     return lambda x: 0 * x[:, 0]
 
 def shrunk(training, weight=1, shift=0):
