@@ -20,8 +20,8 @@ _ROWS_SHOWN = 30
 
 
 def new_classifier(options: FitOptions, table: StationTable, rule: Rule) -> SGTSClassifier:
-    if (count := len(table.places)) >= _SLOW_FROM:
-        print(f"Fitting {count:,} stations; thousands of patches take minutes…", file=sys.stderr)
+    if len(table.places) >= _SLOW_FROM:
+        print("Fitting; thousands of stations or patches take minutes…", file=sys.stderr)
     return SGTSClassifier(**table.roles, **options.matern, rule=rule, temporal=options.temporal)
 
 

@@ -53,7 +53,7 @@ def test_the_intervals_are_those_of_simulated_effects(monkeypatch):
     truths = expit(logit(rates) + effects + rng.normal(0, shared, (5000, 1)))
     for values, (lower, upper) in (
         (truths, errors.intervals()),
-        (truths.mean(axis=1), (errors.mean().lower, errors.mean().upper)),
+        (truths.mean(axis=1), errors.mean_interval()),
     ):
         covered = np.mean((lower <= values) & (values <= upper))
         assert abs(covered - 0.9) < 3.5 * np.sqrt(0.9 * 0.1 / 5000)

@@ -8,7 +8,6 @@ from scipy.special import betaincinv, expit, logit
 from scipy.stats import betabinom
 
 from depbayes.arrays import Floats, Ints
-from depbayes.stations.error.results import MeanError
 from depbayes.stations.model.intervals import TAILS
 from depbayes.stations.model.spacing import Spacing
 
@@ -54,9 +53,9 @@ class SiteErrors:
         spreads = self.rates * (1 - self.rates) * np.hypot(self.shared_spread, _LOCAL_SPREAD)
         return np.asarray(betaincinv(*_beta(self.rates, spreads), np.vstack(TAILS)))
 
-    def mean(self) -> MeanError:
-        """Return the mean rate, with its 90% interval."""
-        return MeanError.spanning(self.rates.mean(), betaincinv(*self._law_of_mean(), TAILS))
+    def mean_interval(self) -> Floats:
+        """Return the ends of the mean rate's 90% interval, ``(2,)``."""
+        return np.asarray(betaincinv(*self._law_of_mean(), TAILS))
 
     def share_interval(self, count: int) -> Floats:
         """Return a 90% interval for the share of these sites, ``count`` independent ones, wrong."""

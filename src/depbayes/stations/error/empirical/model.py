@@ -19,6 +19,7 @@ from depbayes.stations.error.contract import (
     check_count,
 )
 from depbayes.stations.error.empirical.calibration import Calibration, HeldOut, SiteErrors
+from depbayes.stations.error.empirical.risk import risk_of
 from depbayes.stations.error.empirical.siting import NearestStationDistance, spacing_power
 from depbayes.stations.error.plugin.model import ErrorModel
 from depbayes.stations.error.results import Design, ErrorMap, MeanError
@@ -163,7 +164,7 @@ class EmpiricalErrorModel(BaseErrorModel):
         )
         if self.plugin:
             table = _beside(table, self.plugin.map(points, seed, progress).table)
-        return ErrorMap(table, errors.mean(), "error")
+        return ErrorMap(table, _mean(errors), "error")
 
     def choose(self, request: DesignRequest) -> Ints:
         count, candidates = request.count, request.candidates
@@ -197,7 +198,7 @@ class EmpiricalErrorModel(BaseErrorModel):
             len(distance.stations), skill, adding=added is not None, series=series
         )
         rates = distance.errors_with(places, power, chance)
-        before, after = errors.mean(), replace(errors, rates=rates).mean()
+        before, after = _mean(errors), _mean(replace(errors, rates=rates))
         gain = before.value - after.value
         margin = distance.gain_margin(gain, request.count)
         change = MeanError(gain, gain - margin, min(gain + margin, before.upper))
@@ -272,13 +273,13 @@ class EmpiricalErrorModel(BaseErrorModel):
         )
 
     def _held_out(self, found: Comparison) -> HeldOut:
-        risks = _risk_of(found.probabilities[self.method], found.probabilities["depbayes"])
+        risks = risk_of(found.probabilities[self.method], found.probabilities["depbayes"])
         return HeldOut(*self.patches.means(np.column_stack([risks, found.mistakes(self.method)])).T)
 
     def _risks(self, X: Any) -> Floats:
         """The rule's risk at each station, before cross-validation corrects it."""
         classifier = self.classifier
-        return _risk_of(classifier.predict_proba(X), classifier.predict_proba_by("blend", X))
+        return risk_of(classifier.predict_proba(X), classifier.predict_proba_by("blend", X))
 
     def _with_series(self, points: pd.DataFrame) -> pd.DataFrame:
         """The points with the stations' columns; a series that they lack is all gaps."""
@@ -303,8 +304,8 @@ class EmpiricalErrorModel(BaseErrorModel):
 
     def _describe_validation(self, points: pd.DataFrame, what: str) -> list[str]:
         """The cross-validated error, and also that of spatial blocks if many points are remote."""
-        lines, places = [describe_error(self.comparison, self.method)], self.columns.coordinates
-        remote = np.mean(self._calibration.spacing.remoteness(places(points)) > 1)
+        lines = [describe_error(self.comparison, self.method)]
+        remote = np.mean(self._calibration.spacing.remoteness(self.columns.coordinates(points)) > 1)
         if remote < _NOTABLY_REMOTE or self.blocks is self.comparison:
             return lines
         lines.append(
@@ -314,9 +315,8 @@ class EmpiricalErrorModel(BaseErrorModel):
         return lines + ([describe_error(self.blocks, self.method)] if self.blocks else [])
 
 
-def _risk_of(chosen_by: Floats, class_probs: Floats) -> Floats:
-    """1 − ``class_probs`` of the class that leads in ``chosen_by``; both are ``(L, K)``."""
-    return 1 - np.take_along_axis(class_probs, chosen_by.argmax(axis=1)[:, None], 1).ravel()
+def _mean(errors: SiteErrors) -> MeanError:
+    return MeanError.spanning(errors.rates.mean(), errors.mean_interval())
 
 
 def _beside(ours: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class NearestStationDistance:
         little where the rule is already sure. The risk alone breaks a tie.
         """
         distances = cdist(candidates, self.region)
-        nearest, chosen = KDTree(self.stations).query(self.region)[0], np.zeros(count, np.int64)
+        nearest, chosen = KDTree(self.stations).query(self.region)[0], np.zeros(count, int)
         for step in range(count):
             scores = risks * (np.maximum(nearest - distances, 0) @ self.errors)
             scores[chosen[:step]] = -1
@@ -53,7 +53,7 @@ class NearestStationDistance:
         Every class in ``labels`` ``(n,)`` keeps ``fewest`` stations. Of several that are nearest
         to no point of the region, the one that is closest to another station goes first.
         """
-        kept, chosen = np.arange(len(labels)), np.zeros(count, np.int64)
+        kept, chosen = np.arange(len(labels)), np.zeros(count, int)
         for step in range(count):
             tree = KDTree(self.stations[kept])
             distances, nearest = tree.query(self.region, k=2)
