@@ -3,9 +3,8 @@ PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
-REPRODUCE := $(BIN)/depbayes reproduce .
-# A terminal gets the progress bar. A log gets no list of jobs either.
-OPTIONS := $$(test -t 2 || echo --quiet rules progress host) --cores $(CORES) $(ARGS)
+REPRODUCE := $(BIN)/depbayes reproduce --brief .
+OPTIONS := --cores $(CORES) $(ARGS)
 
 .PHONY: reproduce resume cases test test-slurm test-wheel test-latex test-lowest lint bench generated images lock clean
 

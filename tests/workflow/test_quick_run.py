@@ -39,5 +39,6 @@ def test_quick_config_end_to_end(tmp_path):
     chosen = depbayes.replicates(out, scenario="b", method=["obr", "iid"], n=60, measure="risk")
     assert len(chosen) == 3 * 200 and list(chosen["replicate"][:2]) == [0, 1]
 
-    *_, idle = reproduce(out, QUICK).partition("Nothing to be done")
-    assert idle.count(" Verdict: ") == 6 and idle.endswith(f"{out}/reports/report.html\n")
+    first, *verdicts, last = reproduce(out, QUICK, "--brief").splitlines()
+    assert first.startswith("Nothing to be done") and last == f"Report: {out}/reports/report.html"
+    assert sum(" Verdict: " in line for line in verdicts) == 6

@@ -54,7 +54,7 @@ def _show(progress: IO[bytes], snakemake: "subprocess.Popen[str]") -> None:
         if total:
             if bar is None:  # Some terminals report no size, and tqdm would then show nothing.
                 width = shutil.get_terminal_size().columns - 1
-                bar = tqdm(total=total, bar_format=_FORMAT, ncols=width, nrows=2)
+                bar = tqdm(total=total, bar_format=_FORMAT, ncols=width, nrows=2, disable=None)
             bar.total, bar.n = total, done
             bar.set_description_str("Simulating " if done < total else "Publishing ")
     if bar is not None:

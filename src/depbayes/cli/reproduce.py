@@ -32,12 +32,14 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--resume", is_flag=True, help="Finish a run that was killed.")
 @click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm.")
+@click.option("--brief", is_flag=True, help="Leave the list of jobs out of a log too.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="FOLDER [ARGUMENTS]...")
 def command(
     out: Path | None,
     configs: tuple[Path, ...],
     resume: bool,
     slurm: bool,
+    brief: bool,
     arguments: tuple[str, ...],
 ) -> None:
     """Regenerate both papers' results, or run your own config.
@@ -81,7 +83,7 @@ def command(
         if failure := subprocess.call([*call, "--unlock", *arguments]):
             sys.exit(failure)
         call.append("--rerun-incomplete")
-    if sys.stderr.isatty() and not any(map(_ASKS_FOR_TEXT.match, arguments)):
+    if (brief or sys.stderr.isatty()) and not any(map(_ASKS_FOR_TEXT.match, arguments)):
         from depbayes.cli.progress_bar import run_with_progress_bar
 
         sys.exit(run_with_progress_bar([*call, *arguments], out))
