@@ -76,6 +76,11 @@ def test_each_cell_is_its_row_of_the_measures(results):
         assert (float(cell), cell.se) == (row["value"], row["value_se"])
 
 
+def test_a_title_names_no_swept_value_that_varies_down_the_table(results):
+    table = results.table("bias", where={"n": 5}, rows=["setting", "method"])
+    assert "G = 5" in table.attrs["title"] and "μ" not in table.attrs["title"]
+
+
 def test_a_table_of_the_config_has_its_latex_and_its_rows(folder, results):
     cells = results.table(**SIZES, columns=["n"]).map(str).to_numpy().tolist()
     head, *body = rows_in((folder / "reports/paper/sizes.tex").read_text())

@@ -106,7 +106,10 @@ def slice_table(
     cells = np.full((len(index), len(columns)), np.nan, dtype=object)
     cells[row, column] = estimates_in(rows)
     table = pd.DataFrame(cells, _axis(index, chosen, ""), _axis(columns, chosen, "Estimate"))
-    fixed = labels.head(1).drop(columns=[*{"study", "scenario", "setting", *index, *columns}])
+    varying = labels.columns[labels.nunique() > 1]  # A placed `setting` places the swept keys.
+    fixed = labels.head(1).drop(
+        columns=[*{"study", "scenario", "setting", *varying, *index, *columns}]
+    )
     notes = _notes(rows, "".join(rows["marks"]) + USES_TRUTH * any(handed))
     table.attrs = {"title": chosen.named(fixed)[0], "notes": notes}
     return table
