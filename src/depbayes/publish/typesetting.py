@@ -86,11 +86,6 @@ def typeset(
     return files
 
 
-def first_page(file: str) -> str:
-    """The name of the first of a table's files, from that of any."""
-    return re.sub(r"\.\d+\.tex$", ".tex", file)
-
-
 def _columns(frame: Any, levels: int) -> Iterator[_Column]:
     """The index, and the columns before the first estimate, say what a row is about."""
     above, is_key = ("",) * (frame.columns.nlevels - 1), True

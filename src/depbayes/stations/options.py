@@ -53,7 +53,7 @@ class StationFileOptions(ReadingOptions):
     """The stations' names; by default a column that looks so."""
     group: Annotated[str | None, Flag("COL")] = None
     """The column that names each station's patch, such as a pixel's field. By default patches are
-    found from the places."""
+    found from the places or the series."""
     series: Annotated[Names | None, Flag("A,B,C:F")] = None
     """The series, in order; `C:F` is a run of columns. By default the columns of times."""
     covariates: Annotated[Names, Flag("A,B")] = []
