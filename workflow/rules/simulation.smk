@@ -59,12 +59,12 @@ rule evaluate:
         "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.log",
     benchmark:
         "logs/workflow/evaluate/{study}/{batch}/{block}/{mode}.tsv"
-    threads: lambda wildcards: JOBS.job("evaluate", wildcards).resources.get("threads", 1)
     priority: 30
     group:
         group_of("evaluate")
     conda:
         JOBS.environment
+    threads: lambda wildcards: JOBS.job("evaluate", wildcards).resources.get("threads", 1)
     resources:
         **JOBS.resources("evaluate"),
     params:
