@@ -11,7 +11,7 @@ from depbayes.errors import InputError
 # Each file's name in the new folder, and in the project's `config/`.
 _FILES = {
     "config.yaml": "starter.yaml",
-    "mine.py": "starter.py",
+    "mine.py": "mine.py",
     "config.schema.json": "config.schema.json",
     "manuscript.tex": "manuscript.tex",
     "results.ipynb": "starter.ipynb",
