@@ -38,15 +38,15 @@ def closing_lines(folder: Path = Path()) -> list[str]:
             with (folder / REPORTS / name).open(encoding="utf-8", newline="") as file:
                 yield from csv.DictReader(file)
 
-    pages = sorted((x for x in published if Path(x).name == "report.html"), key=len)
+    pages = sorted((x for x in sorted(published) if Path(x).name == "report.html"), key=len)
     paths = [f"Report: {(folder / REPORTS / name).absolute()}" for name in pages]
     last = failure_lines([*rows("failures")], f"{REPORTS}/tables/failures.csv")
     last += _at_most(_MOST_PAGES, paths, f"{REPORTS}/cases")
     remarks = [*not_compiled(plan), *map(_precision, rows("precision"))]
+    remarks += _notes(plan) if "tables/measures.csv" in published else ()
     verdicts = []
     if "report.html" in published and (folder / VERDICTS).exists():
         verdicts = (folder / VERDICTS).read_text(encoding="utf-8").splitlines()
-        remarks += _notes(plan)
     room = _MOST_LINES - len(last)
     remarks = _at_most(max(room - len(verdicts), room // 2), remarks, "the report")
     return _at_most(room - len(remarks), verdicts, "the report") + remarks + last
