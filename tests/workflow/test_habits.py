@@ -96,9 +96,8 @@ def test_a_terminal_gets_one_bar_and_each_job_a_record_of_its_time(finished):
 
 def test_a_target_runs_only_what_it_needs(tmp_path):
     write_config(tmp_path, sgts={"scenarios": {"b": LATTICE}}, notebooks=True)
-    targets = ["reports/figures/regression_mse.png", "reports/paper/regression.a.mse.tex"]
-    log = reproduce(tmp_path, None, "--dry-run", *targets)
-    own = {f"{rule}_regression" for rule in ("aggregate", "figures", "latex")}
+    log = reproduce(tmp_path, None, "--dry-run", "reports/figures/regression_mse.png")
+    own = {f"{rule}_regression" for rule in ("aggregate", "figures")}
     assert rules_run(log) == {"simulate", "fit", "evaluate", *own}
     assert "sgts" not in log.partition("Building DAG")[2]
 

@@ -83,7 +83,9 @@ def _frames(results: Results[Any], choice: dict[str, list[Any]]) -> Iterator[pd.
     chosen &= np.isin(estimands, choice.get("estimand", estimands))
     for method, mode in results.pairs:
         kept = getattr(run.scenario.own_methods.get(method), "keep", ())
-        for measure, key in (run.replicate_keys | {x: f"output.{x}" for x in kept}).items():
+        # An own measure may have the name of a kept number, and then stands in its place.
+        stored = run.replicate_keys | {x: f"output.{x}" for x in kept} | run.replicate_keys
+        for measure, key in stored.items():
             row = key_columns(results.run, mode, method) | {"measure": measure} | swept_columns(run)
             keys = choice.keys() - {"n", "estimand"}
             if not (all(row.get(name) in choice[name] for name in keys) and chosen.any()):

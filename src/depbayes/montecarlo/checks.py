@@ -41,7 +41,7 @@ def check_names(run: Run, home: Path) -> None:
                 raise InputError("needs: " + unknown("need", strangers[0], run.ORACLE_INPUTS))
             if own.keep and not run.STORES_RESULTS:
                 raise InputError("keep: this study stores no results of its methods; remove it")
-            for key in {*own.keep} & {*run.OUTPUTS, *run.measure_labels, "df", "further"}:
+            for key in {*own.keep} & {*run.OUTPUTS, *run.scenario.measures, "df", "further"}:
                 raise InputError(f"keep: an output or a measure is named {key}; choose another key")
     if not run.methods:
         raise InputError("methods: there are none; list one here or under own_methods")
