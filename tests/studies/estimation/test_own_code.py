@@ -92,7 +92,7 @@ def test_a_result_that_cannot_be_used_is_refused_with_its_cause(value, message):
         ({"level": 95}, "level: should be less than 1"),
         ({"compare": ["m < m on bias for c"]}, "compare: unknown estimand 'c'"),
         ({"compare": ["m < m on bias for b"]}, "m returns too little and so has no bias for b"),
-        ({"compare": ["m < m"], "measures": ["bias"]}, "unknown measure 'mse'"),
+        ({"compare": ["m < m"], "measures": ["bias"]}, "mse is not among the measures"),
         ({"target_se": {"coverge": 1}}, "did you mean 'coverage'"),
         ({"target_se": {"relative_precision": 1}}, "no method has the measure"),
     ],
