@@ -120,7 +120,7 @@ def test_no_clock_decides_anything(folder):
     assert not (folder / "reports/report.html").exists()
     write_config(folder, seed=2)
     log = reproduce(folder, None, "--dry-run", TABLE)
-    assert "evaluate" in rules_run(log) and "regression/a again: the config's seed changed" in log
+    assert "evaluate" in rules_run(log) and "new in regression/a: the config's seed changed" in log
 
 
 def test_snakemake_reports_on_the_outputs_and_deletes_them(folder):

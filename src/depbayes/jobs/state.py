@@ -75,8 +75,10 @@ class State:
         new = (job for job in self.plan.jobs_of("evaluate", "measure") if self.reasons[job.id])
         for label in dict.fromkeys(job.task["batch"]["label"] for job in new):
             scenario = label.partition(".")[0]
-            if cause := causes.get(label) or (last and _config_change(last, self.plan, scenario)):
+            if cause := causes.get(label):
                 yield f"Simulating {label} again: {cause}."
+            elif change := last and _config_change(last, self.plan, scenario):
+                yield f"Simulating what is new in {label}: {change}."
 
     def check_free(self, job: Job) -> None:
         """Refuse, before any job starts, to replace a file that is not as we wrote it."""
