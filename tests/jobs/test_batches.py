@@ -55,10 +55,10 @@ def jobs_of(plan, method):
 def test_a_slow_method_gets_short_jobs_that_ask_for_enough_time():
     plan = planned(seconds=18, replicates=5000)
     jobs = jobs_of(plan, "slow")
-    assert len(jobs) == 3 * 50
+    assert len(jobs) == 3 * 200
     assert all(
-        1.5 * 30 < job.resources["runtime"] < 6 * 30 for job in jobs
-    )  # Each takes 30 minutes.
+        1.5 * 7.5 < job.resources["runtime"] < 6 * 7.5 for job in jobs
+    )  # Each takes 7.5 minutes.
     assert len(jobs_of(planned(seconds=1e-4, replicates=5000), "slow")) < 10
 
 

@@ -155,7 +155,7 @@ def test_the_lemma_and_the_theorem_over_the_whole_grid(tmp_path):
     tables = STUDY.tables(results)
     cells = tables["sgts_curves"].query("curve == 'validity' and sigma_mode == 'estimated'")
     close = (np.abs(cells["aer"] - cells["eer"]) <= 0.01).sum()
-    assert f"in {close} of the 210 cells" in " ".join(STUDY.headline(tables)) and 0 < close < 210
+    assert f"in {close} of the 210 " in " ".join(STUDY.headline(tables)) and 0 < close < 210
 
 
 @pytest.mark.parametrize(

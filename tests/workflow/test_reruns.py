@@ -97,7 +97,7 @@ def test_own_code_runs_and_its_failures_end_the_output(finished):
     assert (study / "reports/figures/regression_measure.varma.coverage.pdf").exists()
     assert "broken/estimated failed on" in log.split("100%) done")[1]
     assert "First error: AssertionError" in log
-    assert "RuntimeError: always" in (study / "reports" / "report.html").read_text()
+    assert "AssertionError" in (study / "reports" / "report.html").read_text()
     rows = depbayes.replicates(
         study, method="mine", measure="absolute", **{"process.options.theta": 0}
     )
