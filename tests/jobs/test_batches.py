@@ -56,9 +56,8 @@ def test_a_slow_method_gets_short_jobs_that_ask_for_enough_time():
     plan = planned(seconds=18, replicates=5000)
     jobs = jobs_of(plan, "slow")
     assert len(jobs) == 3 * 200
-    assert all(
-        1.5 * 7.5 < job.resources["runtime"] < 6 * 7.5 for job in jobs
-    )  # Each takes 7.5 minutes.
+    minutes = 25 * 18 / 60
+    assert all(1.5 * minutes < job.resources["runtime"] < 6 * minutes for job in jobs)
     assert len(jobs_of(planned(seconds=1e-4, replicates=5000), "slow")) < 10
 
 

@@ -25,7 +25,7 @@ MOST_BLOCKS = 5_000
 # On a node, Snakemake takes 210 MB, and a job's libraries 100. Samples stay on disk.
 _BASE_MB, _SCORES_MB, _SAMPLES_MB = 400, 160, 320
 # Starting a job takes a second, so light work travels together, for about this many seconds.
-_FIRST_BLOCK_SECONDS, _JOB_SECONDS, _LARGEST_BLOCK_SECONDS = 20, 90, 800
+_FIRST_BLOCK_SECONDS, _JOB_SECONDS, _LARGEST_BLOCK_SECONDS = 40, 90, 800
 _MOST_SPLITS = 500  # Past this many blocks, slow code gets jobs up to the largest.
 _SECONDS_PER_CALL = 1e-5  # beside users' code itself
 

@@ -170,7 +170,7 @@ class SimulationSettings(Model):
     """The most that `target_se` may ask for."""
     block_size: BlockSize | None = None
     """Replicates in the first job; later blocks double. It changes no replicate. By default 500,
-    2,000 in the spatial study, and about 15 seconds' worth of a process of your own."""
+    2,000 in the spatial study, and about 30 seconds' worth of a process of your own."""
     methods: Annotated[list[str], Distinct] = []
     """The built-in methods. Differences are from the first."""
     own_methods: dict[Name, Annotated[OwnMethod, or_its_call(OwnMethod)]] = {}
