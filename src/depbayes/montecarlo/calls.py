@@ -239,12 +239,12 @@ class Caller:
         """Calls from row ``first`` on, for a short while, or until one changes a shared setting."""
         step, adapter, title = request.step, request.adapter, request.title
         reply, parts = Reply(0), blanks(len(request.numbers) - first, request.shapes)
+        clock, in_programs = [time.process_time()], _seconds_in_programs()
         rows: Iterable[Any] = zip(*(each[first:] for each in inputs), strict=True)
         rows = repeat(inputs) if request.vectorised or not inputs else rows
         os.chdir(self.folder)
         self.has_moved = False
-        filters, spent, given = list(warnings.filters), _processor_seconds(), set()
-        clock = [start := time.perf_counter()]
+        filters, start, given = list(warnings.filters), time.perf_counter(), set()
         pause = start + (0 if request.one_by_one or not self.has_replied else _SECONDS_PER_REPLY)
         for call, arguments in zip(self._calls(request, first), rows, strict=False):
             if self.seeds_every_call:
@@ -267,7 +267,7 @@ class Caller:
                     reply.place or place_of(error),
                 )
                 _log_first(title, "raised", request.place(row), error)
-            clock.append(time.perf_counter())
+            clock.append(time.process_time())
             if caught:
                 reply.warned += request.numbers[row : row + step].tolist()
                 reply.warning = reply.warning or describe(caught[0].message)
@@ -276,13 +276,12 @@ class Caller:
             if not reply.count:
                 watchers[-1].after_first_call()
             reply.count += step
-            if self.has_moved or warnings.filters != filters or clock[-1] > pause:
+            if self.has_moved or warnings.filters != filters or time.perf_counter() > pause:
                 break
-        reply.seconds = clock[-1] - start
+        reply.seconds = time.perf_counter() - start
         reply.parts = {index: parts[index][: reply.count] for index in given}
-        # Reading the processor's time is slow, so quick calls share theirs, by their wall times.
-        shares = np.diff(clock).repeat(step) / step / (reply.seconds or 1)
-        reply.parts[len(parts)] = shares * (_processor_seconds() - spent)
+        shared = (_seconds_in_programs() - in_programs) / reply.count
+        reply.parts[len(parts)] = np.diff(clock).repeat(step) / step + shared
         return reply
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -320,9 +319,9 @@ def _next_global_draws() -> tuple[float, float]:
     return random.random(), np.random.random()  # noqa: NPY002
 
 
-def _processor_seconds() -> float:
-    """With the programs that this process has waited for."""
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _seconds_in_programs() -> float:
+    """The processor time of those that this process has waited for."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _lacked(error: BaseException | None) -> str:
