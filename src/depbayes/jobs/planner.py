@@ -24,8 +24,9 @@ from depbayes.jobs.store.usage import Tracker
 from depbayes.montecarlo.isolation import Exhausted
 from depbayes.montecarlo.own import running, sessions
 from depbayes.montecarlo.preparation import runs_of, with_trials
+from depbayes.montecarlo.probes import first_that_agrees
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.trials import Trial, check_errors, first_that_agrees, try_runs
+from depbayes.montecarlo.trials import Trial, check_errors, try_runs
 from depbayes.studies.registry import load_study
 
 

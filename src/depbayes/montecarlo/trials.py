@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from depbayes.errors import InputError
 from depbayes.montecarlo import chain
-from depbayes.montecarlo.blocks import CHUNK, Arrays, Block, Chunk
+from depbayes.montecarlo.blocks import CHUNK, Arrays, Chunk
 from depbayes.montecarlo.checks import check_signatures
 from depbayes.montecarlo.config import OwnCall
 from depbayes.montecarlo.own import MOST_TRIED, PROCESS, SLOW_SECONDS, sessions
+from depbayes.montecarlo.probes import agree
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.scores import Scores
 from depbayes.montecarlo.sweeps import naming_the_key
 from depbayes.options import Model, unknown
 
@@ -30,7 +30,6 @@ CALLS_TO_CHECK = 30
 
 _CALLS_BEFORE_THOROUGH, _CALLS_BEFORE_BRIEF = 35, 68
 _FEW = 3
-_ROUNDING, _NEGLIGIBLE = 1e-5, 1e-3  # of a value, and of the spread between replicates
 _RESULT_KEYS = ("estimate", "se", "df", "lower", "upper", "p_value")
 _USUAL_MB = 300  # A child that has held more is ended, or all later code would seem to need that.
 _STATE = (
@@ -374,61 +373,9 @@ def _differing(
     for key in (key for key in first if key in second):
         own = run.own_calls[name := key.split()[0]]
         spread = np.vstack([second[key], *([other[key]] if key in other else [])])
-        if not _agree(first[key], second[key], spread, may_fail=may_fail or bool(own.time_limit)):
+        if not agree(first[key], second[key], spread, may_fail=may_fail or bool(own.time_limit)):
             return name
     return ""
-
-
-class Probe(NamedTuple):
-    """One ``replicate`` of a ``block`` within a chunk, with the block's ``stored`` scores.
-
-    If those are own measures that were computed afterwards, ``results`` has what they measured.
-    """
-
-    run: Run
-    mode: str
-    block: Block
-    replicate: int
-    stored: Scores
-    results: Scores | None = None
-
-    def agrees(self) -> bool:
-        """A vectorised method's random numbers may depend on how many replicates it is given."""
-        is_vectorised = any(own.vectorised for own in self.run.scenario.own_methods.values())
-        alone = Block(self.replicate, self.replicate + 1)
-        return self._agrees(alone) or (is_vectorised and self._agrees(self.block))
-
-    def _agrees(self, block: Block) -> bool:
-        rows = slice(block.start - self.block.start, block.stop - self.block.start)
-        (chunk,), (method,) = block.chunks, self.run.methods
-        if self.results:
-            now = chain.measure_stored(self.run, self.results[rows], block)
-        else:
-            draw = chain.simulate(self.run, chunk)
-            now = chain.score(self.run, self.mode, draw, {})[method][chunk.unwanted :]
-        may_fail = any(own.time_limit for own in self.run.own_calls.values())
-        return all(
-            _agree(now.arrays.get(key, np.nan), stored[rows], stored, may_fail=may_fail)
-            for key, stored in self.stored.numbers.items()
-        )
-
-
-def first_that_agrees(versions: Sequence[Sequence[Probe]]) -> int | None:
-    """The index of the first of these whose stored scores users' code still gives, if any."""
-    return next((i for i, probes in enumerate(versions) if all(map(Probe.agrees, probes))), None)
-
-
-def _agree(first: Any, second: Any, replicates: Any, *, may_fail: bool = False) -> bool:
-    """But for rounding, and for noise that is far below the spread of some ``replicates``.
-
-    With ``may_fail``, a failure on one side alone is no difference.
-    """
-    with np.errstate(invalid="ignore"):
-        # The median distance between neighbours, which one wild replicate cannot make large.
-        distances = np.nan_to_num(np.abs(np.diff(replicates, axis=0)), posinf=0)
-        spread = np.median(distances, axis=0) if len(distances) else 0
-        close = np.isclose(first, second, _ROUNDING, 1e-12 + _NEGLIGIBLE * spread, equal_nan=True)
-    return bool((close | (may_fail & (np.isnan(first) | np.isnan(second)))).all())
 
 
 def _inapplicable(run: Run, arrays: Arrays) -> set[str]:

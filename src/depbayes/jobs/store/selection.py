@@ -17,8 +17,9 @@ from depbayes.jobs.store.cells import stem, with_taken
 from depbayes.jobs.store.places import Places
 from depbayes.montecarlo.blocks import CHUNK, Block
 from depbayes.montecarlo.own import SLOW_SECONDS
+from depbayes.montecarlo.probes import Probe
 from depbayes.montecarlo.run import Run
-from depbayes.montecarlo.trials import CALLS_TO_CHECK, Probe, Trial
+from depbayes.montecarlo.trials import CALLS_TO_CHECK, Trial
 
 Group = tuple[str, str]  # a rule and a label, whose batches are checked together
 Gaps = dict[tuple[Block, str], list[Cell]]  # with the batch that is to be measured, or ""
